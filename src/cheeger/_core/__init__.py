@@ -1,0 +1,1 @@
+"""What every part shares: validation, the kernel decorator, threads and results."""

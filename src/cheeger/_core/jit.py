@@ -1,0 +1,63 @@
+"""The one way in which this package compiles a function."""
+
+import contextlib
+import functools
+import hashlib
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast, overload
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Lets sums vectorise. Unlike the full `fastmath`, it keeps NaN and infinity meaningful.
+_REORDERED_SUMS = {"reassoc", "contract", "nsz", "arcp"}
+
+
+@overload
+def compiled(function: Function, /) -> Function: ...
+@overload
+def compiled(*, inline: bool = ..., reorder: bool = ...) -> Callable[[Function], Function]: ...
+def compiled(function: Any = None, /, *, inline: bool = False, reorder: bool = False) -> Any:
+    """Compile a function on its first call, to run without the GIL, and cache it on disk.
+
+    Division by zero gives infinity or NaN, as in NumPy. `inline` pastes a small helper into its
+    callers, which spares the counting of references to its arrays. `reorder` allows
+    floating-point sums in any order.
+    """
+    if function is None:
+        return functools.partial(compiled, inline=inline, reorder=reorder)
+    function.__qualname__ += _stamp_of_imported_code(function)
+    dispatcher = numba.njit(
+        nogil=True,
+        error_model="numpy",
+        no_cfunc_wrapper=True,
+        inline="always" if inline else "never",
+        fastmath=_REORDERED_SUMS if reorder else False,
+    )(function)
+    if not numba.config.DISABLE_JIT:
+        with contextlib.suppress(RuntimeError):  # no writable folder: compile in every process
+            dispatcher.enable_caching()
+    return dispatcher
+
+
+def _stamp_of_imported_code(function: Any) -> str:
+    """Digest the compiled functions that this one can call in other files.
+
+    Numba names a cache entry by `__qualname__` and checks only the function's own file. With this
+    stamp in the name, a change to a callee elsewhere also retires the entry.
+    """
+    imported = [
+        cast(Any, value).py_func
+        for value in function.__globals__.values()
+        if numba.extending.is_jitted(value) and value.__module__ != function.__module__
+    ]
+    marks = sorted(callee.__qualname__ + _digest(inspect.getfile(callee)) for callee in imported)
+    return "_" + hashlib.sha256("".join(marks).encode()).hexdigest()[:8] if marks else ""
+
+
+@functools.cache
+def _digest(path: str) -> str:
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()

@@ -1,0 +1,92 @@
+"""Checking and converting arguments, once, at the public boundary."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cheeger._core.arrays import Floats
+
+
+def as_points(points: ArrayLike, name: str = "points") -> Floats:
+    """Return finite coordinates of shape (n, D), in the one layout that the kernels take.
+
+    A flat array is n points on a line. The result may be the caller's own array: never write to it.
+    """
+    array = _as_numbers(points, name)
+    if array.ndim == 1:
+        array = array[:, None]
+    if array.ndim != 2 or 0 in array.shape:
+        raise ValueError(
+            f"{name} must have shape (n, D), with at least one point and one coordinate; "
+            f"got shape {array.shape}."
+        )
+    require_finite(array, name)
+    return array
+
+
+def as_values(values: ArrayLike, count: int, name: str = "values") -> Floats:
+    """Return one finite number for each of `count` points."""
+    array = _as_numbers(values, name)
+    require_one_per_point(array, count, name)
+    require_finite(array, name)
+    return array
+
+
+def require_one_per_point(array: NDArray[Any], count: int, name: str) -> None:
+    """Raise unless `array` has shape (count,)."""
+    if array.shape != (count,):
+        got = f"{len(array):,} entries" if array.ndim == 1 else f"shape {array.shape}"
+        raise ValueError(f"{name} must have one entry for each of the {count:,} points; got {got}.")
+
+
+def require_finite(array: NDArray[Any], name: str) -> None:
+    """Raise, with the count and the first of them, if rows hold NaN or infinity."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        if np.isfinite(array.sum()):  # one pass and no temporary array
+            return
+    rows = np.flatnonzero(~np.isfinite(array).reshape(len(array), -1).all(axis=1))
+    if len(rows):
+        raise ValueError(
+            f"{name} has NaN or infinite values in {len(rows):,} of {len(array):,} rows, first in "
+            f"row {rows[0]}. Remove or mend those rows."
+        )
+
+
+def as_positive(value: object, name: str) -> float:
+    """Return a finite number above zero."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a positive number; got {value!r}.")
+    if not 0 < float(value) < math.inf:
+        raise ValueError(f"{name} must be positive and finite; got {value}.")
+    return float(value)
+
+
+def as_count(value: object, name: str, least: int = 1, most: float = math.inf) -> int:
+    """Return a whole number from `least` to `most`."""
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be a whole number; got {value!r}.")
+    if not least <= int(value) <= most:
+        allowed = f"at least {least}" if most == math.inf else f"from {least} to {most}"
+        raise ValueError(f"{name} must be {allowed}; got {value}.")
+    return int(value)
+
+
+def require_choice(value: object, choices: Collection[str], name: str) -> None:
+    """Raise unless `value` is one of `choices`."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+
+
+def _as_numbers(data: ArrayLike, name: str) -> Floats:
+    if np.ma.isMaskedArray(data):
+        data = np.ma.asarray(data, np.float64).filled(np.nan)
+    try:
+        if np.iscomplexobj(data):
+            raise TypeError("they are complex")
+        return np.require(data, np.float64, ["C", "A", "W", "E"])
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{name} must be an array of real numbers ({error}).") from None

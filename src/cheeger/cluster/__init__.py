@@ -1,0 +1,1 @@
+"""Clustering by balanced cuts, as a scikit-learn estimator."""

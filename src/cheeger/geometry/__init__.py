@@ -1,0 +1,1 @@
+"""Space: boxes, kernels, and the search for neighbours."""

@@ -1,0 +1,1 @@
+"""The weighted graph, and its builders."""

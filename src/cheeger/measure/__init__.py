@@ -1,0 +1,1 @@
+"""Lengths and areas of the borders between labels."""

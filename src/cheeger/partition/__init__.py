@@ -1,0 +1,1 @@
+"""Balanced cuts, by a multilevel solver."""

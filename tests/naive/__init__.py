@@ -1,0 +1,1 @@
+"""Slow, obvious twins of the compiled code. They import nothing from the package."""
