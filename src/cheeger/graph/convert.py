@@ -1,0 +1,108 @@
+"""Graphs to and from SciPy and NetworkX."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cheeger._core.jit import compiled
+from cheeger.graph.csr import Graph, from_rows
+
+# Odd constants of the SplitMix64 generator, which scatter the bits of an edge.
+_SCATTER = np.uint64(0x9E3779B97F4A7C15)
+_SCATTER_AGAIN = np.uint64(0xBF58476D1CE4E5B9)
+
+
+def is_graph(data: object) -> bool:
+    """Tell a SciPy sparse matrix or a NetworkX graph from points, importing neither package."""
+    sparse = sys.modules.get("scipy.sparse")
+    return _is_networkx(data) or (sparse is not None and bool(sparse.issparse(data)))
+
+
+def as_graph(data: Any, name: str = "data") -> Graph:
+    """Validate a SciPy sparse adjacency or a NetworkX graph, which is left unchanged.
+
+    Repeated entries add up, as in SciPy. Self-loops and zeros are dropped. Where the two directions
+    of an edge differ, it takes the larger weight.
+    """
+    matrix = _as_matrix(data, name)
+    graph = from_rows(matrix.indptr, matrix.indices, matrix.data)
+    if _is_clean(graph, graph.weights.view(np.uint64)):
+        return graph
+    _require_valid_weights(graph, name)
+    import scipy.sparse
+
+    matrix = to_scipy(graph)
+    upper = scipy.sparse.triu(matrix.maximum(matrix.T), 1, format="csr")
+    matrix = upper + upper.T  # a sum keeps no zeros
+    return from_rows(matrix.indptr, matrix.indices, matrix.data)
+
+
+def to_scipy(graph: Graph) -> Any:
+    """Return the adjacency as a `scipy.sparse.csr_array` with arrays of its own."""
+    import scipy.sparse
+
+    narrow = len(graph.neighbours) <= np.iinfo(np.int32).max
+    rows = graph.weights, graph.neighbours, graph.starts.astype(np.int32 if narrow else np.int64)
+    return scipy.sparse.csr_array(rows, shape=(graph.n, graph.n), copy=True)
+
+
+def _is_networkx(data: object) -> bool:
+    networkx = sys.modules.get("networkx")
+    return networkx is not None and isinstance(data, networkx.Graph)
+
+
+def _as_matrix(data: Any, name: str) -> Any:
+    """Return a square matrix in compressed rows, sorted and with no repeated entry."""
+    if _is_networkx(data):
+        if len(data) == 0:
+            raise ValueError(f"{name} is a graph with no vertices.")
+        try:
+            data = sys.modules["networkx"].to_scipy_sparse_array(data, dtype=float)
+        except (TypeError, ValueError) as error:
+            raise TypeError(f"{name} must have numbers as edge weights ({error}).") from None
+    if data.ndim != 2 or data.shape[0] != data.shape[1] or data.shape[0] == 0:
+        raise ValueError(
+            f"{name} is sparse, so it must be a square adjacency with at least one vertex; got "
+            f"shape {data.shape}. Pass points as a dense array."
+        )
+    if data.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must have real weights; got {data.dtype}.")
+    matrix = data.tocsr()
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
+
+
+def _require_valid_weights(graph: Graph, name: str) -> None:
+    faults = ("NaN or infinite", ~np.isfinite(graph.weights)), ("negative", graph.weights < 0)
+    for fault, wrong in faults:
+        if wrong.any():
+            row = np.searchsorted(graph.starts, wrong.argmax(), side="right") - 1
+            raise ValueError(
+                f"{name} has {fault} weights in {np.count_nonzero(wrong):,} of {len(wrong):,} "
+                f"entries, first in row {row}. Weights are similarities: finite, and zero or more."
+            )
+
+
+@compiled
+def _is_clean(graph: Graph, weight_bits: NDArray[np.uint64]) -> bool:
+    """Check for symmetry, positive finite weights and an empty diagonal.
+
+    The two directions of an edge have the same 64-bit hash and cancel, which spares a transpose.
+    """
+    unmatched = np.uint64(0)
+    valid = True
+    for vertex in range(len(graph.sizes)):
+        row = slice(graph.starts[vertex], graph.starts[vertex + 1])
+        neighbours, weights, bits = graph.neighbours[row], graph.weights[row], weight_bits[row]
+        for edge in range(len(neighbours)):
+            other = neighbours[edge]
+            valid &= (other != vertex) & (weights[edge] > 0) & (weights[edge] < np.inf)
+            mixed = np.uint64(min(vertex, other) << 32 | max(vertex, other)) * _SCATTER
+            mixed = (mixed ^ mixed >> np.uint64(32) ^ bits[edge]) * _SCATTER_AGAIN
+            mixed = (mixed ^ mixed >> np.uint64(32)) * _SCATTER
+            unmatched ^= mixed
+    return bool(valid and unmatched == 0)

@@ -1,0 +1,147 @@
+"""The weighted graph that every solver takes."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.jit import compiled
+
+Indices = NDArray[np.int32]
+
+#: The group of a vertex that `contract` is to leave out.
+DROPPED = -1
+
+
+class Graph(NamedTuple):
+    """An undirected graph in compressed rows, with positive weights and no self-loop.
+
+    Vertex `v` is joined to `neighbours[starts[v]:starts[v + 1]]`, in no particular order, and each
+    edge is listed from both ends. It stands for `counts[v]` vertices of the input, and adds
+    `sizes[v]` to the size of its side. The arrays may be shared: never write to them.
+    """
+
+    starts: NDArray[np.int64]
+    neighbours: Indices
+    weights: Floats
+    sizes: Floats
+    counts: Floats
+
+    @property
+    def n(self) -> int:
+        """The number of vertices."""
+        return len(self.sizes)
+
+
+def from_rows(starts: Integers, neighbours: Integers, weights: Floats) -> Graph:
+    """Wrap rows that are already symmetric and clean, giving each vertex a size of 1."""
+    ones = np.ones(len(starts) - 1)
+    return Graph(
+        np.require(starts, np.int64, ["C", "W"]),
+        np.require(neighbours, np.int32, ["C", "W"]),
+        np.require(weights, np.float64, ["C", "W"]),
+        ones,
+        ones,
+    )
+
+
+def degrees(graph: Graph) -> Floats:
+    """Return the total weight of the edges at each vertex."""
+    totals = np.zeros(graph.n)
+    joined = np.flatnonzero(np.diff(graph.starts))
+    totals[joined] = np.add.reduceat(graph.weights, graph.starts[joined])
+    return totals
+
+
+@compiled
+def cut_weight(graph: Graph, side: Flags) -> float:
+    """Return the total weight of the edges that leave the vertices marked in `side`."""
+    total = 0.0
+    for vertex in range(len(side)):
+        if side[vertex]:
+            for edge in range(graph.starts[vertex], graph.starts[vertex + 1]):
+                if not side[graph.neighbours[edge]]:
+                    total += graph.weights[edge]
+    return total
+
+
+def subgraph(graph: Graph, kept: Flags) -> Graph:
+    """Return the graph on the vertices marked in `kept`, in their order."""
+    if kept.all():
+        return graph
+    groups = np.where(kept, np.cumsum(kept, dtype=np.int32) - 1, DROPPED)
+    return contract(graph, groups, int(np.count_nonzero(kept)))
+
+
+def contract(graph: Graph, groups: Indices, count: int) -> Graph:
+    """Merge each of `count` groups into one vertex, adding up its sizes, counts and edges."""
+    # Pages that are never written cost nothing, and `resize` hands them back without a copy.
+    room = len(graph.neighbours) + 1
+    merged = Graph(
+        np.zeros(count + 1, np.int64),
+        np.empty(room, np.int32),
+        np.empty(room),
+        np.zeros(count),
+        np.zeros(count),
+    )
+    first, following = np.full(count, DROPPED, np.int32), np.empty(graph.n, np.int32)
+    _merge_rows(graph, groups, merged, first, following, np.zeros(count + 1))
+    merged.neighbours.resize(merged.starts[-1], refcheck=False)
+    merged.weights.resize(merged.starts[-1], refcheck=False)
+    return merged
+
+
+def components(graph: Graph) -> tuple[Indices, int]:
+    """Return the component of each vertex, numbered in order of appearance, and their number."""
+    labels = np.full(graph.n, -1, np.int32)
+    return labels, _label_components(graph, labels, np.empty(graph.n, np.int32))
+
+
+@compiled
+def _merge_rows(
+    graph: Graph, groups: Indices, merged: Graph, first: Indices, following: Indices, sums: Floats
+) -> None:
+    """Fill `merged`. `first` and `following` chain each group's members; `sums` starts as zeros."""
+    for vertex in range(len(groups) - 1, -1, -1):
+        if groups[vertex] != DROPPED:
+            following[vertex] = first[groups[vertex]]
+            first[groups[vertex]] = vertex
+    end = 0
+    for group in range(len(first)):
+        sums[group] = sums[DROPPED] = 1.0  # as if listed already, so that they never are
+        vertex = first[group]
+        while vertex != DROPPED:
+            merged.sizes[group] += graph.sizes[vertex]
+            merged.counts[group] += graph.counts[vertex]
+            for edge in range(graph.starts[vertex], graph.starts[vertex + 1]):
+                other = groups[graph.neighbours[edge]]
+                merged.neighbours[end] = other
+                end += sums[other] == 0  # a branch here would be mispredicted half the time
+                sums[other] += graph.weights[edge]
+            vertex = following[vertex]
+        for edge in range(merged.starts[group], end):
+            merged.weights[edge] = sums[merged.neighbours[edge]]
+            sums[merged.neighbours[edge]] = 0.0
+        sums[group] = 0.0
+        merged.starts[group + 1] = end
+
+
+@compiled
+def _label_components(graph: Graph, labels: Indices, queue: Indices) -> int:
+    count = head = tail = 0
+    for root in range(len(labels)):
+        if labels[root] >= 0:
+            continue
+        labels[root], queue[tail] = count, root
+        tail += 1
+        while head < tail < len(labels):
+            vertex = queue[head]
+            head += 1
+            for edge in range(graph.starts[vertex], graph.starts[vertex + 1]):
+                other = graph.neighbours[edge]
+                if labels[other] < 0:
+                    labels[other], queue[tail] = count, other
+                    tail += 1
+        count += 1
+    return count
