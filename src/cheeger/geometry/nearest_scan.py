@@ -1,0 +1,93 @@
+"""Exact neighbours, by comparing each query with every row."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cheeger._core.arrays import Floats
+from cheeger._core.jit import compiled
+from cheeger._core.workers import Workers, chunks
+from cheeger.geometry.nearest_rows import TIE, Neighbours, Rows, squared_lengths
+
+_TILE = 256  # rows compared at a time: their running sums stay in the first-level cache
+_VALUES_PER_SLAB = 1 << 22  # rows held as float64 at a time: 32 MB
+_PRODUCTS_PER_CHUNK = 1 << 27
+_SPARSE_PAIRS_PER_CHUNK = 1 << 21
+
+
+def scan(points: Rows, queries: Rows, count: int, workers: Workers) -> Neighbours:
+    """Return the `count` nearest of `points` to each query."""
+    shape = queries.n, count
+    found = Neighbours(np.zeros(shape, np.int32), np.full(shape, np.inf))
+    if points.is_sparse:
+        _scan_sparse(found, points, queries, workers)
+    else:
+        for slab in chunks(points.n, max(_VALUES_PER_SLAB // points.width, _TILE)):
+            _scan_slab(found, points.take(slab), slab.start, queries, workers)
+    np.sqrt(found.distances, out=found.distances)
+    return found
+
+
+def _scan_slab(found: Neighbours, slab: Rows, first: int, queries: Rows, workers: Workers) -> None:
+    block = slab.read()
+    tiles = [(first + tile.start, block[tile].T.copy()) for tile in chunks(slab.n, _TILE)]
+
+    def compare(part: slice) -> None:
+        asked = queries.take(part).read()
+        for start, columns in tiles:
+            squared = np.zeros((len(asked), columns.shape[1]))
+            _add_squared_gaps(squared, asked, columns)
+            _keep_nearest(found.indices[part], found.distances[part], squared, start)
+
+    size = min(max(_PRODUCTS_PER_CHUNK // block.size, 1), _TILE)
+    workers.map(compare, chunks(queries.n, size), "Finding neighbours")
+
+
+def _scan_sparse(found: Neighbours, points: Rows, queries: Rows, workers: Workers) -> None:
+    block = points.read()
+    columns, lengths = block.T.tocsr(), squared_lengths(block)
+
+    def compare(part: slice) -> None:
+        asked = queries.take(part).read()
+        squared = (-2 * asked @ columns).toarray()
+        squared += lengths
+        squared += squared_lengths(asked)[:, None]
+        _keep_nearest(found.indices[part], found.distances[part], np.abs(squared, out=squared), 0)
+
+    size = max(_SPARSE_PAIRS_PER_CHUNK // points.n, 1)
+    workers.map(compare, chunks(queries.n, size), "Finding neighbours")
+
+
+@compiled(reorder=True)
+def _add_squared_gaps(squared: Floats, queries: Floats, columns: Floats) -> None:
+    """Subtract coordinates: expanding the square would lose the digits of far-off clusters."""
+    width = len(columns)
+    for query in range(len(queries)):
+        for axis in range(0, width - 3, 4):  # four axes to each load and store of a sum
+            a, b = queries[query, axis], queries[query, axis + 1]
+            c, d = queries[query, axis + 2], queries[query, axis + 3]
+            first, second = columns[axis], columns[axis + 1]
+            third, fourth = columns[axis + 2], columns[axis + 3]
+            for j in range(len(first)):
+                pair = (first[j] - a) ** 2 + (second[j] - b) ** 2
+                squared[query, j] += pair + (third[j] - c) ** 2 + (fourth[j] - d) ** 2
+        for axis in range(width - width % 4, width):
+            a, first = queries[query, axis], columns[axis]
+            for j in range(len(first)):
+                squared[query, j] += (first[j] - a) ** 2
+
+
+@compiled
+def _keep_nearest(indices: NDArray[np.int32], best: Floats, squared: Floats, first: int) -> None:
+    """Insert the rows numbered from `first` into each query's sorted list, after any they tie."""
+    last = best.shape[1] - 1
+    for query in range(len(best)):
+        limit = best[query, last] * (1 - 2 * TIE)
+        for j in range(squared.shape[1]):
+            if squared[query, j] < limit:
+                rank = min(last, first + j)
+                while rank > 0 and best[query, rank - 1] * (1 - 2 * TIE) > squared[query, j]:
+                    best[query, rank] = best[query, rank - 1]
+                    indices[query, rank] = indices[query, rank - 1]
+                    rank -= 1
+                best[query, rank], indices[query, rank] = squared[query, j], first + j
+                limit = best[query, last] * (1 - 2 * TIE)
