@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cheeger._core.arrays import Floats
 from cheeger._core.jit import compiled
 from cheeger.graph.csr import Graph, from_rows
 
@@ -46,6 +47,14 @@ def to_scipy(graph: Graph) -> Any:
     narrow = len(graph.neighbours) <= np.iinfo(np.int32).max
     rows = graph.weights, graph.neighbours, graph.starts.astype(np.int32 if narrow else np.int64)
     return scipy.sparse.csr_array(rows, shape=(graph.n, graph.n), copy=True)
+
+
+def to_dense(graph: Graph) -> Floats:
+    """Return the adjacency of a small graph as a square array."""
+    dense = np.zeros((graph.n, graph.n))
+    rows = np.repeat(np.arange(graph.n), np.diff(graph.starts))
+    np.add.at(dense, (rows, graph.neighbours), graph.weights)
+    return dense
 
 
 def _is_networkx(data: object) -> bool:

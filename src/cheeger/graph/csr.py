@@ -98,6 +98,27 @@ def components(graph: Graph) -> tuple[Indices, int]:
     return labels, _label_components(graph, labels, np.empty(graph.n, np.int32))
 
 
+def nearest_in_hops(graph: Graph, seeds: Integers, most: int, below: int) -> Integers:
+    """Return up to `most` vertices breadth first from `seeds`, among those numbered `below`."""
+    queue, seen = np.empty(graph.n + 1, np.int64), np.zeros(graph.n, bool)
+    queue[: len(seeds)], seen[seeds], seen[below:] = seeds, True, True
+    return queue[: min(_spread(graph, queue, len(seeds), most, seen), most)]
+
+
+@compiled
+def _spread(graph: Graph, queue: Integers, queued: int, most: int, seen: Flags) -> int:
+    done = 0
+    while done < queued < most:
+        vertex = queue[done]
+        done += 1
+        for edge in range(np.uint64(graph.starts[vertex]), np.uint64(graph.starts[vertex + 1])):
+            other = np.uint32(graph.neighbours[edge])
+            queue[np.uint64(queued)] = other
+            queued += not seen[other]
+            seen[other] = True
+    return queued
+
+
 @compiled
 def _merge_rows(
     graph: Graph, groups: Indices, merged: Graph, first: Indices, following: Indices, sums: Floats
@@ -114,9 +135,9 @@ def _merge_rows(
         while vertex != DROPPED:
             merged.sizes[group] += graph.sizes[vertex]
             merged.counts[group] += graph.counts[vertex]
-            for edge in range(graph.starts[vertex], graph.starts[vertex + 1]):
-                other = groups[graph.neighbours[edge]]
-                merged.neighbours[end] = other
+            for edge in range(np.uint64(graph.starts[vertex]), np.uint64(graph.starts[vertex + 1])):
+                other = groups[np.uint32(graph.neighbours[edge])]
+                merged.neighbours[np.uint64(end)] = other
                 end += sums[other] == 0  # a branch here would be mispredicted half the time
                 sums[other] += graph.weights[edge]
             vertex = following[vertex]

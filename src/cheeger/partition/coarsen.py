@@ -11,7 +11,11 @@ from cheeger.graph.csr import Graph, Indices, contract
 # Vertices are visited in shuffled runs of this length: random enough, and kind to the cache.
 _RUN = 16
 # A level that keeps more than this share of the vertices is not worth its cost.
-_STALLED = 0.9
+_STALLED = 0.85
+# Where neighbourhoods are large, so are the clusters that a good cut leaves whole.
+_GROWTH_PER_NEIGHBOUR = 0.3
+_MOST_GROWTH = 12.0
+_DENSE = 16  # above this mean degree, a second round of propagation does not repay its time
 
 
 class Level(NamedTuple):
@@ -22,11 +26,12 @@ class Level(NamedTuple):
 
 
 class _Clusters(NamedTuple):
-    """Clusters named by a vertex: each vertex's cluster, and each cluster's load."""
+    """Clusters, each named by a vertex of its block."""
 
-    of: Indices
-    loads: Floats
-    favourite: Indices  # the cluster that each vertex would join, were there room
+    of: Indices  # each vertex's cluster
+    loads: Floats  # each cluster's count
+    blocks: Indices
+    limit: float
 
 
 def coarsen(
@@ -35,71 +40,81 @@ def coarsen(
     vertices: int,
     blocks: Integers | None = None,
     growth: float = 3.0,
+    entries: int = -1,
+    fixed: int = 0,
 ) -> list[Level]:
-    """Return ever coarser levels, down to about `vertices` vertices.
+    """Return ever coarser levels, down to about `vertices` vertices or `entries` edge entries.
 
-    Vertices whose `blocks` differ are never merged. A cluster holds at most `growth` times the mean
-    count of the level below. Labels go up a level by `coarse[level.groups] = fine`, and down by
-    `coarse[level.groups]`.
+    Vertices whose `blocks` differ are never merged, and the last `fixed` stay last and alone. A
+    cluster may hold `growth` times the mean count of the level below, or more in a dense graph.
+    Labels go up a level by `coarse[level.groups] = fine`, and down by `coarse[level.groups]`.
     """
     levels: list[Level] = []
     blocks = np.zeros(graph.n, np.int32) if blocks is None else blocks.astype(np.int32)
-    total = graph.counts.sum()
-    while graph.n > vertices:
-        groups, count = cluster(graph, rng, growth * total / graph.n, blocks)
+    blocks[graph.n - fixed :] = blocks.max() + 1 + np.arange(fixed)
+    total = graph.counts[: graph.n - fixed].sum()
+    while graph.n > vertices and len(graph.neighbours) > entries:
+        degree = len(graph.neighbours) / graph.n
+        most = min(_GROWTH_PER_NEIGHBOUR * degree, _MOST_GROWTH, graph.n / vertices)
+        limit = float(max(growth, most) * total / graph.n)
+        clusters = _Clusters(np.arange(graph.n, dtype=np.int32), graph.counts.copy(), blocks, limit)
+        order = _shuffled(graph.n, rng)
+        for _ in range(1 if degree > _DENSE else 2):
+            _propagate(graph, clusters, order, np.zeros(graph.n), np.empty(graph.n + 1, np.int32))
+        if np.count_nonzero(clusters.loads) > _STALLED * graph.n:
+            _pair_leftovers(graph, clusters)
+        count = _number(clusters.of, np.full(graph.n, -1, np.int32))
         if count > _STALLED * graph.n:
             break
-        graph = contract(graph, groups, count)
-        levels.append(Level(graph, groups))
-        finer, blocks = blocks, np.empty(count, np.int32)
-        blocks[groups] = finer
+        graph, blocks = contract(graph, clusters.of, count), np.empty(count, np.int32)
+        blocks[clusters.of] = clusters.blocks
+        levels.append(Level(graph, clusters.of))
     return levels
 
 
-def cluster(
-    graph: Graph, rng: np.random.Generator, limit: float, blocks: Indices, rounds: int = 2
-) -> tuple[Indices, int]:
-    """Group the vertices by label propagation, with at most `limit` counts in a group."""
-    own = np.arange(graph.n, dtype=np.int32)
-    clusters = _Clusters(own, graph.counts.copy(), own.copy())
-    runs = rng.permutation(-(-graph.n // _RUN))
-    order = (runs[:, None] * _RUN + rng.permutation(_RUN)).ravel()
-    order = order[order < graph.n]
-    sums, touched = np.zeros(graph.n), np.empty(graph.n + 1, np.int32)
-    for _ in range(rounds):
-        _propagate(graph, clusters, blocks, order, limit, sums, touched)
-    return clusters.of, _number(clusters.of, np.full(graph.n, -1, np.int32))
+def _shuffled(count: int, rng: np.random.Generator) -> Integers:
+    order = (rng.permutation(-(-count // _RUN))[:, None] * _RUN + rng.permutation(_RUN)).ravel()
+    return order[order < count]
+
+
+def _pair_leftovers(graph: Graph, clusters: _Clusters) -> None:
+    """Pair vertices that found no room and hang on one cluster, like the leaves of a star."""
+    alone = clusters.loads[clusters.of] == graph.counts
+    vertices = np.flatnonzero(alone & (2 * graph.counts <= clusters.limit))
+    joined = graph.starts[vertices] < graph.starts[vertices + 1]
+    keys = clusters.blocks[vertices] * np.int64(graph.n + 1)
+    keys[joined] += 1 + clusters.of[graph.neighbours[graph.starts[vertices[joined]]]]
+    order = np.argsort(keys, kind="stable")
+    first, second = order[:-1:2], order[1::2]
+    alike = keys[first] == keys[second]
+    clusters.of[vertices[second[alike]]] = clusters.of[vertices[first[alike]]]
 
 
 @compiled
 def _propagate(
-    graph: Graph,
-    clusters: _Clusters,
-    blocks: Indices,
-    order: Integers,
-    limit: float,
-    sums: Floats,
-    touched: Indices,
+    graph: Graph, clusters: _Clusters, order: Integers, sums: Floats, touched: Indices
 ) -> None:
     """Move each vertex in turn to the cluster with room to which it is most strongly joined."""
+    loads, blocks = clusters.loads, clusters.blocks
     for vertex in order:
         found = 0
-        for edge in range(graph.starts[vertex], graph.starts[vertex + 1]):
-            other = clusters.of[graph.neighbours[edge]]
-            touched[found] = other
+        for edge in range(np.uint64(graph.starts[vertex]), np.uint64(graph.starts[vertex + 1])):
+            other = np.uint32(clusters.of[np.uint32(graph.neighbours[edge])])
+            touched[np.uint64(found)] = other
             found += sums[other] == 0
             sums[other] += graph.weights[edge]
-        best, strongest, count = clusters.of[vertex], 0.0, graph.counts[vertex]
-        clusters.loads[best] -= count
+        best, strongest = np.uint32(clusters.of[vertex]), 0.0
+        count, block = graph.counts[vertex], blocks[vertex]
+        loads[best] -= count
         for index in range(found):
-            other = touched[index]
-            load = clusters.loads[other] + count
-            strength = sums[other] / np.sqrt(load)
+            other = np.uint32(touched[index])
+            load = loads[other] + count
+            # Weight alone would favour large clusters, and weight per count, single vertices.
+            strength = sums[other] ** 2 / load * ((load <= clusters.limit) & (blocks[other] == block))
+            best, strongest = (other if strength > strongest else best), max(strength, strongest)
             sums[other] = 0.0
-            if strength > strongest and load <= limit and blocks[other] == blocks[vertex]:
-                best, strongest = other, strength
         clusters.of[vertex] = best
-        clusters.loads[best] += count
+        loads[best] += count
 
 
 @compiled

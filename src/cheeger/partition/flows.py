@@ -1,0 +1,65 @@
+"""Improving a cut by maximum flows in a band around it, with a price on size."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Integers
+from cheeger._core.jit import compiled
+from cheeger.graph.csr import Graph, nearest_in_hops
+from cheeger.graph.flow import network_on, source_side
+from cheeger.partition.objective import Objective, price_of
+from cheeger.partition.split import Tally, copy_of, flip, split_of
+
+_MOST_PRICES = 12
+_MOST_OF_A_SIDE = 0.7  # the rest anchors the flow
+
+
+def band_around(graph: Graph, objective: Objective, tally: Tally, width: float) -> Integers:
+    """Return, in ascending order, the vertices nearest the cut: `width` times those on it."""
+    free = graph.n - objective.fixed
+    border = np.flatnonzero(tally.across[:free] > 0)
+    border = border[np.argsort(-tally.across[border] / tally.degrees[border], kind="stable")]
+    band = nearest_in_hops(graph, border, int(width * len(border)), free)
+    inside, counts = tally.side[band], graph.counts[band]
+    taken = np.where(inside, np.cumsum(counts * inside), np.cumsum(counts * ~inside))
+    whole = np.where(inside, tally.totals[2], objective.total_count - tally.totals[2])
+    return np.sort(band[taken <= _MOST_OF_A_SIDE * whole])
+
+
+def best_flow_cut(graph: Graph, objective: Objective, start: Tally, band: Integers) -> Tally:
+    """Return the best cut in the band that minimises cut − price · size for some price.
+
+    The True side grows with the price. So each flow settles part of the band for good, and the next
+    carries on in the remainder, at the price that the objective then puts on size (Dinkelbach's
+    iteration) or, where that overshoots, at the slope between the nearest cuts on either hand.
+    """
+    network, sizes = network_on(graph, band, start.side), graph.sizes[band]
+    nodes, tally = np.arange(len(band)), copy_of(start)
+    price = price_of(objective, *tally.totals)
+    if np.isinf(price) or abs(tally.totals[1] - objective.target) < sizes.sum() / 4:
+        price = 0.0
+    charged, best, least = 0.0, start, np.inf
+    for _ in range(_MOST_PRICES):
+        network.excess[nodes] += (price - charged) * sizes[nodes]
+        charged, inside = price, source_side(network, nodes)
+        _flip_all(graph, tally, band[nodes[inside != tally.side[band[nodes]]]])
+        value = split_of(tally, objective).value
+        if value < least:
+            best, least = copy_of(tally), value
+        wanted = price_of(objective, *tally.totals)
+        remaining = nodes[inside != (wanted > price)]
+        if wanted == price or len(remaining) == 0:
+            break
+        # At this price the whole remainder would be as well off on the other side.
+        chord = price - network.excess[remaining].sum() / max(sizes[remaining].sum(), 1e-300)
+        if len(remaining) == len(nodes) and abs(chord - price) <= 1e-9 * abs(price):
+            break
+        nodes, price = remaining, min(wanted, chord) if wanted > price else max(wanted, chord)
+    return best
+
+
+@compiled
+def _flip_all(graph: Graph, tally: Tally, vertices: Integers) -> None:
+    for vertex in vertices:
+        flip(graph, tally, vertex)

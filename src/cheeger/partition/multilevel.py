@@ -1,0 +1,125 @@
+"""The two-way solver: coarsen, start in many ways, and refine on the way back."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from cheeger._core.arrays import Flags
+from cheeger._core.workers import Workers
+from cheeger.graph.csr import Graph
+from cheeger.partition.coarsen import Level, coarsen
+from cheeger.partition.effort import EFFORTS as EFFORTS
+from cheeger.partition.effort import Effort
+from cheeger.partition.moves import grow_regions
+from cheeger.partition.objective import Objective
+from cheeger.partition.refine import refine
+from cheeger.partition.split import Split, is_lower
+
+_COARSEST = 48  # vertices: few enough for many starts, and enough to tell them apart
+_TRUNK_SHARE = 32  # the runs may have this fraction of a large graph's entries to themselves
+_CHILDREN = 4  # in a generation
+_SLACK = 0.5  # of a coarse vertex: an imbalance that finer levels can mend at almost no cost
+
+
+def bisect(
+    graph: Graph,
+    objective: Objective,
+    effort: Effort,
+    rng: np.random.Generator,
+    workers: Workers | None = None,
+) -> Split:
+    """Return the best split found of a graph with at least two vertices."""
+    return good_splits(graph, objective, effort, rng, workers or Workers(1))[0]
+
+
+def good_splits(
+    graph: Graph, objective: Objective, effort: Effort, rng: np.random.Generator, workers: Workers
+) -> list[Split]:
+    """Return up to `effort.carried` different splits, best first.
+
+    Many cuts of a round or uniform shape are nearly equal, and only finer levels can rank them.
+    """
+    shared = max(effort.trunk, len(graph.neighbours) // _TRUNK_SHARE)
+    trunk = coarsen(graph, rng, _COARSEST, entries=shared)
+    top, goal = _coarsest(graph, objective, trunk)
+    splits = ranked(
+        workers.map(lambda rng: _run(top, goal, effort, rng), rng.spawn(effort.runs), "Cutting")
+    )
+
+    def child(rng: np.random.Generator) -> Split:
+        parents = splits[rng.integers(len(splits), size=2).min()], splits[rng.integers(len(splits))]
+        better, other = sorted(parents, key=lambda split: split.value)
+        return improve(top, goal, better.side, effort, rng, other.side)
+
+    for done in range(effort.generations if top.n > _COARSEST else 0):
+        splits = ranked(splits + workers.map(child, rng.spawn(_CHILDREN)))[: effort.runs]
+        workers.report("Recombining cuts", (done + 1) / effort.generations)
+    # In a network, merging vertices leaves most of the edges, and the way back is that much dearer.
+    dearer = sum(len(level.graph.neighbours) for level in trunk) // (len(graph.neighbours) + 1)
+    carried = list(zip(splits, rng.spawn(max(effort.carried // (dearer or 1), 1)), strict=False))
+    return ranked(
+        workers.map(
+            lambda each: _uncoarsen(graph, objective, trunk, each[0], effort, each[1]),
+            carried,
+            "Refining cuts",
+        )
+    )
+
+
+def improve(
+    graph: Graph,
+    objective: Objective,
+    side: Flags,
+    effort: Effort,
+    rng: np.random.Generator,
+    other: Flags | None = None,
+) -> Split:
+    """Coarsen without merging across a split, and refine it on every level.
+
+    Nothing is merged across the split `other` either, so the result can take parts of both.
+    """
+    blocks = side + 2 * (side if other is None else other)
+    levels = coarsen(graph, rng, _COARSEST, blocks, fixed=objective.fixed)
+    for level in levels:
+        finer, side = side, np.empty(level.graph.n, bool)
+        side[level.groups] = finer
+    start = refine(*_coarsest(graph, objective, levels), side, effort, rng)
+    return _uncoarsen(graph, objective, levels, start, effort, rng)
+
+
+def ranked(splits: Iterable[Split]) -> list[Split]:
+    """Sort splits, best first, and keep one of each value."""
+    kept: list[Split] = []
+    for split in sorted(splits, key=lambda split: split.value):
+        if not kept or is_lower(kept[-1].value, split.value):
+            kept.append(split)
+    return kept
+
+
+def _run(graph: Graph, objective: Objective, effort: Effort, rng: np.random.Generator) -> Split:
+    levels = coarsen(graph, rng, _COARSEST)
+    starts = grow_regions(*_coarsest(graph, objective, levels), effort.starts, rng)
+    return _uncoarsen(graph, objective, levels, ranked(starts)[0], effort, rng)
+
+
+def _uncoarsen(
+    graph: Graph,
+    objective: Objective,
+    levels: list[Level],
+    split: Split,
+    effort: Effort,
+    rng: np.random.Generator,
+) -> Split:
+    for depth in reversed(range(len(levels))):
+        side = split.side[levels[depth].groups]
+        split = refine(*_coarsest(graph, objective, levels[:depth]), side, effort, rng)
+    return split
+
+
+def _coarsest(graph: Graph, objective: Objective, levels: list[Level]) -> tuple[Graph, Objective]:
+    """Return the last level's graph, and the objective as it is to be judged there."""
+    if not levels:
+        return graph, objective
+    coarse = levels[-1].graph
+    mean_size = float(coarse.sizes[: coarse.n - objective.fixed].mean())
+    return coarse, objective._replace(slack=_SLACK * mean_size)

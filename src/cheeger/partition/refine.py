@@ -1,0 +1,52 @@
+"""Improving a split on one graph."""
+
+import numpy as np
+
+from cheeger._core.arrays import Flags
+from cheeger.graph.csr import Graph, nearest_in_hops
+from cheeger.partition.effort import Effort
+from cheeger.partition.flows import band_around, best_flow_cut
+from cheeger.partition.moves import move_vertices
+from cheeger.partition.objective import Objective
+from cheeger.partition.split import Split, is_lower, split_of, tally_of
+
+# On fewer vertices than this, moves find what a flow would, and sooner.
+_LEAST_FOR_FLOWS = 300
+# With more of the vertices on the border than this, too few lie deep enough to anchor a flow.
+_MOST_ON_BORDER = 0.4
+# In a mesh, the edges that leave half of the graph are a far smaller share of that half's edges.
+_EXPANDING = 0.1
+
+
+def refine(
+    graph: Graph, objective: Objective, side: Flags, effort: Effort, rng: np.random.Generator
+) -> Split:
+    """Alternate moves and flows. The result is no worse than `side`."""
+    tally = tally_of(graph, side)
+    move_vertices(graph, objective, tally, rng)
+    thin = np.count_nonzero(tally.across) <= _MOST_ON_BORDER * graph.n
+    for _ in range(effort.flows if thin and graph.n >= _LEAST_FOR_FLOWS else 0):
+        width = max(effort.flow_width * graph.n / max(len(graph.neighbours), 1), 1.0)
+        trial = best_flow_cut(graph, objective, tally, band_around(graph, objective, tally, width))
+        move_vertices(graph, objective, trial, rng)
+        if not is_lower(split_of(trial, objective).value, split_of(tally, objective).value):
+            break
+        tally = trial
+    return split_of(tally, objective)
+
+
+def best_of_periphery(graph: Graph, objective: Objective) -> Flags | None:
+    """Return the best subset of the half of a network that is furthest from its hub.
+
+    Around an expanding core, the best cut is a union of small, scattered pieces, which coarsening
+    would bury. This is Lang and Rao's MQI. It returns None for a graph with no such core.
+    """
+    hub = np.diff(graph.starts).argmax(keepdims=True)
+    outward = nearest_in_hops(graph, hub, graph.n, graph.n)
+    sizes = graph.sizes[outward]
+    periphery = np.ones(graph.n, bool)
+    periphery[outward[np.cumsum(sizes) - sizes < objective.total_size / 2]] = False
+    tally = tally_of(graph, periphery)
+    if tally.totals[0] <= _EXPANDING * tally.degrees[periphery].sum():
+        return None
+    return best_flow_cut(graph, objective, tally, np.flatnonzero(periphery)).side
