@@ -1,0 +1,157 @@
+"""The thin band of points along each border, which is all that the fit looks at."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.workers import Workers
+from cheeger.geometry.box import shortest, wrap
+from cheeger.measure.surface.contacts import (
+    TIE,
+    Cloud,
+    Codes,
+    Contacts,
+    find_contacts,
+    flip_rate_of,
+    mixed_classes,
+    outvote,
+    usual_neighbours,
+)
+
+#: The odds of like against unlike neighbours below which there is no border: 28% of labels wrong.
+LEAST_ODDS = 2.0
+_NOISY = 0.08  # above this flip rate, a vote needs more neighbours than the usual
+_WIDENINGS = (1, 4, 16)  # multiples of the usual neighbours, tried in turn to reach across a gap
+_LEAST_CLOSE = 0.4  # where the classes touch, about two thirds of the band is close
+_GAP_QUANTILE = 0.02  # the edges that give a gap's width; the very shortest may be flukes
+_GAP_CLOSED = 0.9  # and a little of it is left, so that the classes do not cross
+
+
+class Band(NamedTuple):
+    """The points along the border between two classes, in an order that their rows do not affect.
+
+    `signs` are the labels as given, +1 for the later class, and `sides` the labels after a vote.
+    `spacing` is the local distance between points. The first few points are next to the border, and
+    each has a *seed*: the middle of its shortest cut edge. Where the classes are `gap` apart, the
+    points were moved to close it.
+    """
+
+    points: Floats
+    signs: Floats
+    sides: Floats
+    spacing: Floats
+    seeds: Floats
+    gap: float
+
+
+class Survey(NamedTuple):
+    """The bands and the interleaved pairs, by class number, and the labels after a vote."""
+
+    bands: dict[tuple[int, int], Band]
+    mixed: list[tuple[int, int]]
+    codes: Codes
+    flip_rate: float
+
+
+def survey(cloud: Cloud, sizes: NDArray[np.int64], workers: Workers) -> Survey:
+    """Find the bands. `sizes` count each class in the whole cloud, of which this may be a part."""
+    usual, total = usual_neighbours(cloud), int(sizes.sum())
+    contacts = find_contacts(cloud, usual, workers)
+    mixed = mixed_classes(contacts, cloud.codes, sizes, LEAST_ODDS)
+    flip_rate = flip_rate_of(contacts, cloud.codes, total, mixed)
+    voters = find_contacts(cloud, 3 * usual, workers) if flip_rate > _NOISY else contacts
+    codes = outvote(voters, cloud.codes, flip_rate, total) if flip_rate else cloud.codes
+
+    for widening in _WIDENINGS:
+        if widening > 1:
+            contacts = find_contacts(cloud._replace(codes=codes), widening * usual, workers)
+        borders = dict(_borders(cloud, codes, contacts, mixed))
+        close = np.concatenate([border.close for border in borders.values()] or [[False]])
+        if mixed.any() or close.mean() > _LEAST_CLOSE or 32 * widening * usual > total:
+            break
+    bands = {
+        pair: _band(cloud, codes, border, pair, gapped=widening > 1)
+        for pair, border in borders.items()
+        if border.close.any()
+    }
+    return Survey(
+        bands, [(a, b) for a, b in np.argwhere(np.triu(mixed)).tolist()], codes, flip_rate
+    )
+
+
+class _Border(NamedTuple):
+    """The contacts between two classes, and each one's shortest edge to the other class."""
+
+    contacts: Contacts
+    edges: Floats
+    close: Flags
+
+
+def _borders(
+    cloud: Cloud, codes: Codes, contacts: Contacts, mixed: Flags
+) -> Iterator[tuple[tuple[int, int], _Border]]:
+    """Sort the cut edges by the pair of classes that they join."""
+    places, ranks = np.nonzero(contacts.unlike(codes))
+    partners = contacts.neighbours[places, ranks]
+    own, other = codes[contacts.rows[places]], codes[partners]
+    keys = np.minimum(own, other).astype(np.int64) * len(mixed) + np.maximum(own, other)
+    order = np.argsort(keys, kind="stable")
+    for group in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(keys) else []:
+        pair = divmod(int(keys[group[0]]), len(mixed))
+        if not mixed[pair]:
+            yield pair, _border(cloud, contacts, places[group], partners[group])
+
+
+def _border(
+    cloud: Cloud, contacts: Contacts, places: NDArray[np.int64], partners: NDArray[np.int32]
+) -> _Border:
+    """Keep the shortest edge from each place, or the mean of those that tie."""
+    starts = np.flatnonzero(np.diff(places, prepend=-1))
+    edges = _offsets(cloud, contacts.rows[places], partners)
+    lengths = np.sqrt(np.einsum("ij,ij->i", edges, edges))
+    ties = lengths < np.repeat(lengths[starts], np.diff(starts, append=len(places))) * (1 + TIE)
+    edges = np.add.reduceat(edges * ties[:, None], starts)
+    edges /= np.add.reduceat(ties, starts, dtype=float)[:, None]
+    contacts = contacts.where(places[starts])
+    return _Border(contacts, edges, lengths[starts] < contacts.reach * 0.5 ** (1 / cloud.dim))
+
+
+def _band(cloud: Cloud, codes: Codes, border: _Border, pair: tuple[int, int], gapped: bool) -> Band:
+    """Gather the close contacts, shortest edge first, and then their neighbours."""
+    contacts, edges = border.contacts.where(border.close), border.edges[border.close]
+    lengths = np.sqrt(np.einsum("ij,ij->i", edges, edges))
+    # Rounding keeps a lattice's ties, which the coordinates then break.
+    depth = np.round((lengths + contacts.reach / 100) / contacts.reach.max(), 7)
+    order = np.lexsort((*cloud.points[contacts.rows].T, depth))
+    contacts, edges = contacts.where(order), edges[order]
+
+    count = contacts.neighbours.shape[1]
+    rows, first = np.unique(np.append(contacts.rows, contacts.neighbours), return_index=True)
+    close = first < len(edges)
+    hosts = np.where(close, first, (first - len(edges)) // count)
+    offsets = _offsets(cloud, contacts.rows[hosts], rows)
+    distances = np.round(np.einsum("ij,ij->i", offsets, offsets) / contacts.reach[hosts] ** 2, 7)
+    order = np.lexsort((*offsets.T, distances, hosts, ~close))
+    order = order[np.isin(codes[rows[order]], pair)]
+    rows, close, hosts = rows[order], close[order], hosts[order]
+
+    points, given = cloud.points[rows], cloud.codes[rows]
+    sides = np.where(codes[rows] == pair[1], 1.0, -1.0)
+    signs = np.select([given == pair[1], given == pair[0]], [1.0, -1.0], sides)
+    seeds = points[close] + edges / 2
+    gap = float(np.quantile(lengths, _GAP_QUANTILE)) * _GAP_CLOSED if gapped else 0.0
+    if gap:
+        lengths = np.linalg.norm(edges, axis=1)
+        moves = edges * (np.minimum(gap / 2 / lengths, 0.5) * sides[close])[:, None]
+        points += moves[hosts] * sides[:, None]
+    spacing = contacts.spacings(cloud.dim)[hosts]
+    points, seeds = wrap(points, cloud.domain)[0], wrap(seeds, cloud.domain)[0]
+    return Band(points, signs, sides, spacing, seeds, gap)
+
+
+def _offsets(cloud: Cloud, sources: Integers, targets: Integers) -> Floats:
+    ends = cloud.points.take(targets, axis=0) - cloud.points.take(sources, axis=0)
+    return shortest(ends, cloud.tree.period)

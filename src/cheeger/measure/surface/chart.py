@@ -1,0 +1,71 @@
+"""Coordinates of about unit size for the points of one patch."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Floats
+from cheeger.measure.surface.polynomials import basis_of, monomials
+
+_LIFT_DEGREES = {1: 6, 2: 5, 3: 4, 4: 3, 5: 3}
+_LIFT_RIDGE = 1e-9  # a band is too thin to fix every coefficient across it
+_MOST_HEIGHT = 0.35  # over the chart's radius: a sphere's cap then slopes by less than 40°
+
+
+class Chart(NamedTuple):
+    """The point with coordinates `u` is at `origin + scale * u` from the patch's centre.
+
+    On a manifold it is at `origin + scale * monomials(u) @ lift`, where `u` lies along the rows of
+    `frame`.
+    """
+
+    origin: Floats
+    scale: float
+    frame: Floats | None = None
+    lift: Floats | None = None
+
+    def coordinates(self, offsets: Floats) -> Floats:
+        """Return the coordinates of points, given as offsets from the patch's centre."""
+        scaled = (offsets - self.origin) / self.scale
+        return scaled if self.frame is None else scaled @ self.frame.T
+
+    def embed(self, coordinates: Floats, normals: Floats) -> tuple[Floats, Floats, Floats]:
+        """Carry pieces of a surface into space: their offsets, normals, and stretch of area."""
+        dim = coordinates.shape[1]
+        stretch = np.full(len(coordinates), self.scale ** (dim - 1))
+        if self.lift is None:
+            return self.origin + self.scale * coordinates, normals, stretch
+        basis = basis_of(dim, _LIFT_DEGREES[dim])
+        terms = monomials(coordinates, basis)
+        tangents = np.moveaxis(terms @ (basis.derivative @ self.lift), 0, 1)
+        metric = tangents @ tangents.mT
+        raised = np.linalg.solve(metric, normals[..., None])[..., 0]
+        lengths = np.sqrt(np.einsum("ia,ia->i", raised, normals))
+        normals = np.einsum("ia,iab->ib", raised / lengths[:, None], tangents)
+        stretch *= np.sqrt(np.linalg.det(metric)) * lengths
+        return self.origin + self.scale * terms @ self.lift, normals, stretch
+
+
+def flat_chart(offsets: Floats) -> Chart:
+    """Centre and scale some points."""
+    origin = np.ones(len(offsets)) @ offsets / len(offsets)
+    centred = offsets - origin
+    return Chart(origin, float(np.einsum("ij,ij->i", centred, centred).max()) ** 0.5 or 1.0)
+
+
+def curved_chart(offsets: Floats, dim: int) -> tuple[Chart, float]:
+    """Fit the manifold as a graph over a plane. Also return how far the points are from it.
+
+    That distance is infinite where the manifold bends too far to be such a graph.
+    """
+    origin, scale, _, _ = flat_chart(offsets)
+    scaled = (offsets - origin) / scale
+    frame = np.linalg.svd(scaled, full_matrices=len(scaled) < dim)[2][:dim]
+    terms = monomials(scaled @ frame.T, basis_of(dim, _LIFT_DEGREES[dim]))
+    heights = scaled - scaled @ frame.T @ frame
+    ridge = _LIFT_RIDGE * len(terms) * np.eye(terms.shape[1])
+    lift = np.linalg.solve(terms.T @ terms + ridge, terms.T @ heights)
+    misfit = scale * np.sqrt(np.square(terms @ lift - heights).sum() / len(terms))
+    lift[1 : dim + 1] += frame[::-1]  # the linear monomials run from the last axis to the first
+    steep = np.linalg.norm(heights, axis=1).max() > _MOST_HEIGHT
+    return Chart(origin, scale, frame, lift), np.inf if steep else float(misfit)

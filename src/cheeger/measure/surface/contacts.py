@@ -1,0 +1,182 @@
+"""The points that have a neighbour of another class, found without a search from every point."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.workers import Workers, chunks
+from cheeger.geometry.box import Box
+from cheeger.geometry.queries import nearest
+from cheeger.geometry.tree import Tree
+
+Codes = NDArray[np.int32]
+
+_NEIGHBOURS_AT_ONCE = 1 << 21
+TIE = 1e-6  # distances that differ by less than this share are equal but for rounding
+_SURVIVING_FLIPS = 0.3  # the expected number of flipped labels that a vote may leave
+_VOTES = 4
+#: A class with fewer points is too small to be told from noise.
+FEWEST_IN_CLASS = 5
+
+
+class Cloud(NamedTuple):
+    """Distinct points with their classes, tree, intrinsic dimension and box."""
+
+    points: Floats
+    codes: Codes
+    tree: Tree
+    dim: int
+    domain: Box | None
+
+
+class Contacts(NamedTuple):
+    """Some rows of a cloud, and all the other points that are nearer to each than its `reach`.
+
+    Where distances tie, as on a lattice, the spare places in `neighbours` hold the row itself.
+    """
+
+    rows: NDArray[np.int64]
+    neighbours: NDArray[np.int32]
+    reach: Floats
+
+    def where(self, kept: Flags | Integers) -> "Contacts":
+        """Return the contacts that are marked or listed."""
+        return Contacts(self.rows[kept], self.neighbours[kept], self.reach[kept])
+
+    def unlike(self, codes: Codes) -> Flags:
+        """Mark the neighbours of another class."""
+        marks: Flags = codes[self.neighbours] != codes[self.rows, None]
+        return marks
+
+    def counts(self) -> NDArray[np.int64]:
+        """Count each row's neighbours."""
+        counts: NDArray[np.int64] = (self.neighbours != self.rows[:, None]).sum(axis=1)
+        return counts
+
+    def spacings(self, dim: int) -> Floats:
+        """Return the side of the cube that each row has to itself."""
+        spacings: Floats = self.reach * (unit_ball(dim) / (self.neighbours.shape[1] + 1)) ** (
+            1 / dim
+        )
+        return spacings
+
+
+def unit_ball(dim: int) -> float:
+    return math.pi ** (dim / 2) / math.gamma(dim / 2 + 1)
+
+
+def usual_neighbours(cloud: Cloud) -> int:
+    """Return enough neighbours to surround a point, but few beside the whole cloud."""
+    return max(min(2 * cloud.dim + 8, len(cloud.points) // 3), 1)
+
+
+def spacing_at(cloud: Cloud, places: Floats, workers: Workers) -> tuple[Floats, Floats]:
+    """Return the spacing of the points nearest to some places, and the distances to them."""
+    found, distances = nearest(cloud.tree, places, 1, workers)
+    rows, inverse = np.unique(found[:, 0].astype(np.int64), return_inverse=True)
+    around = _neighbourhoods(cloud, rows, usual_neighbours(cloud), workers)
+    return around.spacings(cloud.dim)[inverse], distances[:, 0]
+
+
+def find_contacts(cloud: Cloud, count: int, workers: Workers) -> Contacts:
+    """Find the points with another class among `count` neighbours, spreading along the border."""
+    seen, found = np.zeros(len(cloud.points), bool), []
+    pending = _starting_rows(cloud)
+    while len(pending):
+        seen[pending] = True
+        listed = []
+        for part in chunks(len(pending), _NEIGHBOURS_AT_ONCE // count):
+            contacts = _neighbourhoods(cloud, pending[part], count, workers)
+            found.append(contacts.where(contacts.unlike(cloud.codes).any(axis=1)))
+            listed.append(np.unique(found[-1].neighbours[~seen[found[-1].neighbours]]))
+        pending = np.unique(np.concatenate(listed)).astype(np.int64)
+    return Contacts(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _starting_rows(cloud: Cloud) -> NDArray[np.int64]:
+    """Return the tree's leaves in which the class changes, and a point of every other leaf.
+
+    The latter catch a border that runs between leaves, as a straight one on a lattice can.
+    """
+    order, starts = cloud.tree.blocks.order, cloud.tree.blocks.starts
+    codes = cloud.codes[order]
+    changes = np.flatnonzero(codes[1:] != codes[:-1])
+    varied = np.zeros(len(starts) - 1, bool)
+    varied[np.searchsorted(starts, np.append(changes, changes + 1), side="right") - 1] = True
+    chosen = np.repeat(varied, np.diff(starts))
+    chosen[starts[:-1]] = True
+    return order[chosen]
+
+
+def _neighbourhoods(
+    cloud: Cloud, rows: NDArray[np.int64], count: int, workers: Workers
+) -> Contacts:
+    found, distances = nearest(cloud.tree, cloud.points[rows], count + 2, workers)
+    reach = distances[:, -1]
+    nearer = distances[:, 1:-1] < reach[:, None] * (1 - TIE)
+    return Contacts(rows, np.where(nearer, found[:, 1:-1], found[:, :1]), reach)
+
+
+def flip_rate_of(contacts: Contacts, codes: Codes, total: int, mixed: Flags) -> float:
+    """Estimate the share of wrong labels from the points whose neighbours are all of one class.
+
+    Such a point is as likely to differ from them as any label is to be wrong. `mixed[a, b]` marks
+    the classes that are interleaved in earnest.
+    """
+    alone = contacts.where(contacts.unlike(codes).sum(axis=1) == contacts.counts())
+    around, own = codes[alone.neighbours], codes[alone.rows]
+    unanimous = ((around == around[:, :1]) | (around == own[:, None])).all(axis=1)
+    flipped = int(np.count_nonzero(unanimous & ~mixed[own, around[:, 0]]))
+    return flipped / max(flipped + total - len(contacts.rows), 1)
+
+
+def outvote(contacts: Contacts, codes: Codes, flip_rate: float, total: int) -> Codes:
+    """Give each point that too few neighbours agree with the class that most of them have."""
+    count = contacts.neighbours.shape[1]
+    too_few = min(_most_flipped(count, flip_rate, flip_rate * total), 0.45 * count) / count
+    codes = codes.copy()
+    for _ in range(_VOTES):
+        unlike = contacts.unlike(codes).sum(axis=1)
+        losers = contacts.where((unlike > 0) & (unlike >= (1 - too_few) * contacts.counts()))
+        if not len(losers.rows):
+            break
+        around = np.where(losers.unlike(codes), codes[losers.neighbours], np.nan)
+        # The median is the commonest class wherever one has a majority.
+        middle = (losers.unlike(codes).sum(axis=1) - 1) // 2
+        codes[losers.rows] = np.sort(around, axis=1)[np.arange(len(around)), middle]
+        contacts = contacts.where(unlike > 0)
+    return codes
+
+
+def _most_flipped(count: int, flip_rate: float, flips: float) -> int:
+    """Return the most flipped neighbours that any of the flipped points is likely to have."""
+    beyond = 1.0
+    for most in range(count):
+        beyond -= math.comb(count, most) * flip_rate**most * (1 - flip_rate) ** (count - most)
+        if beyond * flips < _SURVIVING_FLIPS:
+            return most
+    return count
+
+
+def mixed_classes(
+    contacts: Contacts, codes: Codes, sizes: NDArray[np.int64], least_odds: float
+) -> Flags:
+    """Mark the pairs of classes whose points keep to their own kind little more than by chance.
+
+    With labels at random, like pairs multiply to the square of unlike pairs. Two classes have a
+    border only if the product is `least_odds` times as large, and significantly so.
+    """
+    unlike, classes = contacts.unlike(codes), len(sizes)
+    own = np.broadcast_to(codes[contacts.rows, None], unlike.shape)[unlike].astype(np.int64)
+    pairs = np.bincount(own * classes + codes[contacts.neighbours[unlike]], minlength=classes**2)
+    across = pairs.reshape(classes, classes)
+    each = contacts.counts().mean() if len(contacts.rows) else 0.0
+    like = np.maximum(sizes * each - across.sum(axis=1), 0)
+    by_chance = across * across.T / np.maximum(np.maximum.outer(like, like), 1)
+    needed = least_odds * by_chance + 3 * np.sqrt(2 * by_chance)  # most pairs are counted twice
+    marks: Flags = np.minimum.outer(like, like) < needed
+    marks &= np.minimum.outer(sizes, sizes) >= FEWEST_IN_CLASS
+    return marks

@@ -1,0 +1,144 @@
+"""Covering a band with patches, each as large as one polynomial can account for."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cheeger._core.arrays import Flags, Floats
+from cheeger._core.workers import Workers
+from cheeger.geometry.box import Box, shortest, wrap
+from cheeger.geometry.queries import within
+from cheeger.geometry.tree import Tree
+from cheeger.measure.surface.band import Band
+from cheeger.measure.surface.chart import Chart, curved_chart, flat_chart
+from cheeger.measure.surface.models import Labels, Model, best_fit, forced_fit, models_for
+from cheeger.measure.surface.polynomials import monomials
+
+# Shares of the radius within which a patch is fitted: it settles the seeds in its core, and has a
+# weight within its support.
+_CORE, _SUPPORT = 0.55, 0.8
+_SHRINKAGE = 1.5  # of the radius, from one round to the next
+_FEWEST_POINTS = {1: 12, 2: 50, 3: 160, 4: 500, 5: 1000}  # about three spacings around the centre
+_MOST_MISFIT = 0.25  # of a chart, in spacings
+_HIDDEN_FLIPS = 0.3  # the share of flipped labels in a band that a vote does not catch
+
+
+class Patch(NamedTuple):
+    """A polynomial whose zero set is the border near `centre`.
+
+    `members` are the band's points that hold it in place, and `sites` their rows of monomials times
+    the root of their precision. `forced` marks a patch that could shrink no more and fits badly.
+    """
+
+    centre: Floats
+    support: float
+    spacing: float
+    chart: Chart
+    model: Model
+    mean: Floats
+    covariance: Floats
+    members: NDArray[np.int64]
+    sites: Floats
+    forced: bool
+    rung: int
+    freedom: float
+
+
+class Problem(NamedTuple):
+    """A band with the tree of its points."""
+
+    band: Band
+    tree: Tree
+    dim: int
+    domain: Box | None
+    flip_rate: float
+
+
+def cover(problem: Problem, workers: Workers) -> list[Patch]:
+    """Try ever smaller patches around the seeds that are left, starting with one for them all."""
+    band, tree = problem.band, problem.tree
+    extent = np.where(np.isinf(tree.period), tree.boxes[0, 1] - tree.boxes[0, 0], tree.period)
+    radius = min(float(np.linalg.norm(extent) + band.spacing.max()) / _CORE, tree.period.min() / 2)
+    pending, patches = np.arange(len(band.points)) < len(band.seeds), []
+    while pending.any():
+        centres, cores = _net(problem, pending, radius)
+        fit = functools.partial(_patch_at, problem, radius)
+        for patch, core in zip(workers.map(fit, centres), cores, strict=True):
+            if patch is not None:
+                pending[core] = False
+                patches.append(patch)
+        workers.report("Fitting the border", 1 - np.count_nonzero(pending) / len(band.seeds))
+        radius /= _SHRINKAGE
+        if radius < band.spacing.min() / 2:  # what is left is a lone point or two
+            break
+    return patches
+
+
+def _net(
+    problem: Problem, pending: Flags, radius: float
+) -> tuple[list[Floats], list[NDArray[np.int64]]]:
+    """Choose seeds, greedily, whose cores hold all that are pending."""
+    centres, cores, left = [], [], pending.copy()
+    first = int(left.argmax())
+    while left[first]:
+        centres.append(problem.band.seeds[first])
+        cores.append(within(problem.tree, centres[-1], _CORE * radius)[0])
+        left[cores[-1]] = left[first] = False
+        first += int(left[first:].argmax())
+    return centres, cores
+
+
+def _patch_at(problem: Problem, radius: float, centre: Floats) -> Patch | None:
+    band, tree, dim = problem[:3]
+    # The sure points come first, so that they settle which of the others were flipped.
+    members = np.sort(within(tree, centre, radius)[0])[::-1]
+    if len(members) <= dim:
+        return None
+    offsets = shortest(band.points.take(members, axis=0) - centre, tree.period)
+    spacing, crowd = float(band.spacing[members].mean()), len(members) / _FEWEST_POINTS[dim]
+    if dim == len(centre):
+        chart = flat_chart(offsets)
+    else:
+        chart, misfit = curved_chart(offsets, dim)
+        if misfit > _MOST_MISFIT * spacing and crowd > 0.5:
+            return None
+    labels = _labels(problem, members, chart.coordinates(offsets))
+    fit = best_fit(labels, dim)
+    forced = fit is None
+    if forced and crowd <= 1:
+        fit = forced_fit(labels, dim)
+    if fit is None:
+        return None
+
+    reach = 1.2 * chart.scale + 2 * spacing
+    support = min(_SUPPORT * radius, reach + float(chart.origin @ chart.origin) ** 0.5)
+    if len(members) == len(band.points) and reach < support and chart.frame is None:
+        centre = wrap((centre + chart.origin)[None], problem.domain)[0][0]
+        support, chart = reach, chart._replace(origin=np.zeros(dim))
+    mean, covariance, precisions = fit.posterior[:3]
+    held = fit.used[precisions > 0]
+    sites = labels.rows[held, : len(mean)] * np.sqrt(precisions[precisions > 0, None])
+    return Patch(
+        centre,
+        support,
+        spacing,
+        chart,
+        fit.model,
+        mean,
+        covariance,
+        members[held],
+        sites,
+        forced,
+        fit.rung,
+        fit.posterior.freedom,
+    )
+
+
+def _labels(problem: Problem, members: NDArray[np.int64], coordinates: Floats) -> Labels:
+    signs, flip_rate = problem.band.signs[members], problem.flip_rate
+    rows = monomials(coordinates, models_for(problem.dim)[0].basis, signs)
+    outvoted = np.count_nonzero(signs != problem.band.sides[members])
+    hidden = _HIDDEN_FLIPS * flip_rate * len(members)
+    return Labels(rows, flip_rate, float(outvoted + hidden + 2 * hidden**0.5))

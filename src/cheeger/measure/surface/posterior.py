@@ -1,0 +1,137 @@
+"""The polynomials whose sign agrees with some labels, summed up as a Gaussian.
+
+The prior on the coefficients is Gaussian, and a label is the polynomial's sign unless it was
+flipped. Expectation propagation replaces each label by a Gaussian *site* that gives the same mean
+and variance along that point's row of monomials. Only points close to the zero set keep a site.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Floats
+from cheeger._core.jit import compiled
+
+_SETTLED = 3.3  # standard deviations on its own side beyond which a point says nothing
+WATCHED = 5.0  # and beyond which it is not looked at again until the others have converged
+_CONTRADICTED = -3.0  # a point so far on the wrong side is unexplained, unless it was flipped
+_TOLERANCE = 0.05  # the largest move, in standard deviations, of a sweep that has converged
+_MOST_SWEEPS = 30
+
+
+class Posterior(NamedTuple):
+    """The coefficients' mean and covariance, and what each point contributed.
+
+    `precisions` are the sites'. `scores` say by how many standard deviations the other points put
+    each one on its own side. `freedom` is the number of coefficients that the labels determine, and
+    `evidence` the log probability of the labels.
+    """
+
+    mean: Floats
+    covariance: Floats
+    precisions: Floats
+    scores: Floats
+    freedom: float
+    evidence: float
+
+
+def infer(
+    rows: Floats, prior: Floats, flip_rate: float, most_errors: float, most_freedom: float
+) -> Posterior | None:
+    """Condition a prior, given as variances, on `rows @ coefficients > 0`.
+
+    Returns None, usually early, once more than `most_errors` points contradict the fit or it needs
+    more than `most_freedom`.
+    """
+    mean, covariance, sites = np.zeros(len(prior)), np.diag(prior), np.zeros((4, len(rows)))
+    freedom, evidence = _propagate(
+        mean, covariance, sites, rows, prior, flip_rate, most_errors, most_freedom
+    )
+    if not math.isfinite(evidence):
+        return None
+    return Posterior(mean, covariance, sites[0], sites[2], freedom, evidence)
+
+
+@compiled(reorder=True)
+def _propagate(
+    mean: Floats,
+    covariance: Floats,
+    sites: Floats,
+    rows: Floats,
+    prior: Floats,
+    flip_rate: float,
+    most_errors: float,
+    most_freedom: float,
+) -> tuple[float, float]:
+    """Sweep over the sites, whose rows are precision, shift, score and share of the evidence."""
+    terms, spread = len(mean), np.empty(len(mean))
+    log_volume, freedom, everyone = 0.0, 0.0, True
+    for sweep in range(_MOST_SWEEPS):
+        largest_move, errors = 0.0, 0
+        for i in range(len(rows)):
+            if not everyone and sites[2, i] > WATCHED:
+                continue
+            value = variance = 0.0
+            for j in range(terms):
+                total = 0.0
+                for k in range(terms):
+                    total += covariance[j, k] * rows[i, k]
+                spread[j] = total
+                variance += total * rows[i, j]
+                value += mean[j] * rows[i, j]
+            if not variance * sites[0, i] < 1 or not variance > 0:  # rounding has taken over
+                return freedom, -np.inf
+            new_value, new_variance = _update_site(sites, i, value, variance, flip_rate)
+            errors += sites[2, i] < _CONTRADICTED
+            if errors > most_errors:
+                return freedom, -np.inf
+            if new_value == value and new_variance == variance:
+                continue
+            largest_move = max(largest_move, abs(new_value - value) / math.sqrt(variance))
+            log_volume += math.log(new_variance / variance)
+            pull, squeeze = (new_value - value) / variance, (new_variance - variance) / variance**2
+            for j in range(terms):
+                mean[j] += pull * spread[j]
+                factor = squeeze * spread[j]
+                for k in range(terms):
+                    covariance[j, k] += factor * spread[k]
+        freedom = 0.0
+        for j in range(terms):
+            freedom += 1 - covariance[j, j] / prior[j]
+        if freedom > most_freedom:
+            return freedom, -np.inf
+        if everyone and sweep > 1 and largest_move < 3 * _TOLERANCE:
+            break
+        everyone = largest_move < _TOLERANCE or sweep == _MOST_SWEEPS - 3
+    evidence = log_volume / 2
+    for i in range(len(rows)):
+        evidence += sites[3, i]
+        for j in range(terms if sites[1, i] else 0):
+            evidence += sites[1, i] * mean[j] * rows[i, j] / 2
+    return freedom, evidence
+
+
+@compiled(inline=True)
+def _update_site(
+    sites: Floats, i: int, value: float, variance: float, flip_rate: float
+) -> tuple[float, float]:
+    """Refit one site, and return the mean and variance that the polynomial then has there."""
+    cavity_value, cavity_variance = value, variance  # as the other points would have it
+    if sites[0, i] != 0 or sites[1, i] != 0:
+        cavity_variance = variance / (1 - sites[0, i] * variance)
+        cavity_value = cavity_variance * (value / variance - sites[1, i])
+    deviation = math.sqrt(cavity_variance)
+    score = sites[2, i] = cavity_value / deviation
+    if score > _SETTLED:
+        sites[0, i] = sites[1, i] = sites[3, i] = 0.0
+        return cavity_value, cavity_variance
+    chance = flip_rate + (1 - 2 * flip_rate) * math.erfc(-score / math.sqrt(2)) / 2
+    push = (1 - 2 * flip_rate) * math.exp(-(score**2) / 2) / math.sqrt(2 * math.pi) / chance
+    # A point that may be flipped can ask for a negative precision, which is unstable.
+    kept = min(1 - push * (push + score), 1.0)
+    new_value, new_variance = cavity_value + deviation * push, cavity_variance * kept
+    sites[0, i] = 1 / new_variance - 1 / cavity_variance
+    sites[1, i] = new_value / new_variance - cavity_value / cavity_variance
+    sites[3, i] = math.log(chance / math.sqrt(kept)) + (score**2 - new_value**2 / new_variance) / 2
+    return new_value, new_variance

@@ -1,0 +1,91 @@
+"""From the rows that were given to a cloud that is ready to be measured."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cheeger._core.arrays import Flags, Floats
+from cheeger._core.validation import as_count
+from cheeger._core.workers import Workers
+from cheeger.geometry.box import Box, as_box, wrap
+from cheeger.geometry.duplicates import find_copies
+from cheeger.geometry.sampling import sample_of
+from cheeger.geometry.tree import build_tree
+from cheeger.measure.surface.contacts import Cloud, Codes
+from cheeger.measure.surface.walls import Walls, find_walls, no_walls
+
+_SAMPLE = 512
+_FAR = 20.0  # widths of the cloud's bulk, beyond which a point is a stray
+_MOST_STRAYS = 8  # more could be a cloud of their own
+_FEWEST_POINTS = 8
+
+
+class Sample(NamedTuple):
+    """A cloud, or just its points near the borders, with the class sizes and walls of the whole."""
+
+    cloud: Cloud
+    sizes: NDArray[np.int64]
+    walls: Walls
+
+    def one_against_rest(self, code: int) -> "Sample":
+        """Return the sample with one class as 1 and all the others as 0."""
+        cloud = self.cloud._replace(codes=(self.cloud.codes == code).astype(np.int32))
+        return Sample(
+            cloud, np.array([self.sizes.sum() - self.sizes[code], self.sizes[code]]), self.walls
+        )
+
+
+def prepare(
+    points: Floats, codes: Codes, dim: int | None, domain: Box | None, workers: Workers
+) -> Sample:
+    """Set aside copies, strays and constant coordinates, and index what is left."""
+    classes = max(int(codes.max()) + 1, 2)
+    domain = as_box(domain, points.shape[1])
+    points, codes = _distinct(wrap(points, domain)[0], codes)
+    if len(points) < _FEWEST_POINTS:
+        raise ValueError(
+            f"A border needs at least {_FEWEST_POINTS} distinct points with one label each; got "
+            f"{len(points)}."
+        )
+    if 0 < np.count_nonzero(strays := _far_away(points)) <= _MOST_STRAYS:
+        points, codes = points[~strays], codes[~strays]
+    points, domain = _without_constant_axes(points, domain)
+    period = wrap(points[:1], domain)[1]
+    tree = build_tree(points, period, workers)
+    if dim is None:
+        dim = points.shape[1]
+    dim = as_count(dim, "dim", most=points.shape[1])
+    solid = dim == points.shape[1] > 1
+    walls = find_walls(points, len(points), domain) if solid else no_walls(points.shape[1])
+    return Sample(Cloud(points, codes, tree, dim, domain), np.bincount(codes, None, classes), walls)
+
+
+def _distinct(points: Floats, codes: Codes) -> tuple[Floats, Codes]:
+    """Keep one copy of each point, or none if its copies differ in class."""
+    copies = find_copies(points)
+    if len(copies.first) == len(points):
+        return points, codes
+    kept = np.ones(len(copies.first), bool)
+    kept[copies.inverse[codes != codes[copies.first][copies.inverse]]] = False
+    return points[copies.first[kept]], codes[copies.first[kept]]
+
+
+def _far_away(points: Floats) -> Flags:
+    ranked = np.sort(sample_of(points, _SAMPLE), axis=0)
+    trimmed = max(len(ranked) // 10, 1)
+    low, high = ranked[trimmed], ranked[-1 - trimmed]
+    margin = _FAR * (high - low).max()
+    far = np.zeros(len(points), bool)
+    for axis, column in enumerate(points.T):
+        far |= (column < low[axis] - margin) | (column > high[axis] + margin)
+    return far
+
+
+def _without_constant_axes(points: Floats, domain: Box | None) -> tuple[Floats, Box | None]:
+    varies = np.array([np.any(column != column[0]) for column in points.T])
+    if varies.all():
+        return points, domain
+    if domain is not None:
+        domain = Box(*(np.array(e)[varies] for e in (domain.low, domain.high, domain.periodic)))
+    return np.ascontiguousarray(points[:, varies]), domain

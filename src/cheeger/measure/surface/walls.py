@@ -1,0 +1,70 @@
+"""The faces of a cloud's bounding box that are true edges of the sampled region."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Floats
+from cheeger.geometry.box import Box
+
+#: `find_walls` reads only so many of the outermost points at each face, and the next layer of a
+#: lattice.
+OUTERMOST = 24
+_FOR_DEPTH = 8  # of them give the density at a face
+_LEAST_SPAN = 0.6  # of the box's width, which the outermost points must span along every other axis
+
+
+class Walls(NamedTuple):
+    """Positions and standard errors, of shape (2, D): low faces, then high. No wall is infinite."""
+
+    positions: Floats
+    errors: Floats
+
+    def depths(self, points: Floats) -> Floats:
+        """Return how far inside each wall the points are, in shape (2, points, D)."""
+        return np.stack([points - self.positions[0], self.positions[1] - points])
+
+
+def no_walls(axes: int) -> Walls:
+    """Return the walls of a cloud that has none."""
+    return Walls(np.repeat([[-np.inf], [np.inf]], axes, axis=1), np.zeros((2, axes)))
+
+
+def find_walls(points: Floats, total: int, domain: Box | None) -> Walls:
+    """Find the faces along which the points lie, and place each just beyond the outermost.
+
+    `points` may be only the outer layers of a cloud of `total` points. A face of `domain` takes the
+    place of one that it is close to, or cuts through.
+    """
+    walls = no_walls(points.shape[1])
+    columns = points.T.copy()
+    widths = np.ptp(columns, axis=1)
+    spacing = float(np.exp((np.log(widths).sum() - np.log(total)) / len(widths)))
+    for axis in range(len(columns)):
+        if domain is not None and domain.periodic[axis]:
+            continue
+        for face, inward in enumerate((1.0, -1.0)):
+            place, error = _wall(columns, axis, inward, widths)
+            if domain is not None:
+                given = inward * (domain.low, domain.high)[face][axis]
+                if given > min(place, np.min(inward * columns[axis]) + spacing) - spacing:
+                    place, error = given, 0.0
+            walls.positions[face, axis], walls.errors[face, axis] = inward * place, error
+    return walls
+
+
+def _wall(columns: Floats, axis: int, inward: float, widths: Floats) -> tuple[float, float]:
+    """Return the position along the inward direction, or -inf, and its standard error."""
+    heights = inward * columns[axis]
+    count = min(OUTERMOST, len(heights) // 4 + 2)
+    lowest = np.sort(np.partition(heights, count - 1)[:count])
+    rounding = 1e-7 * widths[axis]
+    spans = np.ptp(columns[:, heights <= lowest[-1] + rounding], axis=1)
+    if np.any(np.delete(spans / widths, axis) < _LEAST_SPAN):
+        return -np.inf, 0.0
+    if lowest[min(_FOR_DEPTH // 2, count - 1)] - lowest[0] <= rounding:  # a layer of a lattice
+        pitch = heights[heights > lowest[0] + rounding].min() - lowest[0]
+        return float(lowest[0] - pitch / 2), 0.0
+    used = min(_FOR_DEPTH, count - 1)
+    step = float(lowest[used] - lowest[0]) / used
+    return float(lowest[0]) - step, step
