@@ -40,6 +40,11 @@ def as_graph(data: Any, name: str = "data") -> Graph:
     return from_rows(matrix.indptr, matrix.indices, matrix.data)
 
 
+def node_names(data: Any) -> tuple[Any, ...] | None:
+    """Return the nodes of a NetworkX graph, in the order of their vertices."""
+    return tuple(data) if _is_networkx(data) else None
+
+
 def to_scipy(graph: Graph) -> Any:
     """Return the adjacency as a `scipy.sparse.csr_array` with arrays of its own."""
     import scipy.sparse

@@ -94,8 +94,8 @@ def contract(graph: Graph, groups: Indices, count: int) -> Graph:
 
 def components(graph: Graph) -> tuple[Indices, int]:
     """Return the component of each vertex, numbered in order of appearance, and their number."""
-    labels = np.full(graph.n, -1, np.int32)
-    return labels, _label_components(graph, labels, np.empty(graph.n, np.int32))
+    labels = np.arange(graph.n, dtype=np.int32)
+    return labels, _label_components(graph, labels)
 
 
 def nearest_in_hops(graph: Graph, seeds: Integers, most: int, below: int) -> Integers:
@@ -149,20 +149,27 @@ def _merge_rows(
 
 
 @compiled
-def _label_components(graph: Graph, labels: Indices, queue: Indices) -> int:
-    count = head = tail = 0
-    for root in range(len(labels)):
-        if labels[root] >= 0:
-            continue
-        labels[root], queue[tail] = count, root
-        tail += 1
-        while head < tail < len(labels):
-            vertex = queue[head]
-            head += 1
-            for edge in range(graph.starts[vertex], graph.starts[vertex + 1]):
-                other = graph.neighbours[edge]
-                if labels[other] < 0:
-                    labels[other], queue[tail] = count, other
-                    tail += 1
-        count += 1
+def _label_components(graph: Graph, labels: Indices) -> int:
+    """Join trees edge by edge, in the order of memory. A parent is never above its child."""
+    for vertex in range(len(labels)):
+        root = _root(labels, vertex)
+        for edge in range(np.uint64(graph.starts[vertex]), np.uint64(graph.starts[vertex + 1])):
+            other = np.int64(labels[np.uint32(graph.neighbours[edge])])
+            if other != root:
+                other = _root(labels, other)
+                labels[max(root, other)] = min(root, other)
+                labels[graph.neighbours[edge]] = root = min(root, other)
+    count = 0
+    for vertex in range(len(labels)):
+        is_root = labels[vertex] == vertex
+        labels[vertex] = count if is_root else labels[labels[vertex]]
+        count += is_root
     return count
+
+
+@compiled
+def _root(parents: Indices, vertex: int) -> int:
+    while parents[vertex] != vertex:
+        parents[vertex] = parents[parents[vertex]]
+        vertex = parents[vertex]
+    return vertex

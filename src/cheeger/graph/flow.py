@@ -67,7 +67,12 @@ def source_side(network: Network, nodes: Integers) -> Flags:
 def _add_arcs(
     network: Network, graph: Graph, vertices: Integers, nodes: Indices, side: Flags
 ) -> None:
-    ends, heads, opposite, residual = network.ends, network.heads, network.opposite, network.residual
+    ends, heads, opposite, residual = (
+        network.ends,
+        network.heads,
+        network.opposite,
+        network.residual,
+    )
     for node in range(len(vertices)):
         vertex = vertices[node]
         for edge in range(np.uint64(graph.starts[vertex]), np.uint64(graph.starts[vertex + 1])):
@@ -107,7 +112,12 @@ def _measure_heights(network: Network, nodes: Integers, queue: NDArray[np.uint32
 @compiled
 def _push(network: Network, queue: NDArray[np.uint32], waiting: Flags, reached: int) -> bool:
     """Send excess downhill until the heights are stale. Return False if there was none to send."""
-    heights, heads, residual, excess = network.heights, network.heads, network.residual, network.excess
+    heights, heads, residual, excess = (
+        network.heights,
+        network.heads,
+        network.residual,
+        network.excess,
+    )
     # The highest go first, and gather the excess of the others on their way down.
     for index in range(reached // 2):
         queue[index], queue[reached - 1 - index] = queue[reached - 1 - index], queue[index]

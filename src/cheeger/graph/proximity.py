@@ -59,7 +59,9 @@ def loose_cells(search: PairSearch) -> Flags:
     """Mark the cells that cannot stand as one vertex, being disconnected inside or crowded."""
     sizes = np.diff(search.sources.starts)
     loose: Flags = sizes > _CROWDED * sizes.sum()
-    _mark_disconnected(loose, search.sources, search.period, search.reach**2, np.arange(sizes.max()))
+    _mark_disconnected(
+        loose, search.sources, search.period, search.reach**2, np.arange(sizes.max())
+    )
     return loose
 
 
@@ -125,14 +127,24 @@ def _list_entries(
     def merge(pairs: Pairs) -> _Entries:
         weights = np.empty(0) if weigh is None else weigh(pairs.squared)
         if masses is not None:
-            products = masses[pairs.targets] * np.repeat(masses[pairs.sources], np.diff(pairs.starts))
+            products = masses[pairs.targets] * np.repeat(
+                masses[pairs.sources], np.diff(pairs.starts)
+            )
             weights = products if weigh is None else weights * products
         rows, most = len(pairs.sources), len(pairs.targets) + 1
         room = _Entries(
-            np.empty(rows, np.int32), np.empty(rows, np.int32), np.empty(most, np.int32), np.empty(most)
+            np.empty(rows, np.int32),
+            np.empty(rows, np.int32),
+            np.empty(most, np.int32),
+            np.empty(most),
         )
         rows, end = _merge_pairs(room, pairs, weights, groups, listed, np.zeros(count), degrees)
-        return _Entries(room.rows[:rows], room.lengths[:rows], room.columns[:end].copy(), room.weights[:end].copy())
+        return _Entries(
+            room.rows[:rows],
+            room.lengths[:rows],
+            room.columns[:end].copy(),
+            room.weights[:end].copy(),
+        )
 
     blocks = np.flatnonzero(np.minimum.reduceat(groups, search.sources.starts[:-1]) < listed)
     return list(search.stream(merge, blocks)) if len(blocks) else []
@@ -148,7 +160,9 @@ def _mirrored(entries: _Entries, listed: int) -> tuple[Indices, Indices, Floats]
 def _in_rows(triples: list[tuple[Indices, Indices, Floats]]) -> _Entries:
     rows, columns, weights = map(np.concatenate, zip(*triples, strict=True))
     order, lengths = np.argsort(rows, kind="stable"), np.bincount(rows).astype(np.int32)
-    return _Entries(np.arange(len(lengths), dtype=np.int32), lengths, columns[order], weights[order])
+    return _Entries(
+        np.arange(len(lengths), dtype=np.int32), lengths, columns[order], weights[order]
+    )
 
 
 def _assemble(parts: list[_Entries], count: int) -> Graph:

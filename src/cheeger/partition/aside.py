@@ -2,22 +2,31 @@
 
 import numpy as np
 
-from cheeger._core.arrays import Flags, Floats
-from cheeger.graph.csr import Graph, Indices, components
+from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.workers import Workers
+from cheeger.geometry.nearest import as_rows, nearest
+from cheeger.graph.csr import Graph, Indices
 
 
-def kept_vertices(graph: Graph, lone: Flags, least_count: float) -> tuple[Flags, Indices]:
-    """Mark the components that reach `least_count`, or all of them if that leaves too few to cut.
+def kept_vertices(graph: Graph, parts: Indices, lone: Flags, least_count: float) -> Flags:
+    """Mark the vertices whose components reach `least_count`, or all if too few would be left.
 
     A `lone` vertex is one isolated point, and counts once however many copies of it were given.
-    Also returns the component of each kept vertex, numbered from 0.
     """
-    parts, _ = components(graph)
     large = np.bincount(parts, np.where(lone, 1, graph.counts)) >= least_count
-    kept = large[parts]
-    if graph.counts[kept].sum() < 2 * least_count:
-        return np.ones(graph.n, bool), parts
-    return kept, (np.cumsum(large, dtype=np.int32) - 1)[parts[kept]]
+    kept: Flags = large[parts]
+    return kept if graph.counts[kept].sum() >= 2 * least_count else np.ones(graph.n, bool)
+
+
+def nearest_sides(
+    points: Floats, side: Flags, aside: Flags, parts: Integers, period: Floats, workers: Workers
+) -> Flags:
+    """Return the side of the kept point nearest to each component that is set aside, by point."""
+    found = nearest(as_rows(points[~aside]), 1, workers, as_rows(points[aside]), period)
+    order = np.lexsort((found.distances[:, 0], parts))
+    closest = order[np.searchsorted(parts[order], parts)]
+    sides: Flags = side[~aside][found.indices[closest, 0]]
+    return sides
 
 
 def even_halves(counts: Floats) -> Flags:

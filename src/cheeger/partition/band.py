@@ -6,10 +6,10 @@ import numpy as np
 
 from cheeger._core.arrays import Floats, Integers
 from cheeger._core.workers import Workers
-from cheeger.graph.csr import DROPPED, degrees, nearest_in_hops
+from cheeger.graph.csr import DROPPED, degrees, nearest_in_hops, subgraph
 from cheeger.graph.proximity import any_quotient, band_graph
 from cheeger.partition.cloud import Cloud
-from cheeger.partition.coarsen import coarsen
+from cheeger.partition.coarsen import reshaped
 from cheeger.partition.effort import Effort
 from cheeger.partition.multilevel import improve
 from cheeger.partition.objective import Objective
@@ -57,7 +57,9 @@ def refine_points(
     field: list[Split] | list[_Candidate] = splits
     for _ in range(1 + effort.cycles):
         entrants = list(zip(field, rng.spawn(len(field)), strict=True))
-        results = sorted(workers.map(cycle, entrants, "Refining points"), key=lambda c: c.split.value)
+        results = sorted(
+            workers.map(cycle, entrants, "Refining points"), key=lambda c: c.split.value
+        )
         field = results[: max(len(results) // 2, 1)]
     return results[0].split
 
@@ -74,8 +76,8 @@ def along_gaps(cloud: Cloud, rng: np.random.Generator, workers: Workers) -> Clou
 
     def cluster(each: tuple[Integers, np.random.Generator]) -> Integers:
         graph = band_graph(cloud.proximity, each[0], nowhere, 0.0)
-        levels = coarsen(graph, each[1], 2, entries=len(graph.neighbours) - 1, fixed=2)
-        return levels[0].groups[:-2] if levels else np.arange(len(each[0]))
+        graph = subgraph(graph, np.arange(graph.n) < len(each[0]))
+        return reshaped(graph, cloud.groups[each[0]], each[1])[0]
 
     slabs = np.array_split(kept, int(entries // _ENTRIES) + 1)
     clusters = workers.map(cluster, list(zip(slabs, rng.spawn(len(slabs)), strict=True)))

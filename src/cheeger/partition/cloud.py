@@ -20,6 +20,11 @@ _STORED_DEGREE = 200
 _MOST_DISTANCES = 10_000_000_000
 _DISTANCES_PER_POINT = 20_000
 _FEW_DISTANCES = 1_000_000  # a band would be much of such a graph
+_SAMPLED_BLOCKS = 64
+
+
+class TooManyPairsError(ValueError):
+    """The radius joins more pairs than can be stored or counted."""
 
 
 class Cloud(NamedTuple):
@@ -30,6 +35,7 @@ class Cloud(NamedTuple):
     groups: Indices  # DROPPED for a point that is set aside
     sizes: Floats
     counts: Floats
+    weight: float = 0.0  # of all the edges
 
 
 class Weighting(NamedTuple):
@@ -69,8 +75,12 @@ def radius_graph(
     sizes = ones if weighting.sizes is None else weighting.sizes[order]
     sizes = sizes + degrees if weighting.by_degree else sizes
     totals = np.bincount(groups, counts)
-    graph = graph._replace(counts=totals, sizes=totals if sizes is counts else np.bincount(groups, sizes))
-    return graph if store else Cloud(proximity, graph, groups, sizes, counts), order
+    graph = graph._replace(
+        counts=totals, sizes=totals if sizes is counts else np.bincount(groups, sizes)
+    )
+    return graph if store else Cloud(
+        proximity, graph, groups, sizes, counts, degrees.sum() / 2
+    ), order
 
 
 def _stored(proximity: Proximity) -> Quotient:
@@ -85,7 +95,11 @@ def _by_cells(proximity: Proximity) -> Quotient:
     most = max(_MOST_DISTANCES, _DISTANCES_PER_POINT * proximity.n)
     _require_at_most(search.distances, most, proximity)
     loose = loose_cells(search)
-    _require_at_most((np.diff(search.sources.starts)[loose] ** 2).sum(), max(_MOST_STORED, _STORED_DEGREE * proximity.n), proximity)
+    _require_at_most(
+        (np.diff(search.sources.starts)[loose] ** 2).sum(),
+        max(_MOST_STORED, _STORED_DEGREE * proximity.n),
+        proximity,
+    )
     return cell_quotient(proximity, loose)
 
 
@@ -96,11 +110,10 @@ def _sampled_entries(search: PairSearch) -> float:
     found = sum(search.stream(lambda pairs: len(pairs.targets), blocks))
     return float(found * sizes.sum() / sizes[blocks].sum())
 
-_SAMPLED_BLOCKS = 16
 
 def _require_at_most(entries: float, most: float, proximity: Proximity) -> None:
     if entries > most:
-        raise ValueError(
+        raise TooManyPairsError(
             f"`radius` reaches {proximity.search.reach:.6g}, which joins up to {entries / 2:.1e} "
             f"pairs of the {proximity.n:,} points; the limit is {most / 2:.1e}. Use a smaller "
             "radius, or leave it out to have one chosen."

@@ -12,9 +12,11 @@ from cheeger.graph.csr import Graph, Indices, contract
 _RUN = 16
 # A level that keeps more than this share of the vertices is not worth its cost.
 _STALLED = 0.85
-# Where neighbourhoods are large, so are the clusters that a good cut leaves whole.
-_GROWTH_PER_NEIGHBOUR = 0.3
-_MOST_GROWTH = 12.0
+# In a dense graph, clusters should stop growing by themselves: one that is full turns away the
+# vertices that belong in it, and the clusters interleave. So the growth allowed is the square of
+# the mean degree over this one, up to a limit.
+_DEGREE_SCALE = 5.0
+_MOST_GROWTH = 64.0
 _DENSE = 16  # above this mean degree, a second round of propagation does not repay its time
 
 
@@ -55,7 +57,7 @@ def coarsen(
     total = graph.counts[: graph.n - fixed].sum()
     while graph.n > vertices and len(graph.neighbours) > entries:
         degree = len(graph.neighbours) / graph.n
-        most = min(_GROWTH_PER_NEIGHBOUR * degree, _MOST_GROWTH, graph.n / vertices)
+        most = min((degree / _DEGREE_SCALE) ** 2, _MOST_GROWTH, graph.n / vertices)
         limit = float(max(growth, most) * total / graph.n)
         clusters = _Clusters(np.arange(graph.n, dtype=np.int32), graph.counts.copy(), blocks, limit)
         order = _shuffled(graph.n, rng)
@@ -70,6 +72,16 @@ def coarsen(
         blocks[clusters.of] = clusters.blocks
         levels.append(Level(graph, clusters.of))
     return levels
+
+
+def reshaped(graph: Graph, groups: Integers, rng: np.random.Generator) -> tuple[Indices, int]:
+    """Let vertices join the groups to which they are most strongly joined, and count those left."""
+    of = np.unique(groups, return_inverse=True)[1].astype(np.int32)
+    loads = np.bincount(of, graph.counts, graph.n)
+    clusters = _Clusters(of, loads, np.zeros(graph.n, np.int32), np.inf)
+    sums, touched = np.zeros(graph.n), np.empty(graph.n + 1, np.int32)
+    _propagate(graph, clusters, _shuffled(graph.n, rng), sums, touched)
+    return of, _number(of, np.full(graph.n, -1, np.int32))
 
 
 def _shuffled(count: int, rng: np.random.Generator) -> Integers:
@@ -94,7 +106,7 @@ def _pair_leftovers(graph: Graph, clusters: _Clusters) -> None:
 def _propagate(
     graph: Graph, clusters: _Clusters, order: Integers, sums: Floats, touched: Indices
 ) -> None:
-    """Move each vertex in turn to the cluster with room to which it is most strongly joined."""
+    """Move each vertex in turn to the cluster with room to which it has most weight per count."""
     loads, blocks = clusters.loads, clusters.blocks
     for vertex in order:
         found = 0
@@ -109,8 +121,7 @@ def _propagate(
         for index in range(found):
             other = np.uint32(touched[index])
             load = loads[other] + count
-            # Weight alone would favour large clusters, and weight per count, single vertices.
-            strength = sums[other] ** 2 / load * ((load <= clusters.limit) & (blocks[other] == block))
+            strength = sums[other] / load * ((load <= clusters.limit) & (blocks[other] == block))
             best, strongest = (other if strength > strongest else best), max(strength, strongest)
             sums[other] = 0.0
         clusters.of[vertex] = best

@@ -1,6 +1,5 @@
 """Improving a cut by maximum flows in a band around it, with a price on size."""
 
-from typing import NamedTuple
 
 import numpy as np
 

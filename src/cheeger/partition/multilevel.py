@@ -39,6 +39,9 @@ def good_splits(
 
     Many cuts of a round or uniform shape are nearly equal, and only finer levels can rank them.
     """
+    if graph.n <= _COARSEST:  # the runs would not differ, and starts are cheap
+        starts = effort.starts * max(effort.runs**2 // 2, 1)
+        return ranked(grow_regions(graph, objective, starts, rng))[: effort.carried]
     shared = max(effort.trunk, len(graph.neighbours) // _TRUNK_SHARE)
     trunk = coarsen(graph, rng, _COARSEST, entries=shared)
     top, goal = _coarsest(graph, objective, trunk)

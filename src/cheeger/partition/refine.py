@@ -3,7 +3,7 @@
 import numpy as np
 
 from cheeger._core.arrays import Flags
-from cheeger.graph.csr import Graph, nearest_in_hops
+from cheeger.graph.csr import Graph, cut_weight, degrees, nearest_in_hops
 from cheeger.partition.effort import Effort
 from cheeger.partition.flows import band_around, best_flow_cut
 from cheeger.partition.moves import move_vertices
@@ -14,8 +14,9 @@ from cheeger.partition.split import Split, is_lower, split_of, tally_of
 _LEAST_FOR_FLOWS = 300
 # With more of the vertices on the border than this, too few lie deep enough to anchor a flow.
 _MOST_ON_BORDER = 0.4
-# In a mesh, the edges that leave half of the graph are a far smaller share of that half's edges.
+# In a mesh, the edges that leave a large ball are a far smaller share of its edges than this.
 _EXPANDING = 0.1
+_PROBE = 16
 
 
 def refine(
@@ -41,12 +42,14 @@ def best_of_periphery(graph: Graph, objective: Objective) -> Flags | None:
     Around an expanding core, the best cut is a union of small, scattered pieces, which coarsening
     would bury. This is Lang and Rao's MQI. It returns None for a graph with no such core.
     """
-    hub = np.diff(graph.starts).argmax(keepdims=True)
-    outward = nearest_in_hops(graph, hub, graph.n, graph.n)
-    sizes = graph.sizes[outward]
-    periphery = np.ones(graph.n, bool)
-    periphery[outward[np.cumsum(sizes) - sizes < objective.total_size / 2]] = False
-    tally = tally_of(graph, periphery)
-    if tally.totals[0] <= _EXPANDING * tally.degrees[periphery].sum():
-        return None
-    return best_flow_cut(graph, objective, tally, np.flatnonzero(periphery)).side
+    degree = degrees(graph)
+    hub = degree.argmax(keepdims=True)
+    for most in (graph.n // _PROBE + 1, graph.n):  # a small ball turns most graphs away cheaply
+        outward = nearest_in_hops(graph, hub, most, graph.n)
+        sizes = graph.sizes[outward]
+        ball = outward[np.cumsum(sizes) - sizes < objective.total_size / 2]
+        core = np.zeros(graph.n, bool)
+        core[ball] = True
+        if cut_weight(graph, core) <= _EXPANDING * degree[ball].sum():
+            return None
+    return best_flow_cut(graph, objective, tally_of(graph, ~core), np.flatnonzero(~core)).side

@@ -64,7 +64,9 @@ def recount(graph: Graph, tally: Tally) -> None:
         across = degree = 0.0
         for edge in range(np.uint64(graph.starts[vertex]), np.uint64(graph.starts[vertex + 1])):
             degree += graph.weights[edge]
-            across += graph.weights[edge] * (side[np.uint32(graph.neighbours[edge])] != side[vertex])
+            across += graph.weights[edge] * (
+                side[np.uint32(graph.neighbours[edge])] != side[vertex]
+            )
         tally.across[vertex], tally.degrees[vertex] = across, degree
         cut += across * side[vertex]
         size += graph.sizes[vertex] * side[vertex]

@@ -1,0 +1,88 @@
+"""From the solver's split to a `Cut` of every row of the input."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.workers import Workers
+from cheeger.graph.csr import components, from_rows
+from cheeger.partition.cloud import Cloud
+from cheeger.partition.inputs import Prepared
+from cheeger.partition.objective import value_of
+from cheeger.partition.result import Cut
+from cheeger.partition.solve import Task, solve
+
+KEPT = -1
+
+
+class Rows(NamedTuple):
+    """A solution, row by row. `strays` holds the component of a row set aside, or else `KEPT`."""
+
+    side: Flags
+    strays: Integers
+    sizes: Floats
+    cut: float
+    components: int
+    optimal: bool
+
+
+def solve_rows(prepared: Prepared, task: Task, rng: np.random.Generator, workers: Workers) -> Rows:
+    """Solve, and return to the rows. Those set aside are on the False side."""
+    solution, vertices = solve(prepared.graph, task, rng, workers), prepared.vertices
+    strays = np.full(len(solution.set_aside), KEPT, np.int32)
+    strays[solution.set_aside] = solution.strays
+    # Only the splits that keep copies together were tried.
+    optimal = solution.optimal and (len(vertices) == len(strays) or solution.split.value == 0)
+    side, cut = solution.split.side[vertices], solution.split.cut
+    return Rows(side, strays[vertices], prepared.row_sizes(), cut, solution.components, optimal)
+
+
+def with_remote(rows: Rows, remote: Flags, prepared: Prepared) -> Rows:
+    """Add, as set aside, the rows marked `remote`, of which `prepared` is the stored graph."""
+    assert not isinstance(prepared.graph, Cloud)
+    strays = components(prepared.graph)[0][prepared.vertices] + rows.strays.max() + 1
+    places = np.flatnonzero(remote) - np.arange(len(strays))
+    return rows._replace(
+        side=np.insert(rows.side, places, False),
+        strays=np.insert(rows.strays, places, strays),
+        sizes=np.insert(rows.sizes, places, prepared.row_sizes()),
+    )
+
+
+def as_cut(rows: Rows, task: Task, bound: Callable[[], float]) -> Cut:
+    """Score the rows' sides, and turn them so that True is the smaller."""
+    n, count = len(rows.side), int(np.count_nonzero(rows.side))
+    labels = ~rows.side if 2 * count > n or (2 * count == n and not rows.side[0]) else rows.side
+    # Summed apart, a small side's size keeps its digits beside a large one's.
+    sizes = np.sort(np.bincount(labels, rows.sizes, 2))
+    sides = from_rows(np.zeros(3, int), np.zeros(0, int), np.zeros(0))._replace(sizes=sizes)
+    smaller, aside = min(count, n - count), rows.strays != KEPT
+    return Cut(
+        labels=labels,
+        value=value_of(task.on(sides, 1), rows.cut, sizes[0], 1.0),
+        cut_size=rows.cut,
+        sizes=(smaller, n - smaller),
+        objective=task.objective,
+        set_aside=aside,
+        optimal=rows.optimal,
+        note=_note(rows, int(np.count_nonzero(aside))),
+        gamma=task.gamma if task.objective == "modularity" else None,
+        _bound=bound,
+    )
+
+
+def _note(rows: Rows, aside: int) -> str:
+    sentences = []
+    if rows.cut == 0:
+        sentences.append(
+            f"The cut is 0 because the graph is disconnected: its sides are made of "
+            f"{rows.components:,} separate components."
+        )
+    if aside:
+        sentences.append(
+            f"{aside:,} of {len(rows.side):,} vertices lie in components smaller than min_size, "
+            "and were set aside."
+        )
+    return " ".join(sentences)

@@ -1,0 +1,210 @@
+"""The best two-way cut of points or of a graph."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from cheeger._core.arrays import Floats, Seed
+from cheeger._core.validation import as_count, as_points, as_positive, require_choice
+from cheeger._core.workers import Progress, Workers
+from cheeger.geometry.box import Box, wrap
+from cheeger.geometry.pairs import reach_of
+from cheeger.graph.convert import as_graph, is_graph, node_names
+from cheeger.graph.csr import Graph, cut_weight
+from cheeger.partition.answer import KEPT, as_cut, solve_rows, with_remote
+from cheeger.partition.aside import nearest_sides
+from cheeger.partition.bound import bound_for_graph, bound_for_points
+from cheeger.partition.cloud import Cloud
+from cheeger.partition.effort import EFFORTS
+from cheeger.partition.inputs import (
+    Joining,
+    distinct_points,
+    from_graph,
+    from_points,
+    in_units_of_heaviest,
+)
+from cheeger.partition.objective import BY_DEGREE, OBJECTIVES
+from cheeger.partition.radius import default_radius, remote_points
+from cheeger.partition.result import Cut
+from cheeger.partition.solve import Task
+
+
+def cut(
+    data: Any,
+    *,
+    objective: str = "cheeger",
+    radius: float | None = None,
+    n_neighbors: int | None = None,
+    kernel: str | Callable[[Floats], Floats] = "indicator",
+    min_size: float = 0.01,
+    effort: str = "default",
+    gamma: float | None = None,
+    dim: int | None = None,
+    domain: Box | None = None,
+    rng: Seed = 0,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Cut:
+    """Divide points or a graph in two, minimising Cut(A) / min(|A|, |Aᶜ|) or a like objective.
+
+    The objective itself is minimised, so there is no imbalance to choose. The problem is NP-hard:
+    up to 24 vertices it is solved exactly, and beyond that by a multilevel search.
+
+    Parameters
+    ----------
+    data : array-like of shape (n, D), SciPy sparse adjacency or NetworkX graph
+        A dense array is always points, and copies of a point share a label. In a graph, self-loops
+        are ignored, and an edge whose two directions differ takes the larger weight.
+    objective : {"cheeger", "ratio", "conductance", "normalized", "modularity"}, default="cheeger"
+        With |A| the number of vertices and vol A the sum of their degrees, these are in turn
+        Cut / min(|A|, |Aᶜ|), Cut / (|A| |Aᶜ|), Cut / min(vol A, vol Aᶜ), Cut (1/vol A + 1/vol Aᶜ)
+        and Cut + γ (|A|² + |Aᶜ|²) / n².
+    radius : float, optional
+        Points within this distance are joined. By default a typical point gets about 3 ln n
+        neighbours, or more where the density is uneven.
+    n_neighbors : int, optional
+        Instead, join two points if either is among this many nearest to the other.
+    kernel : str or callable, default="indicator"
+        The weight of an edge as a function of its length over `radius`, as in `cut_size`.
+    min_size : float, default=0.01
+        The least fraction of the vertices on each side, from 0 to 0.5. Smaller components are set
+        aside, and then join the side of the nearest point or, in a graph, the larger side.
+    effort : {"fast", "default", "best"}, default="default"
+        How long to search.
+    gamma : float, optional
+        γ, for "modularity" only. The default is the total weight of the edges, which on a regular
+        graph gives Newman's modularity.
+    dim : int, optional
+        The intrinsic dimension of the points, for `Cut.rescaled`. It is estimated if omitted.
+    domain : Box, optional
+        The box of the points, which matters where it is periodic.
+    rng : int or numpy.random.Generator, default=0
+        The seed. The result does not depend on `n_jobs`.
+    n_jobs : int, optional
+        The number of threads. The default is every core.
+    progress : callable, optional
+        Called with the name of a stage and the fraction of it that is done.
+
+    Returns
+    -------
+    Cut
+
+    Examples
+    --------
+    A 2 × 1 lattice is cut across its middle.
+
+    >>> points = np.indices((40, 20)).reshape(2, -1).T
+    >>> cut(points, radius=1)
+    Cut(cheeger=0.05, cut_size=20, sizes=(400, 400), radius=1)
+    """
+    task = _as_task(objective, min_size, effort, gamma)
+    workers, generator = Workers(n_jobs, progress), np.random.default_rng(rng)
+    shaped = None if isinstance(kernel, str) and kernel == "indicator" else kernel
+    if is_graph(data):
+        for_points = {"radius": radius, "n_neighbors": n_neighbors, "dim": dim, "domain": domain}
+        _require_unset(for_points | {"kernel": shaped}, "`data` is a graph")
+        return replace(_cut_graph(as_graph(data), task, generator, workers), nodes=node_names(data))
+
+    given = as_points(data, "data")
+    points, period = wrap(given, domain)
+    if dim is not None:
+        dim = as_count(dim, "dim", most=points.shape[1])
+    if n_neighbors is not None:
+        _require_unset({"radius": radius, "kernel": shaped}, "`n_neighbors` is given")
+        n_neighbors = as_count(n_neighbors, "n_neighbors")
+    if radius is not None:
+        radius = as_positive(radius, "radius")
+    points = points.copy() if points is given else points  # the result outlives the caller's array
+    result = _cut_points(
+        points, Joining(period, n_neighbors), radius, kernel, task, generator, workers
+    )
+    return replace(
+        result,
+        points=points if np.isinf(period).all() else given.copy(),
+        domain=domain,
+        _dim=partial(_dimension, dim, points, period),
+    )
+
+
+def _dimension(dim, points, period):
+    return dim or 2
+
+
+def _cut_graph(graph: Graph, task: Task, rng: np.random.Generator, workers: Workers) -> Cut:
+    if graph.n < 2:
+        raise ValueError("data must have at least two vertices to cut; got 1.")
+    task, by_degree = _with_gamma(task, graph), task.objective in BY_DEGREE
+    scaled, unit = in_units_of_heaviest(graph)
+    prepared = from_graph(scaled, by_degree)
+    rows = solve_rows(prepared, task._replace(gamma=task.gamma / unit), rng, workers)
+    aside = rows.strays != KEPT
+    true_is_larger = rows.sizes[rows.side].sum() > rows.sizes[~rows.side & ~aside].sum()
+    side = rows.side | (aside & true_is_larger)
+    sizes = rows.sizes if scaled is graph else from_graph(graph, by_degree).row_sizes()
+    rows = rows._replace(side=side, sizes=sizes, cut=cut_weight(graph, side))
+    return as_cut(rows, task, partial(bound_for_graph, graph, ~aside, task))
+
+
+def _cut_points(
+    points: Floats,
+    joining: Joining,
+    radius: float | None,
+    kernel: Any,
+    task: Task,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> Cut:
+    least, by_degree = task.least_count(len(points)), task.objective in BY_DEGREE
+    remote = None
+    if joining.n_neighbors is None and np.isinf(joining.period).all():
+        remote = remote_points(points, radius or 0.0, least)
+    bulk = points if remote is None else points[~remote]
+    distinct = distinct_points(bulk)
+    if len(distinct.points) < 2:
+        raise ValueError(f"data must have two distinct points to cut; its {len(bulk):,} are one.")
+    if joining.n_neighbors is None:
+        radius = radius or default_radius(distinct.points, joining.period, workers)
+        joining = joining._replace(reach=reach_of(radius, distinct.points, joining.period))
+    prepared = from_points(distinct, joining, by_degree, workers)
+    task = _with_gamma(task, prepared.graph)._replace(min_size=least / len(bulk))
+    rows = solve_rows(prepared, task, rng, workers)
+    if remote is not None:
+        far = from_points(distinct_points(points[remote]), joining, by_degree, workers, store=True)
+        rows = with_remote(rows, remote, far)
+    aside = rows.strays != KEPT
+    if aside.any():
+        rows.side[aside] = nearest_sides(
+            points, rows.side, aside, rows.strays[aside], joining.period, workers
+        )
+    bound = partial(bound_for_points, points, ~aside, joining, task)
+    return replace(as_cut(rows, task, bound), radius=radius, n_neighbors=joining.n_neighbors)
+
+
+def _as_task(objective: str, min_size: float, effort: str, gamma: float | None) -> Task:
+    require_choice(objective, OBJECTIVES, "objective")
+    require_choice(effort, EFFORTS, "effort")
+    if isinstance(min_size, bool) or not isinstance(min_size, Real):
+        raise TypeError(f"`min_size` must be a fraction of the vertices; got {min_size!r}.")
+    if not 0 <= float(min_size) <= 0.5:
+        raise ValueError(f"`min_size` must be a fraction from 0 to 0.5; got {min_size}.")
+    if objective != "modularity":
+        _require_unset({"gamma": gamma}, "the objective is not 'modularity'")
+    gamma = 0.0 if gamma is None else as_positive(gamma, "gamma")
+    return Task(objective, float(min_size), EFFORTS[effort], gamma)
+
+
+def _with_gamma(task: Task, graph: Graph | Cloud) -> Task:
+    if task.objective != "modularity" or task.gamma:
+        return task
+    weight = graph.weight if isinstance(graph, Cloud) else graph.weights.sum() / 2
+    return task._replace(gamma=float(weight) or 1.0)
+
+
+def _require_unset(arguments: dict[str, Any], reason: str) -> None:
+    for name, value in arguments.items():
+        if value is not None:
+            raise ValueError(f"`{name}` does not apply when {reason}; got {value!r}. Leave it out.")

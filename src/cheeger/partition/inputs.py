@@ -1,0 +1,98 @@
+"""Turning a graph or points into what the solver takes."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Floats, Integers
+from cheeger._core.workers import Workers
+from cheeger.geometry.duplicates import find_copies
+from cheeger.graph.csr import Graph, degrees
+from cheeger.graph.knn import knn_graph
+from cheeger.partition.cloud import Cloud, Weighting, radius_graph
+
+# The solver ignores so many last bits of a weight, so that rescaling a graph breaks no tie anew.
+_IGNORED_BITS = np.uint64(12)
+
+
+class Prepared(NamedTuple):
+    """A graph or a cloud with the sizes of an objective, and each input row's vertex in it."""
+
+    graph: Graph | Cloud
+    vertices: Integers
+
+    def row_sizes(self) -> Floats:
+        """Return each row's share of its vertex's size."""
+        return (self.graph.sizes / self.graph.counts)[self.vertices]
+
+
+class Joining(NamedTuple):
+    """How points are joined: to their `n_neighbors` nearest if given, or else within `reach`."""
+
+    period: Floats
+    n_neighbors: int | None = None
+    reach: float = 0.0
+    weigh: Callable[[Floats], Floats] | None = None
+
+
+class Distinct(NamedTuple):
+    """The distinct points of a cloud. If there were copies: their number, and each row's point."""
+
+    points: Floats
+    counts: Floats | None
+    inverse: Integers | None
+
+
+def distinct_points(points: Floats) -> Distinct:
+    """Merge copies, so that they cannot end on different sides."""
+    copies = find_copies(points)
+    if len(copies.first) == len(points):
+        return Distinct(points, None, None)
+    return Distinct(points[copies.first], copies.counts.astype(float), copies.inverse)
+
+
+def from_graph(graph: Graph, by_degree: bool) -> Prepared:
+    """Give a graph its sizes."""
+    return Prepared(
+        graph._replace(sizes=degrees(graph)) if by_degree else graph, np.arange(graph.n)
+    )
+
+
+def in_units_of_heaviest(graph: Graph) -> tuple[Graph, float]:
+    """Divide the weights by the largest, which is returned too."""
+    unit = float(graph.weights.max(initial=0)) or 1.0
+    if graph.weights.min(initial=1) == unit == 1:
+        return graph, unit
+    bits = np.maximum(graph.weights / unit, np.finfo(float).tiny).view(np.uint64)
+    bits += np.uint64(1) << (_IGNORED_BITS - np.uint64(1))
+    bits &= ~np.uint64(0) << _IGNORED_BITS
+    return graph._replace(weights=bits.view(float)), unit
+
+
+def from_points(
+    distinct: Distinct, joining: Joining, by_degree: bool, workers: Workers, store: bool = False
+) -> Prepared:
+    """Join points. Each copy of a point has all of its edges, and one to every other copy."""
+    points, counts, inverse = distinct
+    sizes = counts
+    if by_degree:
+        sizes = np.zeros(len(points))
+        if counts is not None:
+            sizes += counts * (counts - 1) * (joining.weigh(np.zeros(1)) if joining.weigh else 1)
+    graph: Graph | Cloud
+    vertices = np.arange(len(points))
+    if joining.n_neighbors is None:
+        weighting = Weighting(joining.weigh, counts, counts, sizes, by_degree)
+        graph, order = radius_graph(
+            points, joining.reach, joining.period, weighting, workers, store
+        )
+        vertices[order] = vertices.copy()
+    else:
+        graph = knn_graph(points, joining.n_neighbors, workers, joining.period)
+        if counts is not None:
+            weights = np.repeat(counts, np.diff(graph.starts)) * counts[graph.neighbours]
+            graph = graph._replace(weights=weights, counts=counts)
+        if sizes is not None:
+            graph = graph._replace(sizes=sizes + degrees(graph) if by_degree else sizes)
+    return Prepared(graph, vertices if inverse is None else vertices[inverse])

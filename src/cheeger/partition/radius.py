@@ -1,0 +1,59 @@
+"""Choosing a radius for a cloud, and leaving out points so remote that they would sway it."""
+
+import math
+
+import numpy as np
+
+from cheeger._core.arrays import Flags, Floats
+from cheeger._core.workers import Workers
+from cheeger.geometry.nearest import as_rows, nearest
+from cheeger.geometry.sampling import sample_of
+
+# A uniform sample is connected from about ln n neighbours. Below a few times that, the best cut
+# wanders far to follow the gaps in the sample.
+_NEIGHBOURS_PER_LOG = 3.0
+_SPARSE_PARTS = 0.95  # this share of the points should keep a third as many neighbours
+_MOST_MEAN_DEGREE = 20  # times the usual, however uneven the density
+_QUERIES = 1024
+_FEW = 4096  # points, among which the densest parts are judged
+_REMOTE = 1000.0  # widths of the bulk
+
+
+def default_radius(points: Floats, period: Floats, workers: Workers) -> float:
+    """Return a radius that gives a typical one of some distinct points 3 ln n neighbours.
+
+    It is larger where that would shatter the sparse parts of an uneven cloud.
+    """
+    n = len(points)
+    wanted = min(math.ceil(_NEIGHBOURS_PER_LOG * math.log(n)), max(n // 3, 1))
+    # A thinned cloud has its k-th neighbours about where the whole has its (k · thinning)-th.
+    thinning = min(max(n // (4 * _FEW), 1), max(wanted // 6, 1))
+    rank = round(wanted / thinning)
+    distances = _neighbour_distances(sample_of(points, n // thinning), rank, period, workers)
+    typical = np.median(distances[:, -1])
+    radius = max(typical, np.quantile(distances[:, (rank - 1) // 3], _SPARSE_PARTS))
+    most = _MOST_MEAN_DEGREE * wanted * min(n, _FEW) / n  # neighbours among the few
+    if radius > typical and most < _FEW / 32:
+        pairs = _neighbour_distances(sample_of(points, _FEW), _FEW // 16, period, workers)
+        radius = max(min(radius, np.sort(pairs, axis=None)[int(most * len(pairs))]), typical)
+    return float(min(radius, period.min() / 2))
+
+
+def remote_points(points: Floats, reach: float, fewer_than: int) -> Flags | None:
+    """Mark the points far beyond the bulk, if they are few and a wide gap cuts them off."""
+    sample = np.sort(sample_of(points, _QUERIES), axis=0)
+    trimmed = -(-len(sample) // 100)
+    centre, width = sample[len(sample) // 2], (sample[-1 - trimmed] - sample[trimmed]).max()
+    far = _REMOTE * max(width, reach)
+    if width <= 0 or max(points.max() - centre.min(), centre.max() - points.min()) <= far + np.ptp(
+        centre
+    ):
+        return None
+    distances = np.abs(points - centre).max(axis=1)
+    remote: Flags = distances > far
+    return remote if 0 < remote.sum() < fewer_than and distances[~remote].max() < far / 2 else None
+
+
+def _neighbour_distances(points: Floats, count: int, period: Floats, workers: Workers) -> Floats:
+    queries = as_rows(sample_of(points, _QUERIES))
+    return nearest(as_rows(points), count + 1, workers, queries, period).distances[:, 1:]
