@@ -214,6 +214,28 @@ SHAPES = {
     "maze, noise": lambda r: with_noise(r, maze(r), 0.1),
     "face, noise": lambda r: with_noise(r, face(r), 0.1),
     "6 blobs, far outliers": lambda r: with_noise(r, scattered(r, unequal(6, 80), 6), 0.02, 3),
+    "3 small blobs": lambda r: scattered(r, [40, 50, 30], 4.5, spreads=(0.6, 1.3), stretch=2),
+    "4 small, uneven": lambda r: scattered(r, [90, 50, 30, 15], 5, spreads=(0.4, 1.5), stretch=3),
+    "3 long blobs": lambda r: [blob(r, 200, [0, y], [5, 1]) for y in (0, 4.5, 9)],
+    "2 splashes": lambda r: [blob(r, 200, [0, 0], [0.4, 2]), blob(r, 200, [3, 0], [1.3, 0.5])],
+    "fuzzy cross": lambda r: [
+        blob(r, 200, 3 * way, 0.45 + 0.6 * abs(way))
+        for way in np.r_[np.eye(2), -np.eye(2), [[0, 0]]]
+    ],
+    "spreads 10:1": lambda r: [
+        blob(r, 300, at, s) for at, s in (([0, 0], 3), ([9, 0], 0.3), ([9, 2], 0.4), ([3, 11], 1.5))
+    ],
+    "sparse and dense pairs": lambda r: [
+        blob(r, n, [x, 0], s)
+        for n, x, s in ((900, 0, 0.3), (900, 1.3, 0.3), (90, 8, 1), (90, 13, 1))
+    ],
+    "heavy tails": lambda r: [
+        r.standard_t(3, (n, 2)) + at for n, at in ((600, 0), (200, 5), (90, -5))
+    ],
+    "skewed, 7-D": lambda r: [np.exp(c / 4) for c in scattered(r, [140, 75, 50, 35, 20], 3.2, 7)],
+    "overlapping, 10-D": lambda r: scattered(r, [450, 400, 250, 160, 50, 40], 2.6, 10, stretch=2),
+    "3 on a line": lambda r: [blob(r, n, [x]) for n, x in ((150, 0), (100, 4), (70, 8))],
+    "small digits": lambda r: [c[: r.integers(30, 180)] for c in bundled(datasets.load_digits)],
     "iris": lambda r: bundled(datasets.load_iris),
     "wine": lambda r: bundled(datasets.load_wine),
     "breast cancer": lambda r: bundled(datasets.load_breast_cancer),

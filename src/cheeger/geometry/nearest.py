@@ -45,7 +45,7 @@ def nearest(
 def _search(
     points: Rows, queries: Rows, count: int, workers: Workers, period: Floats | None
 ) -> Neighbours:
-    if points.is_sparse:
+    if points.is_sparse or queries.is_sparse:
         return scan(points, queries, count, workers)
     period = np.full(points.width, np.inf) if period is None else period
     if points.width <= _TREE_WIDTH or np.isfinite(period).any():

@@ -18,7 +18,7 @@ def scan(points: Rows, queries: Rows, count: int, workers: Workers) -> Neighbour
     """Return the `count` nearest of `points` to each query."""
     shape = queries.n, count
     found = Neighbours(np.zeros(shape, np.int32), np.full(shape, np.inf))
-    if points.is_sparse:
+    if points.is_sparse or queries.is_sparse:
         _scan_sparse(found, points, queries, workers)
     else:
         for slab in chunks(points.n, max(_VALUES_PER_SLAB // points.width, _TILE)):
@@ -43,11 +43,13 @@ def _scan_slab(found: Neighbours, slab: Rows, first: int, queries: Rows, workers
 
 
 def _scan_sparse(found: Neighbours, points: Rows, queries: Rows, workers: Workers) -> None:
-    block = points.read()
+    from scipy.sparse import csr_array
+
+    block = csr_array(points.read())
     columns, lengths = block.T.tocsr(), squared_lengths(block)
 
     def compare(part: slice) -> None:
-        asked = queries.take(part).read()
+        asked = csr_array(queries.take(part).read())
         squared = (-2 * asked @ columns).toarray()
         squared += lengths
         squared += squared_lengths(asked)[:, None]

@@ -1,0 +1,119 @@
+"""From a source to clusters: choose the graph and the number, cut, and label what was left."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.workers import Workers
+from cheeger.cluster.gaps import join_nearest
+from cheeger.cluster.selection import Evidence, clearest_graph, weigh_numbers
+from cheeger.cluster.sources import Candidates, Labeller, Source, Wiring
+from cheeger.cluster.vertices import NO_VERTEX, affinity_of_rows, with_masses
+from cheeger.graph.csr import Graph, Indices, components, subgraph
+from cheeger.partition.multiway.search import EFFORTS
+from cheeger.partition.multiway.solve import ASIDE, Problem, multiway_cut, objective_value
+
+# By default a cluster holds this share of an average one, so that sizes may differ by over 10 to 1,
+# but it never needs more than the second share of all the points.
+_LEAST_OF_AVERAGE, _LEAST_OF_ALL = 0.08, 0.02
+_OUTLIERS_PER_LEAST = 2.0  # outliers may number so many times the least cluster
+_MOST_OUTLIERS = 0.05
+
+
+class Request(NamedTuple):
+    """The estimator's parameters, validated. None stands for "auto"."""
+
+    n_clusters: int | None
+    max_clusters: int
+    wiring: Wiring
+    objective: str
+    min_size: float | None
+    effort: str
+    seed: int
+
+    def problem(self, k: int) -> Problem:
+        """Return what to ask of the solver for `k` clusters."""
+        default = min(_LEAST_OF_AVERAGE / k, _LEAST_OF_ALL)
+        return Problem(k, self.objective, default if self.min_size is None else self.min_size)
+
+
+class Clustering(NamedTuple):
+    """What a fit finds. The arrays and the matrix are by rows of the input."""
+
+    labels: Integers
+    set_aside: Flags
+    affinity: Any
+    value: float
+    n_neighbors: int | None
+    evidence: Evidence | None
+    labeller: Labeller
+
+
+def find_clusters(data: Any, weights: Floats, request: Request, workers: Workers) -> Clustering:
+    """Cluster the rows of validated data."""
+    source = Source(data, weights, request.wiring, workers)
+    vertices = source.vertices
+    k, evidence = request.n_clusters, None
+    if k is None:
+        evidence = _count_clusters(source, request, workers)
+        k = evidence.chosen
+    problem = request.problem(min(k, len(vertices.first)))
+    candidates, graphs = _graphs_for(source, problem)
+    choice = clearest_graph(graphs, problem, request.seed, workers)
+    rng, effort = np.random.default_rng(request.seed), EFFORTS[request.effort]
+    parts = np.full(len(vertices.first), ASIDE, np.int32)
+    parts[candidates.typical] = multiway_cut(graphs[choice], problem, effort, rng, workers)
+    graph = candidates.graphs[choice]
+    _close_gaps(source, graph, parts, problem.k, workers)
+
+    kept = np.flatnonzero(parts != ASIDE)
+    parts[kept] = _largest_first(parts[kept], vertices.masses[kept])
+    rows = None if source.rows is None else source.rows.take(kept)
+    labeller = Labeller(request.wiring.affinity, rows, vertices.first[kept], parts[kept])
+    labels = np.where(vertices.of == NO_VERTEX, ASIDE, parts[vertices.of]).astype(np.int64)
+    set_aside = labels == ASIDE
+    if set_aside.any():
+        labels[set_aside] = labeller.label(data, np.flatnonzero(set_aside), workers)
+    value = objective_value(graph, labels[vertices.first], problem)
+    if problem.k < k:  # too few distinct points, so that copies must part
+        spare = np.setdiff1d(np.arange(len(labels)), vertices.first)[: k - problem.k]
+        labels[spare] = np.arange(problem.k, k)
+    affinity = affinity_of_rows(graph, vertices, weights)
+    n_neighbors = candidates.n_neighbors[choice]
+    return Clustering(labels, set_aside, affinity, value, n_neighbors, evidence, labeller)
+
+
+def _graphs_for(source: Source, problem: Problem) -> tuple[Candidates, list[Graph]]:
+    """Return the candidates with their masses, and their graphs without the outliers."""
+    found = source.candidates(min(_OUTLIERS_PER_LEAST * problem.min_size, _MOST_OUTLIERS))
+    typical = found.typical | (np.count_nonzero(found.typical) < problem.k)
+    graphs = [with_masses(graph, source.vertices.masses) for graph in found.graphs]
+    return Candidates(graphs, found.n_neighbors, typical), [subgraph(g, typical) for g in graphs]
+
+
+def _count_clusters(source: Source, request: Request, workers: Workers) -> Evidence:
+    most = min(request.max_clusters + 1, len(source.vertices.first))
+    if request.min_size:
+        most = min(most, max(int(1 / request.min_size), 3))
+    if most < 3:
+        raise ValueError(f'`n_clusters` "auto" needs at least 3 distinct points; got {most}.')
+    problems = [request.problem(k) for k in range(2, most + 1)]
+    return weigh_numbers(_graphs_for(source, problems[-1])[1], problems, request.seed, workers)
+
+
+def _close_gaps(source: Source, graph: Graph, parts: Indices, k: int, workers: Workers) -> None:
+    """Where there are more pieces than clusters, regroup `parts` by where the pieces lie."""
+    if source.rows is None or k == 1:
+        return
+    kept = parts != ASIDE
+    pieces, count = components(subgraph(graph, kept))
+    if count > k:
+        rows = source.rows.take(np.flatnonzero(kept))
+        parts[kept] = join_nearest(rows, pieces, graph.counts[kept], k, workers)
+
+
+def _largest_first(labels: Indices, masses: Floats) -> Integers:
+    """Number the clusters by falling size, and equal ones in order of appearance."""
+    _, appearance = np.unique(labels, return_index=True)
+    return np.argsort(np.lexsort((appearance, -np.bincount(labels, masses))))[labels]

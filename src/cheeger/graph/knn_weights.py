@@ -1,0 +1,87 @@
+"""Weights for the edges of a kNN graph.
+
+A list of neighbours that is too short ends in the point itself, at an infinite distance.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cheeger._core.arrays import Flags, Floats
+from cheeger._core.jit import compiled
+from cheeger.geometry.nearest import Neighbours
+from cheeger.graph.csr import Graph, Indices
+from cheeger.graph.knn import from_lists
+
+_FAINTEST = 1e-6  # keeps a stray point joined to its neighbours
+_TIGHTEST = 1e-3  # the least spacing, over the median: near-copies do not set a scale
+# An outlier's spacing, from its first few neighbours, is so many times that of the rest's fringe.
+_OUTLYING, _OUTLIER_NEIGHBOURS = 4.0, 7
+_DROPPED_BITS = 36  # of 52
+
+
+def locally_scaled(lists: Neighbours, count: int, typical: Flags) -> Graph:
+    """Join each point to its `count` nearest, with weights that no choice of units changes.
+
+    Let s be the root mean square distance from a point to those neighbours, in units of its median
+    over the `typical` points. Each listing of j by i adds to their edge the product of:
+
+    - exp(−d² / 2sᵢsⱼ), which weakens an edge across a gap;
+    - the share of their neighbours that they have in common, which weakens one between clusters;
+    - 1 / √(sᵢsⱼ), which leads cuts along valleys of density. A higher power would split a sparse
+      cluster sooner than part two dense ones.
+    """
+    indices, distances = lists.indices[:, :count].copy(), lists.distances[:, :count]
+    spacings = _spacings(distances)
+    unit = _positive_median(spacings[typical])
+    weights, marks = np.divide(distances, unit, order="C"), np.zeros(len(indices), np.uint8)
+    _weigh(weights, indices, np.maximum(spacings / unit, _TIGHTEST), marks)
+    # Without its last digits, a weight is the same in any units, and equal distances tie exactly.
+    bits = weights.view(np.uint64)
+    bits += np.uint64(1 << (_DROPPED_BITS - 1))
+    bits &= ~np.uint64((1 << _DROPPED_BITS) - 1)
+    return from_lists(indices, weights)
+
+
+def gaussian(lists: Neighbours, gamma: float | None) -> Graph:
+    """Give each listed pair the weight exp(−γ d²). By default γ is one over the median s²."""
+    gamma = gamma or _positive_median(_spacings(lists.distances)) ** -2
+    graph = from_lists(lists.indices, weights := np.exp(-gamma * lists.distances**2))
+    listings = from_lists(lists.indices, (weights > 0).astype(float))
+    return graph._replace(weights=graph.weights / listings.weights)
+
+
+def outliers(lists: Neighbours, share: float) -> Flags:
+    """Mark the points, at most about a `share` of them, that are far sparser than all the rest."""
+    spacings = _spacings(lists.distances[:, :_OUTLIER_NEIGHBOURS])
+    fringe = np.quantile(spacings, 1 - share, method="lower")
+    return np.asarray(spacings > _OUTLYING * (fringe or np.inf))
+
+
+def _spacings(distances: Floats) -> Floats:
+    listed = np.isfinite(distances)
+    known = np.where(listed, distances, 0)
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", known, known) / listed.sum(axis=1).clip(1)))
+
+
+def _positive_median(values: Floats) -> float:
+    return float(np.median(values[values > 0])) if values.any() else 1.0
+
+
+@compiled
+def _weigh(values: Floats, indices: Indices, spacings: Floats, marks: NDArray[np.uint8]) -> None:
+    """Turn the distances in `values` into weights. `marks` is zeros, before and after."""
+    count = indices.shape[1]
+    for point in range(len(indices)):
+        marks[point] = 1
+        for rank in range(count):
+            marks[indices[point, rank]] = 1
+        for rank in range(count):
+            other, shared = np.uint32(indices[point, rank]), 1
+            for further in range(count):
+                shared += marks[np.uint32(indices[other, further])]
+            distance, area = values[point, rank], spacings[point] * spacings[other]
+            closeness = np.exp(-0.5 * distance**2 / area) + _FAINTEST * (distance < np.inf)
+            values[point, rank] = closeness * shared / ((count + 1) * np.sqrt(area))
+        marks[point] = 0
+        for rank in range(count):
+            marks[indices[point, rank]] = 0

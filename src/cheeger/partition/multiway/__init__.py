@@ -1,0 +1,1 @@
+"""Cuts into any number of parts."""

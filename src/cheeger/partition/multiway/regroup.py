@@ -1,0 +1,194 @@
+"""Merging and splitting whole parts, which undoes mistakes that no single move can."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Floats, Integers
+from cheeger._core.jit import compiled
+from cheeger._core.workers import chunks
+from cheeger.graph.csr import Graph, Indices, contract, degrees
+from cheeger.partition.multiway.moves import ROUNDING, Moves, empty_moves, refine_once
+from cheeger.partition.multiway.parts import (
+    Objective,
+    Parts,
+    as_parts,
+    cost,
+    move,
+    recount,
+    value_of,
+)
+from cheeger.partition.queues import clear, pop, put
+
+# A round of merging goes this share of the way, so that most merges see their neighbours' results.
+_MERGED_PER_ROUND = 0.3
+_PATIENCE = 6  # moves, each of a whole coarse vertex
+_PASSES = 3
+_EDGES_PER_CALL = 1 << 21
+
+
+class _Partners(NamedTuple):
+    """The neighbour that each part had best merge with, and the gain; the rest is scratch."""
+
+    of: Indices
+    gains: Floats
+    heads: Indices
+    following: Indices
+
+
+def agglomerate(graph: Graph, objective: Objective, k: int) -> Indices:
+    """Merge vertices greedily into `k` parts. The graph must have at most `k` components."""
+    objective = objective._replace(least=0.0)  # at first every part is too small
+    labels = np.arange(graph.n, dtype=np.int32)
+    while graph.n > k:
+        groups = np.arange(graph.n, dtype=np.int32)
+        partners = _empty_partners(graph.n, graph.n)
+        parts, moves = as_parts(graph, groups, graph.n), empty_moves(graph.n, graph.n)
+        _find_partners(graph, objective, parts, moves, partners, -1, -1)
+        order = np.argsort(-partners.gains, kind="stable")
+        wanted = order[: 1 + int(2 * _MERGED_PER_ROUND * (graph.n - k - 1))]
+        count = _pair_off(groups, partners.of, wanted, np.ones(graph.n, bool))
+        labels, graph = groups[labels], contract(graph, groups, count)
+    return labels
+
+
+def regroup(
+    graph: Graph, objective: Objective, labels: Indices, trials: int, rng: np.random.Generator
+) -> Indices:
+    """Improve a partition of a small graph by trials: split a part, merge two others, refine."""
+    room = int(labels.max()) + 2
+    best, parts = labels.astype(np.int32), as_parts(graph, labels, room)
+    moves, partners = empty_moves(graph.n, room), _empty_partners(graph.n, room)
+    seeds, totals = np.resize(rng.permutation(graph.n), trials), degrees(graph)
+    for some in chunks(trials, _EDGES_PER_CALL // (len(graph.weights) + 1) + 1):
+        _try_seeds(graph, objective, parts, moves, partners, totals, seeds[some], best)
+    return best
+
+
+def _empty_partners(vertices: int, parts: int) -> _Partners:
+    of, heads = np.empty((2, parts), np.int32)
+    return _Partners(of, np.empty(parts), heads, np.empty(vertices, np.int32))
+
+
+@compiled
+def _try_seeds(
+    graph: Graph,
+    objective: Objective,
+    parts: Parts,
+    moves: Moves,
+    partners: _Partners,
+    degrees: Floats,
+    seeds: Integers,
+    best: Indices,
+) -> None:
+    """Run a trial from each seed. Between trials `parts` equals `best`, and its last is empty."""
+    labels, spare = parts.labels, len(parts.cuts) - 1
+    record = value_of(objective, parts)
+    for seed in seeds:
+        source = np.int64(labels[seed])
+        if parts.members[source] == 1:
+            continue
+        _split(graph, objective, parts, moves, degrees, seed)
+        _find_partners(graph, objective, parts, moves, partners, source, spare)
+        one = 0
+        for part in range(spare):
+            one = part if partners.gains[part] > partners.gains[one] else one
+        other = np.int64(partners.of[one])
+        if other >= 0:
+            for vertex in range(len(labels)):
+                part = np.int64(labels[vertex])
+                moves.awake[vertex] = part in (one, other, source, spare)
+                if part in (other, spare):
+                    move(graph, parts, vertex, one if part == other else other)
+            for _ in range(_PASSES):
+                if not refine_once(graph, objective, parts, moves, np.int64(_PATIENCE)):
+                    break
+        improved = other >= 0 and value_of(objective, parts) < record * (1 - ROUNDING)
+        for vertex in range(len(labels)):
+            labels[vertex] = best[vertex] = labels[vertex] if improved else best[vertex]
+        recount(graph, parts)
+        record = value_of(objective, parts)
+
+
+@compiled
+def _split(
+    graph: Graph, objective: Objective, parts: Parts, moves: Moves, degrees: Floats, seed: int
+) -> None:
+    """Grow the empty last part from `seed` through its part, and stop where that costs least."""
+    source, spare = np.int64(parts.labels[seed]), len(parts.cuts) - 1
+    queues, attached, first = moves.queues, moves.join, np.int64(0)
+    for vertex in range(len(attached)):
+        attached[vertex] = 0.0
+    put(queues, first, seed, 0.0)
+    record, made, kept = np.inf, 0, 1
+    while queues.lengths[0] and parts.members[source] > 1:
+        vertex = pop(queues, first)
+        move(graph, parts, vertex, spare)
+        moves.moved[made] = vertex
+        made += 1
+        both = cost(objective, parts.cuts[source], parts.sizes[source], parts.counts[source])
+        both += cost(objective, parts.cuts[spare], parts.sizes[spare], parts.counts[spare])
+        if both < record:
+            record, kept = both, made
+        for edge in range(graph.starts[vertex], graph.starts[vertex + 1]):
+            other = np.int64(graph.neighbours[edge])
+            if parts.labels[other] == source:
+                attached[other] += graph.weights[edge]
+                put(queues, first, other, attached[other] / degrees[other])
+    clear(queues)
+    for step in range(kept, made):
+        move(graph, parts, np.int64(moves.moved[step]), source)
+
+
+@compiled
+def _find_partners(
+    graph: Graph,
+    objective: Objective,
+    parts: Parts,
+    moves: Moves,
+    partners: _Partners,
+    barred: int,
+    barred_with: int,
+) -> None:
+    """Fill `partners`, with -1 for a part that has none. One pair is barred from merging."""
+    labels, cuts, sizes, counts = parts.labels, parts.cuts, parts.sizes, parts.counts
+    for part in range(len(cuts)):
+        partners.heads[part], partners.of[part], partners.gains[part] = -1, -1, -np.inf
+    for vertex in range(len(labels)):
+        partners.following[vertex] = partners.heads[labels[vertex]]
+        partners.heads[labels[vertex]] = vertex
+    for part in range(len(cuts)):
+        found, member = 0, partners.heads[part]
+        while member >= 0:
+            for edge in range(graph.starts[member], graph.starts[member + 1]):
+                other = labels[graph.neighbours[edge]]
+                moves.touched[found] = other
+                found += moves.sums[other] == 0
+                moves.sums[other] += graph.weights[edge]
+            member = partners.following[member]
+        alone = cost(objective, cuts[part], sizes[part], counts[part])
+        for other in moves.touched[:found]:
+            cut = cuts[part] + cuts[other] - 2 * moves.sums[other]
+            moves.sums[other] = 0.0
+            gain = alone + cost(objective, cuts[other], sizes[other], counts[other])
+            gain -= cost(objective, cut, sizes[part] + sizes[other], counts[part] + counts[other])
+            is_barred = min(part, other) == barred and max(part, other) == barred_with
+            if other != part and not is_barred and gain > partners.gains[part]:
+                partners.of[part], partners.gains[part] = other, gain
+
+
+@compiled
+def _pair_off(groups: Indices, partners: Indices, wanted: Integers, single: Integers) -> int:
+    """Pair each wanted vertex with its partner if both are single; number and count the groups."""
+    count = 0
+    for vertex in wanted:
+        partner = partners[vertex]
+        if partner >= 0 and single[vertex] and single[partner]:
+            single[vertex] = single[partner] = False
+            groups[vertex] = groups[partner] = count
+            count += 1
+    for vertex in range(len(groups)):
+        if single[vertex]:
+            groups[vertex] = count
+            count += 1
+    return count
