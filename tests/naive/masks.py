@@ -1,0 +1,105 @@
+"""The face weights of an image, by walking each outline in plain Python."""
+
+import itertools
+import math
+from collections import Counter
+
+import numpy as np
+
+
+def mask_sums(image, spacing, windows):
+    """Return {pair: (narrow, wide, stairs)}. `windows[a, b]` is the narrow window of those axes."""
+    slopes = {}  # by the face's doubled coordinates
+    for axes in itertools.combinations(range(image.ndim), 2):
+        sides = np.array([spacing[axis] for axis in axes])
+        repeats = np.minimum(np.rint(sides / sides.min()), 8).astype(int)
+        others = [axis for axis in range(image.ndim) if axis not in axes]
+        stack = image.transpose(*others, *axes)
+        for index in np.ndindex(stack.shape[:-2]):
+            for outline, closed in _outlines(stack[index]):
+                for piece, loop in _pieces(outline, closed):
+                    for face, pair in _slopes(piece, loop, sides, repeats, windows[axes]):
+                        place = dict(
+                            zip([*others, *axes], [2 * i for i in index] + [*face], strict=True)
+                        )
+                        slopes.setdefault(tuple(place[a] for a in sorted(place)), []).append(pair)
+    sums = {}
+    for face, found in slopes.items():
+        labels = image[tuple(c // 2 for c in face)], image[tuple((c + 1) // 2 for c in face)]
+        area = math.prod(side for side, c in zip(spacing, face, strict=True) if c % 2 == 0)
+        shares = [math.hypot(1, *s) / (1 + sum(s)) for s in zip(*found, strict=True)]
+        pair = tuple(sorted(labels))
+        sums[pair] = sums.get(pair, 0) + area * np.array([*shares, 1])
+    return sums
+
+
+def _around(place):
+    return [(place[0] + a, place[1] + b) for a, b in ((1, 0), (-1, 0), (0, 1), (0, -1))]
+
+
+def _outlines(plane):
+    """Yield lists of (face, direction). Pixels have even coordinates, and vertices odd ones."""
+    faces = {(2 * i + 1, 2 * j) for i, j in np.argwhere(plane[1:] != plane[:-1]).tolist()}
+    faces |= {(2 * i, 2 * j + 1) for i, j in np.argwhere(plane[:, 1:] != plane[:, :-1]).tolist()}
+
+    def onward(face, way):
+        vertex = face[0] + way[0], face[1] + way[1]
+        options = [other for other in _around(vertex) if other in faces and other != face]
+        if len(options) == 3:
+            count = Counter()
+            for a, b in itertools.product((1, -1), repeat=2):
+                count[a * b] += len(faces.intersection(_around((vertex[0] + a, vertex[1] + b))))
+            sign = np.sign(count[1] - count[-1]).item()
+            options = [(vertex[0] + sign * way[1], vertex[1] + sign * way[0])] if sign else []
+        if len(options) == 1:
+            return options[0], (options[0][0] - vertex[0], options[0][1] - vertex[1])
+        return None
+
+    def walk(step):
+        steps = [step]
+        while (step := onward(*step)) and step != steps[0]:
+            steps.append(step)
+        return steps, step is not None
+
+    seen = set()
+    for face in sorted(faces):
+        if face not in seen:
+            steps, closed = walk((face, (0, 1) if face[0] % 2 else (1, 0)))
+            if not closed:
+                last, way = steps[-1]
+                steps, _ = walk((last, (-way[0], -way[1])))
+            seen.update(face for face, _ in steps)
+            yield steps, closed
+
+
+def _pieces(steps, closed):
+    def is_corner(i):
+        ways = [steps[(i + k) % len(steps)][1] for k in range(-3, 3)]
+        return len(set(ways[:3])) == len(set(ways[3:])) == 1 and ways[2] != ways[3]
+
+    corners = [
+        i for i in (range(len(steps)) if closed else range(3, len(steps) - 2)) if is_corner(i)
+    ]
+    if closed and not corners:
+        return [(steps, True)]
+    cuts = [*corners, corners[0] + len(steps)] if closed else [0, *corners, len(steps)]
+    return [((steps * 2)[a:b], False) for a, b in itertools.pairwise(cuts)]
+
+
+def _slopes(steps, closed, sides, repeats, window):
+    ways = np.array([way for _, way in steps])
+    axes = np.abs(ways).argmax(axis=1)
+    ticks = np.repeat(ways, repeats[axes], axis=0)
+    narrow = min(window, len(ticks) // 4) if closed else window
+    for (face, _), axis, end in zip(steps, axes, np.cumsum(repeats[axes]), strict=True):
+        start, pair = end - repeats[axis], []
+        for width in (narrow, 2 * narrow):
+            tangent = np.zeros(2)
+            for middle in (start + (repeats[axis] - 1) // 2, start + repeats[axis] // 2):
+                near = np.arange(middle - width, middle + width + 1)
+                near = near if closed else near[(near >= 0) & (near < len(ticks))]
+                tangent += (width - abs(near - middle)) @ ticks[near % len(ticks)]
+            along, across = max(abs(tangent[axis]), 1), abs(tangent[1 - axis])
+            lengths = sides / repeats
+            pair.append(across * lengths[1 - axis] / (along * lengths[axis]))
+        yield face, pair
