@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from cheeger._core.arrays import Floats, Integers
 from cheeger._core.results import json_ready
 from cheeger._core.workers import Workers
 from cheeger.graph.csr import Graph
-from cheeger.partition.multiway.search import EFFORTS
-from cheeger.partition.multiway.solve import Problem, multiway_cut, objective_value, with_sizes
+from cheeger.partition.multiway.search import LEAST_FOR_THREADS
+from cheeger.partition.multiway.solve import Problem, rough_values, with_sizes
 
 # Cuts that differ by this share of one vertex's edges, for each cluster, differ only by chance.
 _CHANCE = 0.5
@@ -30,7 +30,7 @@ class Evidence:
     objective_values : ndarray
         The least objective found for each.
     scores : ndarray
-        How many times dearer it is to cut off one more cluster than it was to cut off the last.
+        The factor by which one more cluster would raise the objective. Near 1 means no evidence.
     """
 
     chosen: int
@@ -43,54 +43,39 @@ class Evidence:
         return dict(json_ready(asdict(self)))
 
 
-class _Trial(NamedTuple):
-    """A quick cut. `level` is its value on a scale that is the same for every number of parts."""
-
-    value: float
-    level: float
-
-
 def clearest_graph(graphs: Sequence[Graph], problem: Problem, seed: int, workers: Workers) -> int:
     """Return the graph on which one more cluster would raise the objective by the largest factor.
 
     Few neighbours follow thin shapes but find gaps in mere noise, where one cut is as cheap as the
     next. Many neighbours smooth over noise, and over thin gaps too.
     """
-    k = problem.k
-    if len(graphs) == 1 or k == 1 or k >= graphs[0].n:
+    if len(graphs) == 1 or not 1 < problem.k < graphs[0].n:
         return len(graphs) // 2
-    clarities = []
-    for graph in graphs:
-        wanted, further = (_try(graph, problem._replace(k=j), seed, workers) for j in (k, k + 1))
-        chance = k * _chance(graph, problem.objective)
-        clarities.append((further.level + chance) / (wanted.level + chance))
-    return len(graphs) - 1 - int(np.argmax(clarities[::-1]))  # the smoothest, among equals
+    problems = [problem, problem._replace(k=problem.k + 1)]
+    threads = workers if graphs[0].n >= LEAST_FOR_THREADS else Workers(1)
+    return _clearest(threads.map(lambda graph: _weigh(graph, problems, seed), graphs))
 
 
 def weigh_numbers(
     graphs: Sequence[Graph], problems: Sequence[Problem], seed: int, workers: Workers
 ) -> Evidence:
     """Score each problem but the last; they must ask for 2, 3, 4, ... parts."""
-    numbers = np.array([problem.k for problem in problems[:-1]])
-    found = []
-    for done, graph in enumerate(graphs):
-        trials = []
-        for problem in problems:
-            trials.append(_try(graph, problem, seed, workers))
-            workers.report("Counting clusters", (done + len(trials) / len(problems)) / len(graphs))
-        levels = np.array([trial.level for trial in trials])
-        chance = numbers * _chance(graph, problems[0].objective)
-        scores = (levels[1:] + chance) / (levels[:-1] + chance)
-        values = np.array([trial.value for trial in trials[:-1]])
-        found.append(Evidence(int(numbers[scores.argmax()]), numbers, values, scores))
-    return max(found, key=lambda evidence: evidence.scores.max())
+    found = workers.map(lambda graph: _weigh(graph, problems, seed), graphs, "Counting clusters")
+    return found[_clearest(found)]
 
 
-def _try(graph: Graph, problem: Problem, seed: int, workers: Workers) -> _Trial:
-    rng, quiet = np.random.default_rng(seed), Workers(workers.threads)
-    labels = multiway_cut(graph, problem, EFFORTS["fast"], rng, quiet)
-    value = objective_value(graph, labels, problem)
-    return _Trial(value, value * (problem.k - 1 if problem.objective == "cheeger" else 1))
+def _weigh(graph: Graph, problems: Sequence[Problem], seed: int) -> Evidence:
+    objective, numbers = problems[0].objective, np.array([problem.k for problem in problems])
+    values = rough_values(graph, problems, np.random.default_rng(seed))
+    levels = values * (numbers - 1) if objective == "cheeger" else values  # on one scale
+    chance = numbers[:-1] * _chance(graph, objective)
+    scores = (levels[1:] + chance) / (levels[:-1] + chance)
+    return Evidence(int(numbers[scores.argmax()]), numbers[:-1], values[:-1], scores)
+
+
+def _clearest(found: Sequence[Evidence]) -> int:
+    """Prefer the last, which is the smoothest, among equals."""
+    return max(range(len(found)), key=lambda place: (found[place].scores.max(), place))
 
 
 def _chance(graph: Graph, objective: str) -> float:

@@ -43,7 +43,17 @@ def empty_moves(vertices: int, parts: int) -> Moves:
 
 
 @compiled
-def refine_once(
+def refine(
+    graph: Graph, objective: Objective, parts: Parts, moves: Moves, patience: int, passes: int
+) -> None:
+    """Improve `parts` in place, until a pass gains nothing."""
+    for _ in range(passes):
+        if not _one_pass(graph, objective, parts, moves, patience):
+            break
+
+
+@compiled(inline=True)
+def _one_pass(
     graph: Graph, objective: Objective, parts: Parts, moves: Moves, patience: int
 ) -> bool:
     """Make the best move over and over, then go back to the best state. Say if that is a new one.
@@ -75,7 +85,7 @@ def refine_once(
         made, gained = made + 1, gained + gain
         if gained > record + rounding:
             record, kept = gained, made
-        for edge in range(graph.starts[vertex], graph.starts[vertex + 1]):
+        for edge in range(np.uint64(graph.starts[vertex]), np.uint64(graph.starts[vertex + 1])):
             other, twice = np.int64(graph.neighbours[edge]), 2 * graph.weights[edge]
             own, aim = labels[other], targets[other]
             if aim == _NOWHERE:
@@ -101,8 +111,8 @@ def _choose_target(
     """Note the neighbouring part that it is best for a vertex to join, and return the gain."""
     sums, touched, own = moves.sums, moves.touched, parts.labels[vertex]
     found, inner, outer = 0, 0.0, 0.0
-    for edge in range(graph.starts[vertex], graph.starts[vertex + 1]):
-        part, weight = parts.labels[graph.neighbours[edge]], graph.weights[edge]
+    for edge in range(np.uint64(graph.starts[vertex]), np.uint64(graph.starts[vertex + 1])):
+        part, weight = parts.labels[np.uint32(graph.neighbours[edge])], graph.weights[edge]
         if part == own:
             inner += weight
         else:
@@ -122,7 +132,7 @@ def _choose_target(
     return best + _saving(objective, parts, own, inner - outer, -size, -count)
 
 
-@compiled
+@compiled(inline=True)
 def _saving(
     objective: Objective, parts: Parts, part: int, cut: float, size: float, count: float
 ) -> float:

@@ -78,8 +78,8 @@ def recount(graph: Graph, parts: Parts) -> None:
         parts.cuts[part] = parts.sizes[part] = parts.counts[part] = parts.members[part] = 0
     for vertex in range(len(labels)):
         part, leaving = labels[vertex], 0.0
-        for edge in range(graph.starts[vertex], graph.starts[vertex + 1]):
-            leaving += graph.weights[edge] * (labels[graph.neighbours[edge]] != part)
+        for edge in range(np.uint64(graph.starts[vertex]), np.uint64(graph.starts[vertex + 1])):
+            leaving += graph.weights[edge] * (labels[np.uint32(graph.neighbours[edge])] != part)
         parts.cuts[part] += leaving
         parts.sizes[part] += graph.sizes[vertex]
         parts.counts[part] += graph.counts[vertex]
@@ -91,8 +91,8 @@ def move(graph: Graph, parts: Parts, vertex: int, target: int) -> None:
     """Move a vertex to another part, and keep the totals true."""
     source = parts.labels[vertex]
     leave = join = 0.0
-    for edge in range(graph.starts[vertex], graph.starts[vertex + 1]):
-        part, weight = parts.labels[graph.neighbours[edge]], graph.weights[edge]
+    for edge in range(np.uint64(graph.starts[vertex]), np.uint64(graph.starts[vertex + 1])):
+        part, weight = parts.labels[np.uint32(graph.neighbours[edge])], graph.weights[edge]
         leave += weight if part == source else -weight
         join += -weight if part == target else weight
     parts.labels[vertex] = target

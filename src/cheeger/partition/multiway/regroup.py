@@ -7,8 +7,8 @@ import numpy as np
 from cheeger._core.arrays import Floats, Integers
 from cheeger._core.jit import compiled
 from cheeger._core.workers import chunks
-from cheeger.graph.csr import Graph, Indices, contract, degrees
-from cheeger.partition.multiway.moves import ROUNDING, Moves, empty_moves, refine_once
+from cheeger.graph.csr import Graph, Indices, degrees
+from cheeger.partition.multiway.moves import ROUNDING, Moves, empty_moves, refine
 from cheeger.partition.multiway.parts import (
     Objective,
     Parts,
@@ -22,8 +22,8 @@ from cheeger.partition.queues import clear, pop, put
 
 # A round of merging goes this share of the way, so that most merges see their neighbours' results.
 _MERGED_PER_ROUND = 0.3
-_PATIENCE = 6  # moves, each of a whole coarse vertex
-_PASSES = 3
+_PATIENCE = 4  # moves, each of a whole coarse vertex
+_PASSES = 2
 _EDGES_PER_CALL = 1 << 21
 
 
@@ -39,17 +39,13 @@ class _Partners(NamedTuple):
 def agglomerate(graph: Graph, objective: Objective, k: int) -> Indices:
     """Merge vertices greedily into `k` parts. The graph must have at most `k` components."""
     objective = objective._replace(least=0.0)  # at first every part is too small
-    labels = np.arange(graph.n, dtype=np.int32)
-    while graph.n > k:
-        groups = np.arange(graph.n, dtype=np.int32)
-        partners = _empty_partners(graph.n, graph.n)
-        parts, moves = as_parts(graph, groups, graph.n), empty_moves(graph.n, graph.n)
-        _find_partners(graph, objective, parts, moves, partners, -1, -1)
-        order = np.argsort(-partners.gains, kind="stable")
-        wanted = order[: 1 + int(2 * _MERGED_PER_ROUND * (graph.n - k - 1))]
-        count = _pair_off(groups, partners.of, wanted, np.ones(graph.n, bool))
-        labels, graph = groups[labels], contract(graph, groups, count)
-    return labels
+    parts = as_parts(graph, np.arange(graph.n, dtype=np.int32), graph.n)
+    moves, partners = empty_moves(graph.n, graph.n), _empty_partners(graph.n, graph.n)
+    excess = graph.n - k
+    while excess:
+        wanted = 1 + int(2 * _MERGED_PER_ROUND * (excess - 1))  # most pairs want each other
+        excess -= _merge_pairs(graph, objective, parts, moves, partners, wanted)
+    return (np.cumsum(parts.members > 0, dtype=np.int32) - 1)[parts.labels]
 
 
 def regroup(
@@ -100,9 +96,7 @@ def _try_seeds(
                 moves.awake[vertex] = part in (one, other, source, spare)
                 if part in (other, spare):
                     move(graph, parts, vertex, one if part == other else other)
-            for _ in range(_PASSES):
-                if not refine_once(graph, objective, parts, moves, np.int64(_PATIENCE)):
-                    break
+            refine(graph, objective, parts, moves, np.int64(_PATIENCE), np.int64(_PASSES))
         improved = other >= 0 and value_of(objective, parts) < record * (1 - ROUNDING)
         for vertex in range(len(labels)):
             labels[vertex] = best[vertex] = labels[vertex] if improved else best[vertex]
@@ -130,7 +124,7 @@ def _split(
         both += cost(objective, parts.cuts[spare], parts.sizes[spare], parts.counts[spare])
         if both < record:
             record, kept = both, made
-        for edge in range(graph.starts[vertex], graph.starts[vertex + 1]):
+        for edge in range(np.uint64(graph.starts[vertex]), np.uint64(graph.starts[vertex + 1])):
             other = np.int64(graph.neighbours[edge])
             if parts.labels[other] == source:
                 attached[other] += graph.weights[edge]
@@ -160,8 +154,8 @@ def _find_partners(
     for part in range(len(cuts)):
         found, member = 0, partners.heads[part]
         while member >= 0:
-            for edge in range(graph.starts[member], graph.starts[member + 1]):
-                other = labels[graph.neighbours[edge]]
+            for edge in range(np.uint64(graph.starts[member]), np.uint64(graph.starts[member + 1])):
+                other = labels[np.uint32(graph.neighbours[edge])]
                 moves.touched[found] = other
                 found += moves.sums[other] == 0
                 moves.sums[other] += graph.weights[edge]
@@ -178,17 +172,23 @@ def _find_partners(
 
 
 @compiled
-def _pair_off(groups: Indices, partners: Indices, wanted: Integers, single: Integers) -> int:
-    """Pair each wanted vertex with its partner if both are single; number and count the groups."""
-    count = 0
-    for vertex in wanted:
-        partner = partners[vertex]
-        if partner >= 0 and single[vertex] and single[partner]:
-            single[vertex] = single[partner] = False
-            groups[vertex] = groups[partner] = count
-            count += 1
-    for vertex in range(len(groups)):
-        if single[vertex]:
-            groups[vertex] = count
-            count += 1
-    return count
+def _merge_pairs(
+    graph: Graph, objective: Objective, parts: Parts, moves: Moves, partners: _Partners, wanted: int
+) -> int:
+    """Merge each of the `wanted` keenest parts with its partner, if both are still single."""
+    queues, first, nobody, merged = moves.queues, np.int64(0), np.int64(-1), 0
+    _find_partners(graph, objective, parts, moves, partners, nobody, nobody)
+    for part in range(len(parts.cuts)):
+        if partners.of[part] >= 0:
+            put(queues, first, part, partners.gains[part])
+    for _ in range(min(wanted, queues.lengths[0])):
+        part = pop(queues, first)
+        other, member = np.int64(partners.of[part]), partners.heads[part]
+        if other >= 0 and partners.of[other] >= 0:
+            partners.of[part] = partners.of[other] = -1
+            merged += 1
+            while member >= 0:
+                move(graph, parts, np.int64(member), other)
+                member = partners.following[member]
+    clear(queues)
+    return merged
