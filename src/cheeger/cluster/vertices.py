@@ -75,6 +75,7 @@ def affinity_of_rows(graph: Graph, vertices: Vertices, weights: Floats) -> Any:
     onto_first = (spread @ matrix).tocsr()
     columns = vertices.first[onto_first.indices]
     half = scipy.sparse.csr_matrix((onto_first.data, columns, onto_first.indptr), (shape[0],) * 2)
-    matrix = half if len(rows) == graph.n else (half + half.T) / 2
-    matrix.sort_indices()
-    return matrix
+    transposed = half.T.tocsr()  # with sorted rows
+    if len(rows) == graph.n:  # no copies, so that it is symmetric already
+        return transposed
+    return (transposed + transposed.T) / 2

@@ -61,7 +61,7 @@ def search(
         pool = [best, *_runs(trunk.top, task, effort.runs, rng, workers)]
     if trunk.levels:
         pool = [refine_down(trunk, task, _mix(trunk.top, task, pool, rng))]
-    else:  # small enough to merge the vertices themselves, which finds small, tight parts
+    elif effort.runs > 1:  # merging the vertices themselves finds small, tight parts
         pool.append(refine_down(Ladder(graph, []), task, agglomerate(graph, objective, k)))
     pool.append(descend(valley_ladder(graph, k, rng), task, rng))
     for _ in range(effort.cycles):
