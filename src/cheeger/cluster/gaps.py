@@ -33,4 +33,4 @@ def join_nearest(rows: Rows, pieces: Indices, masses: Floats, k: int, workers: W
     tree.data[np.argsort(tree.data)[count - k :]] = 0
     tree.eliminate_zeros()
     groups = connected_components(tree, directed=False)[1][pieces]
-    return np.asarray(deal(np.bincount(groups, masses), k)[groups])
+    return deal(groups, masses, k)

@@ -30,7 +30,8 @@ class Evidence:
     objective_values : ndarray
         The least objective found for each.
     scores : ndarray
-        The factor by which one more cluster would raise the objective. Near 1 means no evidence.
+        The factor by which one more cluster would raise the objective, for each cluster. Points
+        with no clusters in them score about 1, and seldom above 2.
     """
 
     chosen: int
@@ -69,7 +70,8 @@ def _weigh(graph: Graph, problems: Sequence[Problem], seed: int) -> Evidence:
     values = rough_values(graph, problems, np.random.default_rng(seed))
     levels = values * (numbers - 1) if objective == "cheeger" else values  # on one scale
     chance = numbers[:-1] * _chance(graph, objective)
-    scores = (levels[1:] + chance) / (levels[:-1] + chance)
+    by_number = numbers[1:] / numbers[:-1]  # more clusters cut more, even in a featureless cloud
+    scores = (levels[1:] / by_number + chance) / (levels[:-1] + chance)
     return Evidence(int(numbers[scores.argmax()]), numbers[:-1], values[:-1], scores)
 
 

@@ -98,5 +98,5 @@ class Labeller(NamedTuple):
             entries = np.ones(len(self.labels)), (np.arange(len(self.labels)), self.labels)
             totals = scipy.sparse.csr_array(block) @ scipy.sparse.csr_array(entries)
             return np.asarray(totals.argmax(axis=1)).ravel()
-        closest, distances = (column[:, 0] for column in listed_neighbours(block, 1, False))
-        return np.where(distances < np.inf, self.labels.take(closest, mode="clip"), 0)
+        closest, distances = listed_neighbours(block, 1, False)
+        return np.where(distances < np.inf, self.labels.take(closest, mode="clip"), 0).ravel()

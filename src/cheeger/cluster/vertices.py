@@ -37,7 +37,7 @@ def distinct_rows(rows: Rows, weights: Floats) -> Vertices:
         blocks = (rows.take(part).read() for part in parts)
         heights = np.concatenate([np.einsum("ij,j->i", b, directions[:, 0].copy()) for b in blocks])
         copies = find_copies(rows.data)
-    masses = np.bincount(copies.inverse, weights)
+    masses = np.asarray(np.bincount(copies.inverse, weights), float)
     order = np.argsort(heights[copies.first], kind="stable")
     order = order[masses[order] > 0]
     numbers = np.full(len(masses), NO_VERTEX)

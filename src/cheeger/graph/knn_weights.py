@@ -12,7 +12,7 @@ from cheeger.geometry.nearest import Neighbours
 from cheeger.graph.csr import Graph, Indices
 from cheeger.graph.knn import from_lists
 
-_FAINTEST = 1e-6  # keeps a stray point joined to its neighbours
+_FAINTEST = 1e-6  # an edge that its length weakens by more than this is dropped
 _TIGHTEST = 1e-3  # the least spacing, over the median: near-copies do not set a scale
 # An outlier's spacing, from its first few neighbours, is so many times that of the rest's fringe.
 _OUTLYING, _OUTLIER_NEIGHBOURS = 4.0, 7
@@ -80,7 +80,8 @@ def _weigh(values: Floats, indices: Indices, spacings: Floats, marks: NDArray[np
             for further in range(count):
                 shared += marks[np.uint32(indices[other, further])]
             distance, area = values[point, rank], spacings[point] * spacings[other]
-            closeness = np.exp(-0.5 * distance**2 / area) + _FAINTEST * (distance < np.inf)
+            closeness = np.exp(-0.5 * distance**2 / area)
+            closeness *= closeness > _FAINTEST
             values[point, rank] = closeness * shared / ((count + 1) * np.sqrt(area))
         marks[point] = 0
         for rank in range(count):

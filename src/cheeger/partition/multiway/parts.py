@@ -1,14 +1,18 @@
 """A partition into k parts, and what it costs."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from cheeger._core.arrays import Floats
+from cheeger._core.arrays import Floats, Integers
 from cheeger._core.jit import compiled
 from cheeger.graph.csr import Graph, Indices, degrees
 
 OBJECTIVES = ("cheeger", "ratio", "normalized")
+
+#: Widens a constant or a 32-bit index in a kernel, so that its callee is compiled only once.
+wide = cast(Callable[[Any], int], np.int64)
 
 
 class Objective(NamedTuple):
@@ -42,7 +46,7 @@ def objective_for(graph: Graph, name: str, k: int, least: float = 0.0) -> Object
     return Objective(*shape, float(least), k * dearest_part)
 
 
-def as_parts(graph: Graph, labels: Indices, room: int) -> Parts:
+def as_parts(graph: Graph, labels: Integers, room: int) -> Parts:
     """Count up a copy of `labels`, with room for the parts numbered below `room`."""
     cuts, sizes, counts = np.empty((3, room))
     parts = Parts(labels.astype(np.int32), cuts, sizes, counts, np.empty(room, np.int32))

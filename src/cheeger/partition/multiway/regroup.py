@@ -17,6 +17,7 @@ from cheeger.partition.multiway.parts import (
     move,
     recount,
     value_of,
+    wide,
 )
 from cheeger.partition.queues import clear, pop, put
 
@@ -81,7 +82,7 @@ def _try_seeds(
     labels, spare = parts.labels, len(parts.cuts) - 1
     record = value_of(objective, parts)
     for seed in seeds:
-        source = np.int64(labels[seed])
+        source = wide(labels[seed])
         if parts.members[source] == 1:
             continue
         _split(graph, objective, parts, moves, degrees, seed)
@@ -89,14 +90,14 @@ def _try_seeds(
         one = 0
         for part in range(spare):
             one = part if partners.gains[part] > partners.gains[one] else one
-        other = np.int64(partners.of[one])
+        other = wide(partners.of[one])
         if other >= 0:
             for vertex in range(len(labels)):
-                part = np.int64(labels[vertex])
+                part = wide(labels[vertex])
                 moves.awake[vertex] = part in (one, other, source, spare)
                 if part in (other, spare):
                     move(graph, parts, vertex, one if part == other else other)
-            refine(graph, objective, parts, moves, np.int64(_PATIENCE), np.int64(_PASSES))
+            refine(graph, objective, parts, moves, wide(_PATIENCE), wide(_PASSES))
         improved = other >= 0 and value_of(objective, parts) < record * (1 - ROUNDING)
         for vertex in range(len(labels)):
             labels[vertex] = best[vertex] = labels[vertex] if improved else best[vertex]
@@ -109,8 +110,8 @@ def _split(
     graph: Graph, objective: Objective, parts: Parts, moves: Moves, degrees: Floats, seed: int
 ) -> None:
     """Grow the empty last part from `seed` through its part, and stop where that costs least."""
-    source, spare = np.int64(parts.labels[seed]), len(parts.cuts) - 1
-    queues, attached, first = moves.queues, moves.join, np.int64(0)
+    source, spare = wide(parts.labels[seed]), len(parts.cuts) - 1
+    queues, attached, first = moves.queues, moves.join, wide(0)
     for vertex in range(len(attached)):
         attached[vertex] = 0.0
     put(queues, first, seed, 0.0)
@@ -125,13 +126,13 @@ def _split(
         if both < record:
             record, kept = both, made
         for edge in range(np.uint64(graph.starts[vertex]), np.uint64(graph.starts[vertex + 1])):
-            other = np.int64(graph.neighbours[edge])
+            other = wide(graph.neighbours[edge])
             if parts.labels[other] == source:
                 attached[other] += graph.weights[edge]
                 put(queues, first, other, attached[other] / degrees[other])
     clear(queues)
     for step in range(kept, made):
-        move(graph, parts, np.int64(moves.moved[step]), source)
+        move(graph, parts, wide(moves.moved[step]), source)
 
 
 @compiled
@@ -176,19 +177,19 @@ def _merge_pairs(
     graph: Graph, objective: Objective, parts: Parts, moves: Moves, partners: _Partners, wanted: int
 ) -> int:
     """Merge each of the `wanted` keenest parts with its partner, if both are still single."""
-    queues, first, nobody, merged = moves.queues, np.int64(0), np.int64(-1), 0
+    queues, first, nobody, merged = moves.queues, wide(0), wide(-1), 0
     _find_partners(graph, objective, parts, moves, partners, nobody, nobody)
     for part in range(len(parts.cuts)):
         if partners.of[part] >= 0:
             put(queues, first, part, partners.gains[part])
     for _ in range(min(wanted, queues.lengths[0])):
         part = pop(queues, first)
-        other, member = np.int64(partners.of[part]), partners.heads[part]
+        other, member = wide(partners.of[part]), partners.heads[part]
         if other >= 0 and partners.of[other] >= 0:
             partners.of[part] = partners.of[other] = -1
             merged += 1
             while member >= 0:
-                move(graph, parts, np.int64(member), other)
+                move(graph, parts, wide(member), other)
                 member = partners.following[member]
     clear(queues)
     return merged

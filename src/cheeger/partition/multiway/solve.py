@@ -37,7 +37,7 @@ def multiway_cut(
     kept, pieces = _large_pieces(graph, problem)
     labels = np.full(graph.n, ASIDE, np.int32)
     if pieces.max() + 1 >= problem.k:
-        labels[kept] = deal(np.bincount(pieces, graph.counts[kept]), problem.k)[pieces]
+        labels[kept] = deal(pieces, graph.counts[kept], problem.k)
     elif problem.k == len(pieces):
         labels[kept] = np.arange(problem.k)
     else:
@@ -67,12 +67,11 @@ def rough_values(graph: Graph, problems: Sequence[Problem], rng: np.random.Gener
     return values if problems[-1].objective == "normalized" else values * unit
 
 
-def objective_value(graph: Graph, labels: Indices, problem: Problem) -> float:
-    """Count the objective afresh, over the vertices that are not `ASIDE`."""
-    kept = labels != ASIDE
-    graph = with_sizes(subgraph(graph, kept), problem.objective)
+def objective_value(graph: Graph, labels: Integers, problem: Problem) -> float:
+    """Count the objective afresh."""
+    graph = with_sizes(graph, problem.objective)
     objective = objective_for(graph, problem.objective, problem.k)
-    return value_of(objective, as_parts(graph, labels[kept], problem.k))
+    return value_of(objective, as_parts(graph, labels, problem.k))
 
 
 def with_sizes(graph: Graph, objective: str) -> Graph:
@@ -80,15 +79,16 @@ def with_sizes(graph: Graph, objective: str) -> Graph:
     return graph._replace(sizes=degrees(graph)) if objective == "normalized" else graph
 
 
-def deal(counts: Floats, k: int) -> Indices:
-    """Deal components into `k` parts, the largest first, each to the part that then has least."""
+def deal(pieces: Integers, masses: Floats, k: int) -> Indices:
+    """Label `k` parts by dealing out whole pieces, largest first, to the part that has least."""
+    counts = np.bincount(pieces, masses)
     parts, loads = np.empty(len(counts), np.int32), [(0.0, part) for part in range(k)]
     order = np.argsort(-counts, kind="stable")
     for component, count in zip(order.tolist(), counts[order].tolist(), strict=True):
         load, part = loads[0]
         heapq.heapreplace(loads, (load + count, part))
         parts[component] = part
-    return parts
+    return parts[pieces]
 
 
 def _large_pieces(graph: Graph, problem: Problem) -> tuple[Flags, Integers]:

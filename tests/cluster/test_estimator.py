@@ -1,0 +1,137 @@
+import json
+import pickle
+
+import numpy as np
+import pytest
+import scipy.sparse
+from sklearn.datasets import load_digits, make_blobs, make_circles, make_moons
+from sklearn.metrics import adjusted_rand_score, pairwise_distances
+from sklearn.neighbors import KNeighborsTransformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from cheeger import CheegerClustering
+
+from naive import clustering as naive
+
+POINTS, BLOBS = make_blobs([300, 120, 40], centers=[[0, 0], [6, 0], [2, 6]], random_state=0)
+
+
+@parametrize_with_checks([CheegerClustering()])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(
+    ("points", "truth"),
+    [
+        (POINTS, BLOBS),
+        make_moons((600, 60), noise=0.06, random_state=0),
+        make_circles(800, noise=0.07, factor=0.5, random_state=0),
+    ],
+)
+def test_shapes(points, truth):
+    labels = CheegerClustering(truth.max() + 1).fit_predict(points)
+    assert adjusted_rand_score(truth, labels) > 0.95
+    assert np.all(np.diff(np.bincount(labels)) <= 0)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_digits_dense_and_sparse(metric):
+    points, digit = load_digits(return_X_y=True)
+    dense = CheegerClustering(10, metric=metric).fit(points)
+    sparse = CheegerClustering(10, metric=metric).fit(scipy.sparse.csr_array(points))
+    assert adjusted_rand_score(digit, dense.labels_) > 0.8
+    np.testing.assert_array_equal(sparse.labels_, dense.labels_)
+    np.testing.assert_array_equal(sparse.predict(points[:50]), dense.labels_[:50])
+
+
+@pytest.mark.parametrize("objective", ["cheeger", "ratio", "normalized"])
+@pytest.mark.parametrize("affinity", ["nearest_neighbors", "rbf"])
+def test_the_value_is_a_recount_with_copies_and_weights(objective, affinity):
+    points = np.vstack([POINTS, POINTS[:50], POINTS[:5]])
+    weights = np.random.default_rng(0).integers(0, 4, len(points))
+    model = CheegerClustering(4, objective=objective, affinity=affinity)
+    matrix = model.fit(points, sample_weight=weights).affinity_matrix_.toarray()
+    np.testing.assert_allclose(matrix, matrix.T)
+    assert not matrix.diagonal().any()
+    recount = naive.objective(matrix, model.labels_, objective, weights)
+    assert model.objective_value_ == pytest.approx(recount)
+
+
+def test_weights_move_the_cut():
+    line = np.arange(300.0)[:, None]
+    labels = CheegerClustering(2, min_size=0.45).fit_predict(
+        line, sample_weight=1 + 3 * (line < 100).ravel()
+    )
+    assert 65 <= np.bincount(labels).min() <= 85
+
+
+def test_precomputed_distances_give_the_same_clusters():
+    expected = CheegerClustering(3, n_neighbors=12).fit(POINTS).labels_
+    model = CheegerClustering(3, n_neighbors=12, affinity="precomputed_nearest_neighbors")
+    np.testing.assert_array_equal(model.fit_predict(pairwise_distances(POINTS)), expected)
+    pipeline = make_pipeline(KNeighborsTransformer(n_neighbors=12), model).fit(POINTS)
+    np.testing.assert_array_equal(model.labels_, expected)
+    np.testing.assert_array_equal(pipeline.predict(POINTS[:40]), expected[:40])
+
+
+def test_precomputed_similarities_predict():
+    kernel = np.exp(-(pairwise_distances(POINTS) ** 2))
+    model = CheegerClustering(3, affinity="precomputed").fit(kernel[:400, :400])
+    assert adjusted_rand_score(BLOBS[400:], model.predict(kernel[400:, :400])) > 0.9
+
+
+def test_pipeline_and_pickle():
+    pipeline = make_pipeline(StandardScaler(), CheegerClustering(3)).fit(POINTS[:400])
+    restored = pickle.loads(pickle.dumps(pipeline))
+    np.testing.assert_array_equal(restored.predict(POINTS[:400]), pipeline[-1].labels_)
+    assert adjusted_rand_score(BLOBS[400:], restored.predict(POINTS[400:])) > 0.9
+
+
+@pytest.mark.parametrize("k", [2, 5, 12])
+@pytest.mark.parametrize("spacing", [5.5, 20])
+def test_auto_finds_the_number(k, spacing):
+    centres = spacing * np.column_stack(np.divmod(np.arange(k), 4))
+    points, _ = make_blobs(100 * k, centers=centres, random_state=0)
+    model = CheegerClustering("auto", max_clusters=15).fit(points)
+    evidence = model.evidence_
+    assert model.n_clusters_ == evidence.n_clusters[evidence.scores.argmax()] == k
+    assert json.loads(json.dumps(model.to_dict()))["evidence"]["chosen"] == k
+
+
+def test_spare_pieces_join_their_nearest():
+    centres = [[0, 0], [30, 0], [500, 0], [530, 0], [560, 0]]
+    points, blob = make_blobs([200, 200, 80, 80, 80], centers=centres, random_state=0)
+    np.testing.assert_array_equal(CheegerClustering(2).fit_predict(points), blob >= 2)
+
+
+def test_progress_reaches_the_end():
+    reports = []
+    CheegerClustering(4).fit(POINTS, progress=lambda *report: reports.append(report))
+    assert reports[-1] == ("Cutting", 1.0)
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"n_clusters": 0},
+        {"n_clusters": 2.5},
+        {"n_clusters": "many"},
+        {"n_clusters": 1000},
+        {"n_neighbors": 1},
+        {"affinity": "poly"},
+        {"metric": "manhattan"},
+        {"gamma": -1},
+        {"objective": "modularity"},
+        {"min_size": 0.5},
+        {"max_clusters": 1},
+        {"effort": "none"},
+        {"random_state": -1},
+        {"n_jobs": 0},
+    ],
+)
+def test_a_wrong_parameter_is_named(wrong):
+    with pytest.raises((ValueError, TypeError), match=next(iter(wrong))):
+        CheegerClustering(**wrong).fit(POINTS)

@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+import scipy.sparse
+
+from cheeger._core.workers import Workers
+from cheeger.geometry import nearest as module
+from cheeger.geometry.nearest import as_rows, nearest
+from cheeger.geometry.nearest_listed import listed_neighbours
+
+from naive import clustering as naive
+
+ONE = Workers(1)
+
+
+def assert_same(found, expected):
+    np.testing.assert_array_equal(found[0], expected[0])
+    np.testing.assert_allclose(found[1], expected[1], rtol=1e-7)
+
+
+@pytest.mark.parametrize("width", [1, 3, 8, 9, 30])
+def test_small_inputs_are_searched_exactly(width):
+    points = np.random.default_rng(width).normal(size=(300, width))
+    assert_same(nearest(as_rows(points), 7, ONE), naive.nearest_others(points, 7))
+
+
+@pytest.mark.parametrize("width", [2, 12])
+def test_periodic_axes(width):
+    points = np.random.default_rng(0).random((200, width))
+    period = np.where(np.arange(width) % 2, np.inf, 1.0)
+    found = nearest(as_rows(points), 5, ONE, period=period)
+    assert_same(found, naive.nearest_others(points, 5, period))
+
+
+@pytest.mark.parametrize("width", [2, 10])
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e-6, 0), (0.1, 1e7)])
+def test_ties_go_to_the_earlier_row_in_any_units(width, scale, shift):
+    values = np.random.default_rng(0).integers(0, 20 if width == 2 else 2, (300, width))
+    points = np.random.default_rng(1).permutation(np.unique(values, axis=0))
+    found = nearest(as_rows(points * scale + shift), 6, ONE)
+    np.testing.assert_array_equal(found.indices, naive.nearest_others(points, 6)[0])
+
+
+@pytest.mark.parametrize("width", [2, 10])
+def test_a_point_with_twins_is_not_its_own_neighbour(width):
+    points = np.repeat(np.random.default_rng(0).random((5, width)), 8, axis=0)
+    indices, distances = nearest(as_rows(points), 4, ONE)
+    assert not (indices == np.arange(40)[:, None]).any()
+    assert not distances.any()
+
+
+@pytest.mark.parametrize("unit", [False, True])
+def test_sparse_rows_match_dense_ones(unit):
+    matrix = scipy.sparse.random_array((150, 40), density=0.4, format="csr", rng=0)
+    points = matrix.toarray()
+    points /= np.linalg.norm(points, axis=1, keepdims=True) if unit else 1
+    assert_same(nearest(as_rows(matrix, unit), 5, ONE), naive.nearest_others(points, 5))
+
+
+@pytest.fixture
+def approximate(monkeypatch):
+    monkeypatch.setattr(module, "_EXACT_PRODUCTS", 0)
+    monkeypatch.setattr(module, "_EXACT_QUERIES", 0)
+
+
+@pytest.mark.usefixtures("approximate")
+def test_approximate_search_has_high_recall_and_repeats():
+    rng = np.random.default_rng(0)
+    points = 1e7 + rng.normal(size=(3000, 6)) @ rng.normal(size=(6, 24))
+    points[-1] += 1e8
+    found = nearest(as_rows(points), 10, ONE)
+    exact = np.argsort(naive.distances(points[:100], points), axis=1)[:, 1:11]
+    assert (found.indices[:100, :, None] == exact[:, None, :]).any(axis=2).mean() > 0.95
+    assert_same(nearest(as_rows(points), 10, Workers(2)), found)
+
+
+@pytest.mark.usefixtures("approximate")
+def test_approximate_search_of_other_points():
+    points = np.random.default_rng(0).normal(size=(1500, 12)).astype(np.float32)
+    found = nearest(as_rows(points), 1, ONE, as_rows(points[::-3]))
+    np.testing.assert_array_equal(found.indices[:, 0], np.arange(1500)[::-3])
+
+
+def test_listed_neighbours_of_dense_and_ragged_tables():
+    points = np.random.default_rng(0).random((60, 2))
+    table = naive.distances(points, points)
+    indices, distances = naive.nearest_others(points, 5)
+    assert_same(listed_neighbours(table, 5, True), (indices, distances))
+    ragged = listed_neighbours(scipy.sparse.csr_array(table * (table < 0.15)), 5, True)
+    own = np.arange(60)[:, None]
+    near = distances < 0.15
+    assert_same(ragged, (np.where(near, indices, own), np.where(near, distances, np.inf)))

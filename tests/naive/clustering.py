@@ -1,0 +1,57 @@
+"""Slow, obvious neighbours, weights and multiway objectives."""
+
+import itertools
+
+import numpy as np
+
+
+def distances(queries, points, period=np.inf):
+    gaps = np.abs(queries[:, None, :] - points[None, :, :]).astype(float)
+    return np.linalg.norm(np.minimum(gaps, period - gaps), axis=2)
+
+
+def nearest_others(points, count, period=np.inf):
+    table = distances(points, points, period)
+    np.fill_diagonal(table, np.inf)
+    indices = np.argsort(table, axis=1, kind="stable")[:, :count]
+    return indices, np.take_along_axis(table, indices, axis=1)
+
+
+def locally_scaled(points, count):
+    indices, lengths = nearest_others(points, count)
+    spacings = np.sqrt((lengths**2).mean(axis=1))
+    matrix = np.zeros((len(points),) * 2)
+    for i, row in enumerate(indices):
+        for j, length in zip(row, lengths[i], strict=True):
+            shared = (1 + len({i, *row} & set(indices[j]))) / (count + 1)
+            area = spacings[i] * spacings[j]
+            closeness = np.exp(-(length**2) / (2 * area))
+            matrix[i, j] = closeness * shared * np.median(spacings) / np.sqrt(area)
+    return matrix + matrix.T
+
+
+def objective(adjacency, labels, name, masses=None):
+    k, total = labels.max() + 1, 0.0
+    sizes = np.ones(len(labels)) if masses is None else masses
+    sizes = adjacency.sum(axis=1) if name == "normalized" else sizes
+    for part in range(k):
+        inside = labels == part
+        cut, size = adjacency[inside][:, ~inside].sum(), sizes[inside].sum()
+        balance = min((k - 1) * size, sizes[~inside].sum()) if name == "cheeger" else size
+        total += cut / balance if cut else 0.0
+    return total
+
+
+def least_objective(adjacency, k, name):
+    choices = itertools.product(range(k), repeat=len(adjacency) - 1)
+    labellings = (np.array([0, *rest]) for rest in choices)
+    return min(objective(adjacency, own, name) for own in labellings if len(set(own)) == k)
+
+
+def basin_peaks(adjacency):
+    heights, peaks = adjacency.sum(axis=1), []
+    for vertex in range(len(adjacency)):
+        while (upward := adjacency[vertex] * (heights > heights[vertex])).any():
+            vertex = upward.argmax()
+        peaks.append(vertex)
+    return np.array(peaks)
