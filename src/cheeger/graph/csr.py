@@ -70,8 +70,12 @@ def subgraph(graph: Graph, kept: Flags) -> Graph:
     """Return the graph on the vertices marked in `kept`, in their order."""
     if kept.all():
         return graph
-    groups = np.where(kept, np.cumsum(kept, dtype=np.int32) - 1, DROPPED)
-    return contract(graph, groups, int(np.count_nonzero(kept)))
+    return contract(graph, numbered(kept), int(np.count_nonzero(kept)))
+
+
+def numbered(kept: Flags) -> Indices:
+    """Number the marked entries from 0, and give the others `DROPPED`."""
+    return np.where(kept, np.cumsum(kept, dtype=np.int32) - 1, DROPPED)
 
 
 def contract(graph: Graph, groups: Indices, count: int) -> Graph:

@@ -7,12 +7,15 @@ import numpy as np
 
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.jit import compiled
+from cheeger._core.workers import chunks
 from cheeger.geometry.blocks import Blocks
 from cheeger.geometry.pairs import Pairs, PairSearch
 from cheeger.graph.csr import DROPPED, Graph, Indices, contract, cut_weight, from_rows
 
 # A cell with more than this share of the points would stand in the way of a balanced cut.
 _CROWDED = 1 / 3
+_ROUNDING = 1e-12  # relative, in two sums of the same weights
+_LINKS_AT_ONCE = 1 << 16  # so that temporary arrays stay in the cache
 
 
 class Proximity(NamedTuple):
@@ -32,7 +35,7 @@ class Proximity(NamedTuple):
 
 
 class Quotient(NamedTuple):
-    """A graph with sizes of 1, the vertex of it that holds each position, and the positions' degrees."""
+    """A graph with sizes of 1 and, by position, the vertex that holds each point and its degree."""
 
     graph: Graph
     groups: Indices
@@ -52,7 +55,7 @@ def whole_graph(proximity: Proximity) -> Quotient:
     """Store every edge: the quotient in which each position is a vertex."""
     groups, degrees = np.arange(proximity.n, dtype=np.int32), np.zeros(proximity.n)
     parts = _list_entries(proximity, groups, proximity.n, proximity.n, degrees)
-    return Quotient(_assemble(parts, proximity.n), groups, degrees)
+    return Quotient(_assemble(parts, proximity.n, proximity.n), groups, degrees)
 
 
 def loose_cells(search: PairSearch) -> Flags:
@@ -75,7 +78,7 @@ def cell_quotient(proximity: Proximity, loose: Flags) -> Quotient:
         groups = np.cumsum(single, dtype=np.int32) - 1
         count = int(groups[-1]) + 1
         parts = _list_entries(proximity, groups, count, count, degrees)
-        return Quotient(_assemble(parts, count), groups, degrees)
+        return Quotient(_assemble(parts, count, count), groups, degrees)
 
     # Counting is several times as fast as listing, which only the loose points need.
     listed = int(np.count_nonzero(single))
@@ -84,18 +87,21 @@ def cell_quotient(proximity: Proximity, loose: Flags) -> Quotient:
     groups[single] = np.arange(listed)
     parts = _list_entries(proximity, groups, listed, count, degrees)
     links, neighbours = search.block_pairs()
-    firm = ~(loose[links[:, 0]] | loose[links[:, 1]])
-    between = numbers[links[:, 0][firm]], numbers[links[:, 1][firm]], links[:, 2][firm]
-    rest = _in_rows([between, *(_mirrored(part, listed) for part in parts)])
-    return Quotient(_assemble([*parts, rest], count), groups, neighbours - 1.0)
+    numbers[loose] = DROPPED
+    for chunk in chunks(len(links), _LINKS_AT_ONCE):
+        rows, columns = numbers[links[chunk, 0]], numbers[links[chunk, 1]]
+        firm = np.minimum(rows, columns) != DROPPED
+        rows, weights = rows[firm], links[chunk, 2][firm].astype(float)
+        parts.append(_Entries(rows, np.ones_like(rows), columns[firm], weights))
+    del links
+    return Quotient(_assemble(parts, listed, count), groups, neighbours - 1.0)
 
 
 def any_quotient(proximity: Proximity, groups: Indices, count: int) -> Graph:
     """Merge groups that need not be runs of positions. Those `DROPPED` must be whole components."""
     numbers = np.where(groups == DROPPED, count, groups)
     parts = _list_entries(proximity, numbers, count, count + 1, np.empty(proximity.n))
-    triples = [(np.repeat(part.rows, part.lengths), part.columns, part.weights) for part in parts]
-    repeated = _assemble([_in_rows(triples)], count)
+    repeated = _assemble(parts, count, count)
     return contract(repeated, np.arange(count, dtype=np.int32), count)
 
 
@@ -109,13 +115,14 @@ def band_graph(proximity: Proximity, band: Integers, side: Flags, cut: float) ->
     groups = np.add(side, listed, dtype=np.int32)
     groups[band] = np.arange(listed)
     parts = _list_entries(proximity, groups, listed, listed + 2, np.empty(proximity.n))
-    sides = np.append(side[band], [False, True])
-    mirrors = [_mirrored(part, listed) for part in parts]
-    ends = np.array([listed, listed + 1], np.int32)
-    rest = _in_rows([*mirrors, (ends, ends[::-1], np.zeros(2))])
-    graph = _assemble([*parts, rest], listed + 2)
-    graph.weights[graph.starts[-2:] - 1] = max(cut - cut_weight(graph, sides), 1e-300)
-    return graph
+    graph = _assemble(parts, listed, listed + 2)
+    away = cut - cut_weight(graph, np.append(side[band], [False, True]))
+    if away <= _ROUNDING * cut:
+        return graph
+    del graph
+    link = np.array([listed, listed + 1], np.int32)
+    parts.append(_Entries(link, np.ones_like(link), link[::-1].copy(), np.full(2, away)))
+    return _assemble(parts, listed, listed + 2)
 
 
 def _list_entries(
@@ -150,25 +157,45 @@ def _list_entries(
     return list(search.stream(merge, blocks)) if len(blocks) else []
 
 
-def _mirrored(entries: _Entries, listed: int) -> tuple[Indices, Indices, Floats]:
-    """Return the rows, columns and weights that mirror the entries into groups not listed."""
-    outward = np.flatnonzero(entries.columns >= listed)
-    rows = entries.rows[np.searchsorted(np.cumsum(entries.lengths), outward, side="right")]
-    return entries.columns[outward], rows, entries.weights[outward]
+def _assemble(parts: list[_Entries], listed: int, count: int) -> Graph:
+    """Put entries in their rows, in turn, mirroring those from a listed row to one that is not."""
+    starts = np.zeros(count + 1, np.int64)
+    for part in parts:
+        _count_entries(starts[1:], part, listed)
+    np.cumsum(starts, out=starts)
+    graph = from_rows(starts, np.empty(starts[-1], np.int32), np.empty(starts[-1]))
+    ends = starts[:-1].copy()
+    for part in parts:
+        _place_entries(graph, ends, part, listed)
+    return graph
 
 
-def _in_rows(triples: list[tuple[Indices, Indices, Floats]]) -> _Entries:
-    rows, columns, weights = map(np.concatenate, zip(*triples, strict=True))
-    order, lengths = np.argsort(rows, kind="stable"), np.bincount(rows).astype(np.int32)
-    return _Entries(
-        np.arange(len(lengths), dtype=np.int32), lengths, columns[order], weights[order]
-    )
+@compiled
+def _count_entries(lengths: Integers, entries: _Entries, listed: int) -> None:
+    begin = 0
+    for index in range(len(entries.rows)):
+        row, end = entries.rows[index], begin + entries.lengths[index]
+        lengths[row] += end - begin
+        for entry in range(np.uint64(begin), np.uint64(end)):
+            if row < listed <= entries.columns[entry]:
+                lengths[entries.columns[entry]] += 1
+        begin = end
 
 
-def _assemble(parts: list[_Entries], count: int) -> Graph:
-    rows, lengths, columns, weights = map(np.concatenate, zip(*parts, strict=True))
-    starts = np.cumsum(np.bincount(rows + 1, lengths, count + 1), dtype=np.int64)
-    return from_rows(starts, columns, weights)
+@compiled
+def _place_entries(graph: Graph, ends: Integers, entries: _Entries, listed: int) -> None:
+    begin = 0
+    for index in range(len(entries.rows)):
+        row, end = entries.rows[index], begin + entries.lengths[index]
+        place = np.uint64(ends[row])
+        for entry in range(np.uint64(begin), np.uint64(end)):
+            column, weight = entries.columns[entry], entries.weights[entry]
+            graph.neighbours[place], graph.weights[place] = column, weight
+            place += np.uint64(1)
+            if row < listed <= column:
+                graph.neighbours[ends[column]], graph.weights[ends[column]] = row, weight
+                ends[column] += 1
+        ends[row], begin = ends[row] + end - begin, end
 
 
 @compiled
@@ -181,7 +208,7 @@ def _merge_pairs(
     sums: Floats,
     degrees: Floats,
 ) -> tuple[int, int]:
-    """Add up pairs by group, with weight 1 if `weights` is empty. Count the rows and entries made."""
+    """Add up pairs by group, each 1 if `weights` is empty. Count the rows and entries made."""
     sources, targets, columns = pairs.sources, pairs.targets, merged.columns
     rows = begin = end = 0
     for index in range(len(sources)):

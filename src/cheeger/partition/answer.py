@@ -7,7 +7,7 @@ import numpy as np
 
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
-from cheeger.graph.csr import components, from_rows
+from cheeger.graph.csr import components, cut_weight, from_rows
 from cheeger.partition.cloud import Cloud
 from cheeger.partition.inputs import Prepared
 from cheeger.partition.objective import value_of
@@ -36,6 +36,8 @@ def solve_rows(prepared: Prepared, task: Task, rng: np.random.Generator, workers
     # Only the splits that keep copies together were tried.
     optimal = solution.optimal and (len(vertices) == len(strays) or solution.split.value == 0)
     side, cut = solution.split.side[vertices], solution.split.cut
+    if not isinstance(prepared.graph, Cloud):  # a running sum drifts, unless weights are whole
+        cut = cut_weight(prepared.graph, solution.split.side)
     return Rows(side, strays[vertices], prepared.row_sizes(), cut, solution.components, optimal)
 
 

@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Floats, Integers
+from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.graph.csr import DROPPED, degrees, nearest_in_hops, subgraph
 from cheeger.graph.proximity import any_quotient, band_graph
 from cheeger.partition.cloud import Cloud
 from cheeger.partition.coarsen import reshaped
 from cheeger.partition.effort import Effort
-from cheeger.partition.multilevel import improve
+from cheeger.partition.multilevel import improve, with_generators
 from cheeger.partition.objective import Objective
-from cheeger.partition.split import Split, tally_of
+from cheeger.partition.split import Split, split_of, spread, tally_of
 
 # A band may hold so many edge entries for each point of the cloud, which keeps memory in
 # proportion to the points whatever the radius, or this many in all, if that is more.
@@ -45,23 +45,27 @@ def refine_points(
     """
     entries = _entries_within(cloud)
 
-    def cycle(each: tuple[Split | _Candidate, np.random.Generator]) -> _Candidate:
-        start, rng = each
-        split, border = _on_points(cloud, start) if isinstance(start, Split) else start
-        borders = []
-        for band in _bands(cloud, border, entries, effort.band_width):
-            split, ends = refine_band(cloud, objective, split, band, effort, rng)
+    def cycle(each: tuple[_Candidate, np.random.Generator]) -> _Candidate:
+        (split, border), rng = each
+        near = _groups_near(cloud, border, entries, effort.band_width)
+        band, borders = np.flatnonzero(np.append(near, False)[cloud.groups]), []
+        for piece in np.array_split(band, int(entries @ near // _room(cloud)) + 1):
+            split, ends = refine_band(cloud, objective, split, piece, effort, rng)
             borders.append(cloud.groups[ends])
-        return _Candidate(split, np.unique(np.concatenate(borders)) if borders else border)
+        return _Candidate(split, np.unique(np.concatenate(borders)))
 
-    field: list[Split] | list[_Candidate] = splits
+    field = [_on_points(cloud, splits[0])]
+    cost = entries @ _groups_near(cloud, field[0].border, entries, effort.band_width)
+    affordable = max(int(effort.band_work * _room(cloud) / (cost + 1)), 1)
+    field += [_on_points(cloud, split) for split in splits[1 : (affordable + 1) // 2]]
     for _ in range(1 + effort.cycles):
-        entrants = list(zip(field, rng.spawn(len(field)), strict=True))
-        results = sorted(
-            workers.map(cycle, entrants, "Refining points"), key=lambda c: c.split.value
-        )
-        field = results[: max(len(results) // 2, 1)]
-    return results[0].split
+        affordable -= len(field)
+        field = workers.map(cycle, with_generators(field, rng), "Refining points")
+        field.sort(key=lambda candidate: candidate.split.value)
+        if affordable <= 0:
+            break
+        field = field[: max(min(len(field) // 2, affordable), 1)]
+    return field[0].split
 
 
 def along_gaps(cloud: Cloud, rng: np.random.Generator, workers: Workers) -> Cloud:
@@ -69,7 +73,7 @@ def along_gaps(cloud: Cloud, rng: np.random.Generator, workers: Workers) -> Clou
 
     A cut between cells is blind to the gaps in the sample, which decide among near-equal cuts.
     """
-    kept, entries = np.flatnonzero(cloud.groups != DROPPED), _entries_within(cloud).sum()
+    kept, entries = np.flatnonzero(cloud.groups != DROPPED), cloud.entries
     if entries > _GAPLESS_DEGREE * len(kept):
         return cloud
     nowhere = np.zeros(len(cloud.groups), bool)
@@ -80,7 +84,7 @@ def along_gaps(cloud: Cloud, rng: np.random.Generator, workers: Workers) -> Clou
         return reshaped(graph, cloud.groups[each[0]], each[1])[0]
 
     slabs = np.array_split(kept, int(entries // _ENTRIES) + 1)
-    clusters = workers.map(cluster, list(zip(slabs, rng.spawn(len(slabs)), strict=True)))
+    clusters = workers.map(cluster, with_generators(slabs, rng))
     groups, count = np.full(len(cloud.groups), DROPPED, np.int32), 0
     for slab, numbers in zip(slabs, clusters, strict=True):
         groups[slab], count = count + numbers, count + int(numbers.max()) + 1
@@ -103,6 +107,8 @@ def refine_band(
 
     Returns the new split, and the positions in the band that have an edge across it.
     """
+    if len(band) == 0:
+        return split, band
     inside = split.side[band]
 
     def with_the_rest(amounts: Floats, total: float, true_side: float) -> Floats:
@@ -114,8 +120,8 @@ def refine_band(
         counts=with_the_rest(cloud.counts[band], objective.total_count, split.count),
     )
     start = np.append(inside, [False, True])
-    better = improve(graph, objective._replace(fixed=2), start, effort, rng)
-    ends = band[tally_of(graph, better.side).across[:-2] > 0]
+    tally = tally_of(graph, improve(graph, objective._replace(fixed=2), start, effort, rng).side)
+    better, ends = split_of(tally, objective), band[tally.across[:-2] > 0]
     if better.value > split.value:  # coarse levels are lenient about balance
         return split, ends
     side = split.side.copy()
@@ -125,26 +131,27 @@ def refine_band(
 
 def _on_points(cloud: Cloud, split: Split) -> _Candidate:
     border = np.flatnonzero(tally_of(cloud.quotient, split.side).across > 0)
-    return _Candidate(split._replace(side=np.append(split.side, False)[cloud.groups]), border)
+    return _Candidate(spread(split, cloud.groups), border)
 
 
 def _entries_within(cloud: Cloud) -> Floats:
-    """Estimate the edge entries of each group's points: they reach half of the groups around."""
+    """Share out the graph's edge entries among the groups, by the points in and around each."""
     quotient = cloud.quotient
     members = np.bincount(cloud.groups + 1)[1:].astype(float)
     around = degrees(quotient._replace(weights=members[quotient.neighbours]))
-    entries: Floats = members * (members + around) / 2
-    return entries
+    pairs: Floats = members * (members + around)
+    return pairs * (cloud.entries / float(pairs.sum()))
 
 
-def _bands(cloud: Cloud, border: Integers, entries: Floats, width: float) -> list[Integers]:
-    """Return the positions near the border: one band, or several in turn if it would be too large."""
-    room = max(_ENTRIES, _ENTRIES_PER_POINT * len(cloud.groups))
+def _room(cloud: Cloud) -> int:
+    return max(_ENTRIES, _ENTRIES_PER_POINT * len(cloud.groups))
+
+
+def _groups_near(cloud: Cloud, border: Integers, entries: Floats, width: float) -> Flags:
+    """Mark the groups on the border, and as many near it as are wanted and fit in one band."""
     wanted = int(width * max(len(border), _LEAST_BORDER * cloud.quotient.n))
     near = nearest_in_hops(cloud.quotient, border, wanted, cloud.quotient.n)
-    fitting = np.searchsorted(np.cumsum(entries[near]), room)
-    chosen = np.zeros(cloud.quotient.n + 1, bool)
+    fitting = np.searchsorted(np.cumsum(entries[near]), _room(cloud))
+    chosen = np.zeros(cloud.quotient.n, bool)
     chosen[near[: max(fitting, len(border))]] = True
-    band = np.flatnonzero(chosen[cloud.groups])
-    pieces = int(np.ceil(entries @ chosen[:-1] / room))
-    return np.array_split(band, pieces) if pieces else []
+    return chosen

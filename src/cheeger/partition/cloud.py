@@ -8,19 +8,20 @@ import numpy as np
 from cheeger._core.arrays import Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.geometry.grid import GRID_AXES
+from cheeger.geometry.pair_kernels import add_degrees, room_for
 from cheeger.geometry.pairs import PairSearch
 from cheeger.graph.csr import Graph, Indices
 from cheeger.graph.proximity import Proximity, Quotient, cell_quotient, loose_cells, whole_graph
 
-#: The most edge entries that are stored at once, which take some gigabytes, unless the mean degree
-#: is below `_STORED_DEGREE`.
+# The most edge entries that are stored at once, which take some gigabytes, unless the mean degree
+# is below `_STORED_DEGREE`.
 _MOST_STORED = 100_000_000
 _STORED_DEGREE = 200
 # The like limits for a graph that is not stored: about ten seconds' work at the least.
 _MOST_DISTANCES = 10_000_000_000
 _DISTANCES_PER_POINT = 20_000
 _FEW_DISTANCES = 1_000_000  # a band would be much of such a graph
-_SAMPLED_BLOCKS = 64
+_SAMPLED = 256  # points, whose degrees stand for all
 
 
 class TooManyPairsError(ValueError):
@@ -36,6 +37,7 @@ class Cloud(NamedTuple):
     sizes: Floats
     counts: Floats
     weight: float = 0.0  # of all the edges
+    entries: float = 0.0  # about twice their number
 
 
 class Weighting(NamedTuple):
@@ -78,40 +80,41 @@ def radius_graph(
     graph = graph._replace(
         counts=totals, sizes=totals if sizes is counts else np.bincount(groups, sizes)
     )
-    return graph if store else Cloud(
-        proximity, graph, groups, sizes, counts, degrees.sum() / 2
-    ), order
+    if store:
+        return graph, order
+    entries = degrees.sum() if weighting.weigh is None and masses is None else _entries(search)
+    return Cloud(proximity, graph, groups, sizes, counts, degrees.sum() / 2, entries), order
 
 
 def _stored(proximity: Proximity) -> Quotient:
-    most = max(_MOST_STORED, _STORED_DEGREE * proximity.n)
-    if proximity.search.distances > most:
-        _require_at_most(_sampled_entries(proximity.search), most, proximity)
+    if proximity.search.distances > _MOST_STORED:
+        _require_room(_entries(proximity.search), _MOST_STORED, _STORED_DEGREE, proximity)
     return whole_graph(proximity)
 
 
 def _by_cells(proximity: Proximity) -> Quotient:
     search = proximity.search
-    most = max(_MOST_DISTANCES, _DISTANCES_PER_POINT * proximity.n)
-    _require_at_most(search.distances, most, proximity)
+    _require_room(search.distances, _MOST_DISTANCES, _DISTANCES_PER_POINT, proximity)
     loose = loose_cells(search)
-    _require_at_most(
-        (np.diff(search.sources.starts)[loose] ** 2).sum(),
-        max(_MOST_STORED, _STORED_DEGREE * proximity.n),
-        proximity,
-    )
+    within_loose = (np.diff(search.sources.starts)[loose] ** 2).sum()
+    _require_room(within_loose, _MOST_STORED, _STORED_DEGREE, proximity)
     return cell_quotient(proximity, loose)
 
 
-def _sampled_entries(search: PairSearch) -> float:
-    """Estimate the edge entries from some blocks, spread through the cloud."""
-    sizes = np.diff(search.sources.starts)
-    blocks = np.arange(0, len(sizes), max(len(sizes) // _SAMPLED_BLOCKS, 1))
-    found = sum(search.stream(lambda pairs: len(pairs.targets), blocks))
-    return float(found * sizes.sum() / sizes[blocks].sum())
+def _entries(search: PairSearch) -> float:
+    """Estimate the number of edge entries from some points spread through the cloud."""
+    n = len(search.sources.order)
+    positions = np.unique(np.linspace(0, n - 1, _SAMPLED, dtype=np.int64))
+    batch, degrees = (
+        search.batch(np.column_stack([positions, positions + 1])),
+        np.zeros(n, np.int64),
+    )
+    add_degrees(degrees, room_for(batch), batch)
+    return float(degrees[positions].mean() * n)
 
 
-def _require_at_most(entries: float, most: float, proximity: Proximity) -> None:
+def _require_room(entries: float, in_all: float, per_point: float, proximity: Proximity) -> None:
+    most = max(in_all, per_point * proximity.n)
     if entries > most:
         raise TooManyPairsError(
             f"`radius` reaches {proximity.search.reach:.6g}, which joins up to {entries / 2:.1e} "

@@ -144,8 +144,10 @@ def _cut_graph(graph: Graph, task: Task, rng: np.random.Generator, workers: Work
     aside = rows.strays != KEPT
     true_is_larger = rows.sizes[rows.side].sum() > rows.sizes[~rows.side & ~aside].sum()
     side = rows.side | (aside & true_is_larger)
-    sizes = rows.sizes if scaled is graph else from_graph(graph, by_degree).row_sizes()
-    rows = rows._replace(side=side, sizes=sizes, cut=cut_weight(graph, side))
+    rows = rows._replace(side=side)
+    if scaled is not graph:
+        sizes = from_graph(graph, by_degree).row_sizes()
+        rows = rows._replace(sizes=sizes, cut=cut_weight(graph, side))
     return as_cut(rows, task, partial(bound_for_graph, graph, ~aside, task))
 
 

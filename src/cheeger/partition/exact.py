@@ -23,7 +23,12 @@ def best_split(graph: Graph, objective: Objective) -> Split:
     half, weights = graph.n // 2, to_dense(graph)
     first, second = _subsets(half), _subsets(graph.n - half)
     if is_symmetric(objective):
-        second = second[: len(second) // 2]
+        # The False side's size is a difference, which is accurate if it has the largest vertex.
+        largest = int(graph.sizes.argmax())
+        if largest < half:
+            first = first[first[:, largest] == 0]
+        else:
+            second = second[second[:, largest - half] == 0]
     first_totals = _totals(first, weights, graph, slice(0, half))
     second_totals = _totals(second, weights, graph, slice(half, None))
     across = weights[:half, half:]

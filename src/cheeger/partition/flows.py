@@ -1,6 +1,5 @@
 """Improving a cut by maximum flows in a band around it, with a price on size."""
 
-
 import numpy as np
 
 from cheeger._core.arrays import Integers

@@ -1,6 +1,7 @@
 """The two-way solver: coarsen, start in many ways, and refine on the way back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,8 +16,10 @@ from cheeger.partition.objective import Objective
 from cheeger.partition.refine import refine
 from cheeger.partition.split import Split, is_lower
 
+Item = TypeVar("Item")
+
 _COARSEST = 48  # vertices: few enough for many starts, and enough to tell them apart
-_TRUNK_SHARE = 32  # the runs may have this fraction of a large graph's entries to themselves
+_TRUNK_SHARE = 64  # the runs may have this fraction of a large graph's entries to themselves
 _CHILDREN = 4  # in a generation
 _SLACK = 0.5  # of a coarse vertex: an imbalance that finer levels can mend at almost no cost
 
@@ -57,16 +60,13 @@ def good_splits(
     for done in range(effort.generations if top.n > _COARSEST else 0):
         splits = ranked(splits + workers.map(child, rng.spawn(_CHILDREN)))[: effort.runs]
         workers.report("Recombining cuts", (done + 1) / effort.generations)
-    # In a network, merging vertices leaves most of the edges, and the way back is that much dearer.
-    dearer = sum(len(level.graph.neighbours) for level in trunk) // (len(graph.neighbours) + 1)
-    carried = list(zip(splits, rng.spawn(max(effort.carried // (dearer or 1), 1)), strict=False))
-    return ranked(
-        workers.map(
-            lambda each: _uncoarsen(graph, objective, trunk, each[0], effort, each[1]),
-            carried,
-            "Refining cuts",
+    splits = splits[: effort.carried]
+    for depth in reversed(range(len(trunk))):
+        splits = _step_back(
+            *_coarsest(graph, objective, trunk[:depth]), trunk[depth], splits, effort, rng, workers
         )
-    )
+        workers.report("Refining cuts", 1 - depth / len(trunk))
+    return splits
 
 
 def improve(
@@ -90,6 +90,13 @@ def improve(
     return _uncoarsen(graph, objective, levels, start, effort, rng)
 
 
+def with_generators(
+    items: Sequence[Item], rng: np.random.Generator
+) -> list[tuple[Item, np.random.Generator]]:
+    """Give each item a generator of its own, so that threads cannot change the result."""
+    return list(zip(items, rng.spawn(len(items)), strict=True))
+
+
 def ranked(splits: Iterable[Split]) -> list[Split]:
     """Sort splits, best first, and keep one of each value."""
     kept: list[Split] = []
@@ -103,6 +110,25 @@ def _run(graph: Graph, objective: Objective, effort: Effort, rng: np.random.Gene
     levels = coarsen(graph, rng, _COARSEST)
     starts = grow_regions(*_coarsest(graph, objective, levels), effort.starts, rng)
     return _uncoarsen(graph, objective, levels, ranked(starts)[0], effort, rng)
+
+
+def _step_back(
+    graph: Graph,
+    objective: Objective,
+    coarser: Level,
+    splits: list[Split],
+    effort: Effort,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> list[Split]:
+    """Refine on `graph` as many of the best splits of a coarser level as the effort affords."""
+    sides = [split.side[coarser.groups] for split in splits[: effort.affords(graph) or 1]]
+    return ranked(
+        workers.map(
+            lambda each: refine(graph, objective, each[0], effort, each[1]),
+            with_generators(sides, rng),
+        )
+    )
 
 
 def _uncoarsen(

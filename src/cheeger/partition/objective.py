@@ -30,8 +30,9 @@ class Objective(NamedTuple):
     least_count: float  # on each side
     factor: float  # γ, the steepness about `target`, or a constant multiplier
     target: float  # the size at which the balance term is best
-    slack: float  # on a coarse graph, a size this near the target counts as on it
-    fixed: int  # so many vertices, the last ones, stay on their sides
+    slack: float = 0.0  # on a coarse graph, a size this near the target counts as on it
+    least_size: float = 0.0  # a side this small is lost in the rounding of running sums
+    fixed: int = 0  # so many vertices, the last ones, stay on their sides
 
 
 def objective_for(
@@ -55,7 +56,7 @@ def objective_for(
         form, target = _PINNED, fraction * total
         factor = steepness / min(target, total - target)
     count = float(graph.counts.sum())
-    return Objective(form, total, count, float(least_count), float(factor), float(target), 0.0, 0)
+    return Objective(form, total, count, float(least_count), float(factor), float(target))
 
 
 def is_ratio(objective: Objective) -> bool:
@@ -77,6 +78,8 @@ def value_of(objective: Objective, cut: float, size: float, count: float) -> flo
     total, rest = objective.total_size, objective.total_size - size
     if objective.form == _PENALTY:
         return cut + objective.factor * ((size / total) ** 2 + (rest / total) ** 2)
+    if objective.least_size and min(size, rest) < objective.least_size:
+        return INFEASIBLE
     if cut <= 0:
         return 0.0
     if objective.form == _PINNED:

@@ -14,6 +14,8 @@ from cheeger.partition.split import Split, is_lower, split_of, tally_of
 _LEAST_FOR_FLOWS = 300
 # With more of the vertices on the border than this, too few lie deep enough to anchor a flow.
 _MOST_ON_BORDER = 0.4
+# In a wide band the cuts of least cost can all be far from balanced, so each flow gets less room.
+_NARROWING = 2.5
 # In a mesh, the edges that leave a large ball are a far smaller share of its edges than this.
 _EXPANDING = 0.1
 _PROBE = 16
@@ -26,13 +28,15 @@ def refine(
     tally = tally_of(graph, side)
     move_vertices(graph, objective, tally, rng)
     thin = np.count_nonzero(tally.across) <= _MOST_ON_BORDER * graph.n
+    width = max(effort.flow_width * graph.n / max(len(graph.neighbours), 1), 1.0)
     for _ in range(effort.flows if thin and graph.n >= _LEAST_FOR_FLOWS else 0):
-        width = max(effort.flow_width * graph.n / max(len(graph.neighbours), 1), 1.0)
         trial = best_flow_cut(graph, objective, tally, band_around(graph, objective, tally, width))
         move_vertices(graph, objective, trial, rng)
-        if not is_lower(split_of(trial, objective).value, split_of(tally, objective).value):
+        if is_lower(split_of(trial, objective).value, split_of(tally, objective).value):
+            tally = trial
+        elif width < _NARROWING:
             break
-        tally = trial
+        width = max(width / _NARROWING, 1.0)
     return split_of(tally, objective)
 
 

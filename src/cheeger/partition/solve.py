@@ -7,18 +7,18 @@ import numpy as np
 
 from cheeger._core.arrays import Flags
 from cheeger._core.workers import Workers
-from cheeger.graph.csr import DROPPED, Graph, Indices, components, subgraph
+from cheeger.graph.csr import DROPPED, Graph, Indices, components, numbered, subgraph
 from cheeger.partition import exact
 from cheeger.partition.aside import even_halves, kept_vertices
 from cheeger.partition.band import along_gaps, refine_points
 from cheeger.partition.cloud import Cloud
 from cheeger.partition.effort import EFFORTS, Effort
 from cheeger.partition.multilevel import good_splits, improve, ranked
-from cheeger.partition.objective import Objective, is_ratio, objective_for
+from cheeger.partition.objective import Objective, is_ratio, objective_for, value_of
 from cheeger.partition.refine import best_of_periphery, refine
-from cheeger.partition.split import Split, split_of, tally_of
+from cheeger.partition.split import Split, spread
 
-_CHEAP_CYCLE = 500_000  # edge entries, above which a graph gets half as many cycles
+_LEAST_SIZE = 1e-9  # of the total: see `Objective.least_size`
 
 
 class Task(NamedTuple):
@@ -59,42 +59,36 @@ class Solution(NamedTuple):
 
 def solve(graph: Graph | Cloud, task: Task, rng: np.random.Generator, workers: Workers) -> Solution:
     """Cut a stored graph, or a cloud by position. Their sizes must suit the objective."""
-    cloud = graph if isinstance(graph, Cloud) else None
     whole = graph.quotient if isinstance(graph, Cloud) else graph
-    lone = np.diff(whole.starts) == 0
-    if cloud is not None:
-        lone &= np.bincount(cloud.groups) == 1
-    least = task.least_count(whole.counts.sum())
-    parts, _ = components(whole)
+    holders = graph.groups if isinstance(graph, Cloud) else np.arange(graph.n)
+    parts, least = components(whole)[0], task.least_count(whole.counts.sum())
+    lone = (np.diff(whole.starts) == 0) & (np.bincount(holders) == 1)
     kept = kept_vertices(whole, parts, lone, least)
-    core = subgraph(whole, kept)
+    core, groups = subgraph(whole, kept), numbered(kept)[holders]
     objective = task.on(core, least)
-    groups = np.where(kept, np.cumsum(kept, dtype=np.int32) - 1, DROPPED)
-    groups = groups if cloud is None else groups[cloud.groups]
 
     best = _between_components(core, objective, parts[kept])
-    if best is None and cloud is None and core.n <= exact.MOST_VERTICES:
-        best = exact.best_split(core, objective)
-    optimal = best is not None
-    if best is None and cloud is not None:
-        best = _search_cloud(
-            cloud._replace(quotient=core, groups=groups), objective, task.effort, rng, workers
-        )
-    else:
-        best = best or _search(core, objective, task.effort, rng, workers)
-        best = best._replace(side=np.append(best.side, False)[groups])
-    aside = groups == DROPPED
-    strays = parts[aside if cloud is None else cloud.groups[aside]]
-    return Solution(best, aside, strays, np.count_nonzero(np.bincount(parts[kept])), optimal)
+    optimal = is_ratio(objective) and best.value == 0
+    if not optimal and isinstance(graph, Graph) and core.n <= exact.MOST_VERTICES:
+        best, optimal = exact.best_split(core, objective), True
+    best = spread(best, groups)
+    if not optimal:
+        objective = objective._replace(least_size=_LEAST_SIZE * objective.total_size)
+        if isinstance(graph, Cloud):
+            cloud = graph._replace(quotient=core, groups=groups)
+            found = _search_cloud(cloud, objective, task.effort, rng, workers)
+        else:
+            found = spread(_search(core, objective, task.effort, rng, workers), groups)
+        best = found if found.value <= best.value else best
+    aside, count = groups == DROPPED, np.count_nonzero(np.bincount(parts[kept]))
+    return Solution(best, aside, parts[holders[aside]], int(count), optimal)
 
 
-def _between_components(graph: Graph, objective: Objective, parts: Indices) -> Split | None:
-    """Return a split that cuts no edge, if one is at hand and the objective asks for no more."""
-    if parts.min() == parts.max() or not is_ratio(objective):
-        return None
+def _between_components(graph: Graph, objective: Objective, parts: Indices) -> Split:
+    """Return a split that cuts no edge. It is infeasible if the graph is connected."""
     side = even_halves(np.bincount(parts, graph.counts))[parts]
-    split = split_of(tally_of(graph, side), objective)
-    return split if split.value == 0 else None
+    size, count = float(graph.sizes @ side), float(graph.counts @ side)
+    return Split(side, 0.0, size, count, value_of(objective, 0.0, size, count))
 
 
 def _search_cloud(
@@ -112,7 +106,7 @@ def _search(
     periphery = best_of_periphery(graph, objective) if is_ratio(objective) else None
     if periphery is not None:
         splits = ranked([*splits, refine(graph, objective, periphery, effort, rng)])
-    cycles = effort.cycles // (1 if len(graph.neighbours) <= _CHEAP_CYCLE else 2)
+    cycles = min(effort.cycles, effort.affords(graph))
     for done in range(cycles):
         other = splits[(done + 1) % len(splits)].side
         splits = ranked([*splits, improve(graph, objective, splits[0].side, effort, rng, other)])

@@ -6,7 +6,7 @@ import numpy as np
 
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.jit import compiled
-from cheeger.graph.csr import Graph
+from cheeger.graph.csr import Graph, Indices
 from cheeger.partition.objective import Objective, value_of
 
 #: A value must fall by this fraction to count as lower, so that rounding cannot pass for progress.
@@ -35,6 +35,11 @@ class Tally(NamedTuple):
 def is_lower(value: float, other: float) -> bool:
     """Tell whether `value` is below `other` by more than rounding."""
     return value < other * (1 - PROGRESS)
+
+
+def spread(split: Split, groups: Indices) -> Split:
+    """Give each member of a group the group's side, and the False side if it is `DROPPED`."""
+    return split._replace(side=np.append(split.side, False)[groups])
 
 
 def tally_of(graph: Graph, side: Flags) -> Tally:
