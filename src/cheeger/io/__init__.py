@@ -1,0 +1,24 @@
+"""Reading points, graphs and masks from the files that people have, and writing results.
+
+Readers unpickle nothing. A file that cannot be read raises `ValueError` with one line that names
+the cause. Writers replace their target only once the new file is whole.
+"""
+
+from cheeger.io.graphs import read_graph, read_named_graph
+from cheeger.io.images import read_image, read_spacing
+from cheeger.io.points import Cloud, PointFile, read_frames, read_points
+from cheeger.io.writing import write_boundary, write_partition, write_table
+
+__all__ = [
+    "Cloud",
+    "PointFile",
+    "read_frames",
+    "read_graph",
+    "read_image",
+    "read_named_graph",
+    "read_points",
+    "read_spacing",
+    "write_boundary",
+    "write_partition",
+    "write_table",
+]

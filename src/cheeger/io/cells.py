@@ -1,0 +1,103 @@
+"""What a cell of a table means: a number, a missing value or a label."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cheeger._core.arrays import Integers
+from cheeger._core.labels import MISSING, encode
+
+# Letter case counts here, since "Na" is sodium.
+BLANKS = frozenset(
+    ["", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NULL", "null", "None"]
+) | {"#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
+
+_NUMBER = re.compile(r"[-+−]?(?:\d+(?:[.,'\u00a0\u202f]\d+)*\.?|[.,]\d+)(?:[eE][-+]?\d+)?")
+_WITH_DECIMALS = re.compile(r"[-+−]?(?:\d+|\d{1,3}(?:\D\d{3})+)?([.,])\d+(?:[eE][-+]?\d+)?")
+_MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}(?:,\d{3})+")
+
+
+class Coded(NamedTuple):
+    """A column in which row `i` holds `values[codes[i]]`, or nothing if the code is `MISSING`."""
+
+    codes: Integers
+    values: tuple[Any, ...]
+
+    @classmethod
+    def of(cls, column: NDArray[Any]) -> "Coded":
+        """Number the distinct entries of an array."""
+        return cls(*encode(column, len(column)))
+
+    def decoded(self) -> NDArray[Any]:
+        """Return the column itself, with None where it is missing."""
+        plain = not any(isinstance(value, str) for value in self.values)
+        if plain and not np.any(self.codes == MISSING):
+            return np.array(self.values)[self.codes]
+        return np.array([*self.values, None], object)[self.codes]
+
+
+def is_number(cell: str) -> bool:
+    """Tell whether a cell is written as a number, with either decimal mark."""
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def is_word(cell: str) -> bool:
+    """Tell whether a cell holds something other than a number or a missing value."""
+    return cell not in BLANKS and not is_number(cell)
+
+
+def decimal_mark(cells: Iterable[str]) -> str:
+    """Return the mark that most cells use. A cell such as 1,234 proves nothing and has no vote."""
+    votes = [
+        match[1]
+        for cell in cells
+        if (match := _WITH_DECIMALS.fullmatch(cell)) and not _MAYBE_THOUSANDS.fullmatch(cell)
+    ]
+    return "," if votes.count(",") > votes.count(".") else "."
+
+
+def folded(text: str) -> str:
+    """Reduce text to what is left when letter case, spacing and Unicode forms do not count."""
+    return " ".join(unicodedata.normalize("NFKC", text).replace("\0", "").casefold().split())
+
+
+def label_key(value: Any) -> Any:
+    """Return what two spellings of one label share: "Tumor " is "tumor", and "1.0" is 1."""
+    if isinstance(value, str):
+        value = folded(value)
+        with_numbers = re.fullmatch(r"[-+]?\d+([.,]0+)?", value)
+        return int(re.split("[.,]", value)[0]) if with_numbers else value
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def merge_spellings(column: Coded, *, numbers: bool) -> Coded:
+    """Join values that differ only in spelling, under the commonest spelling, and sort them.
+
+    With `numbers`, text that spells a whole number becomes that number.
+    """
+    counts = np.bincount(column.codes + 1, minlength=len(column.values) + 1)[1:]
+    spelling: dict[Any, Any] = {}
+    merged = np.full(len(column.values), None, object)
+    for index in sorted(range(len(merged)), key=lambda i: (-counts[i], str(column.values[i]))):
+        value = column.values[index]
+        if isinstance(value, str):
+            value = unicodedata.normalize("NFC", value.strip(" \t\r\n\0\u00a0"))
+            if value in BLANKS:
+                continue
+        key = label_key(value) if numbers or not isinstance(value, str) else folded(value)
+        merged[index] = spelling.setdefault(key, value if isinstance(key, str) else key)
+    codes, values = encode(merged, len(merged))
+    return Coded(np.append(codes, np.int32(MISSING))[column.codes], values)
+
+
+def rough_value(cell: str) -> float:
+    """Read a number well enough to tell a count from a measurement; NaN if it is none."""
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return 0.5 if is_number(cell) else math.nan  # such as 1,234.5: surely no count

@@ -1,0 +1,192 @@
+"""Tables of text: CSV, TSV, columns separated by spaces, and the sheets of a workbook."""
+
+import csv
+import itertools
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import duckdb
+import numpy as np
+from numpy.typing import NDArray
+
+from cheeger._core.validation import require_choice
+from cheeger.io.cells import BLANKS, Coded, decimal_mark, rough_value
+from cheeger.io.errors import ChoiceError, FileError, listed, not_found, optional, parsing, quoted
+from cheeger.io.layout import SPACES, Row, find_layout, find_separator, is_comment, split
+from cheeger.io.queries import QueryTable, bind_path
+from cheeger.io.source import Source
+from cheeger.io.table import SAMPLE_ROWS
+
+_TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
+# A number that is written back unchanged, which an id such as 007 or one of 30 digits is not.
+_PLAIN_NUMBER = r"\s*[-+]?(0|[1-9]\d{0,14})?(MARK\d+)?([eE][-+]?\d+)?\s*"
+
+
+class TextTable(QueryTable):
+    """A table of text.
+
+    DuckDB reads a regular file where it lies. Any other is first copied, row by row, into a regular
+    one, which is also where a faulty line is found and named.
+    """
+
+    def __init__(self, source: Source, decimal: str | None = None) -> None:
+        self._source = source
+        with parsing("a table of text"):
+            self._separator = self._find_separator()
+            self.layout = find_layout(list(itertools.islice(self._read(), SAMPLE_ROWS)))
+        super().__init__(self.layout.names, self.layout.width)
+        if decimal is not None:
+            require_choice(decimal, (".", ","), "decimal")
+        self._grouped = decimal is not None
+        self._decimal = decimal or decimal_mark(itertools.chain(*self.layout.sample[:100]))
+        self._path, self._skip = source.path, self.layout.start
+
+    def sample(self, column: int) -> NDArray[np.float64] | None:
+        cells = [row[column] for row in self.layout.sample if row[column] not in BLANKS]
+        values = np.array([rough_value(cell) for cell in cells])
+        numbers = values[~np.isnan(values)]
+        return numbers if 2 * len(numbers) >= max(len(values), 1) else None
+
+    def fetch(self, axes: Sequence[int], texts: Sequence[int]) -> tuple[NDArray[Any], list[Coded]]:
+        if self._is_regular():
+            try:
+                points, coded = super().fetch(axes, texts)
+                if np.isfinite(points.sum()):
+                    return points, coded
+            except duckdb.InvalidInputException:  # uneven rows, or two kinds of line end
+                pass
+        with parsing("a table of text"):
+            self._tidy()
+            return super().fetch(axes, texts)
+
+    def select(self, connection: Any) -> str:
+        """Return the rows, with every column that holds only numbers given a numeric type."""
+        rows, columns = self._rows(connection), range(len(self.names))
+        connection.execute("SET VARIABLE blanks = ?", [sorted(BLANKS)])
+        pattern = _PLAIN_NUMBER.replace("MARK", f"[{self._decimal}]")
+        kinds = ", ".join(
+            f"max(CASE WHEN c{at} IS NULL OR list_contains(getvariable('blanks'), c{at}) THEN 0 "
+            f"WHEN {self._number(at)} IS NULL OR NOT regexp_full_match(c{at}, '{pattern}') THEN 3 "
+            f"WHEN regexp_matches(c{at}, '[.,eE]') THEN 2 ELSE 1 END)"
+            for at in columns
+        )
+        found = connection.execute(f"SELECT {kinds} FROM ({rows})").fetchone()
+        typed = [
+            {1: f"{self._number(at)}::BIGINT", 2: f"nullif({self._number(at)}, 'nan')"}.get(
+                kind, f"c{at}"
+            )
+            + f" AS c{at}"
+            for at, kind in enumerate(found)
+        ]
+        return f"SELECT {', '.join(typed)} FROM ({rows})"
+
+    def _find_separator(self) -> str:
+        with self._source.text() as file:
+            lines = list(itertools.islice(file, SAMPLE_ROWS))
+        if any(line.count("\0") > 1 for line in lines):
+            raise FileError("The file is not text. Give its real kind as `format`.")
+        return find_separator(lines)
+
+    def _read(self) -> Iterator[Row]:
+        with self._source.text() as file:
+            yield from split(file, self._separator)
+
+    def _is_regular(self) -> bool:
+        """Tell whether DuckDB would read the same cells from the file as `_read` does."""
+        if self._separator == SPACES or self._source.encoding not in ("ascii", "utf_8_sig"):
+            return False
+        return len(self.layout.sample) + self.layout.start == SAMPLE_ROWS and not self._has_totals()
+
+    def _has_totals(self) -> bool:
+        with self._source.path.open("rb") as file:
+            file.seek(max(self._source.size - 4096, 0))
+            last = file.read().rstrip(b"\r\n\t ,;").splitlines()[-1:]
+        rows = split([line.decode("latin_1") for line in last], self._separator)
+        return any(map(_is_totals, rows))
+
+    def _tidy(self) -> None:
+        """Copy the rows of data, and no others, into a regular file."""
+        width, path = self.layout.width, self._source.scratch / "tidy.csv"
+        with path.open("w", encoding="utf_8", newline="") as file:
+            writer, held = csv.writer(file, lineterminator="\n"), None
+            for line, row in itertools.islice(enumerate(self._read(), 1), self.layout.start, None):
+                if not any(row) or is_comment(row, width):
+                    continue
+                if len(row) < width or any(row[width:]):
+                    raise FileError(
+                        f"Line {line:,} has {len(row)} cells where the others have {width}, so the "
+                        f"file is cut short or damaged: {quoted(self._separator.join(row))}."
+                    )
+                if held:
+                    writer.writerow(held)
+                held = row[:width]
+            if held and _is_totals(held) and not any(map(_is_totals, self.layout.sample[:-1])):
+                self.notes.append("The last row holds totals, and was left out.")
+            elif held:
+                writer.writerow(held)
+        self._path, self._skip = path, 0
+
+    def _rows(self, connection: Any) -> str:
+        names = [f"c{column}" for column in range(len(self.names))]
+        separator = self._separator if self._path == self._source.path else ","
+        return (
+            f"FROM read_csv({bind_path(connection, self._path)}, auto_detect=false, header=false, "
+            f"""skip={self._skip}, sep='{separator}', quote='"', escape='"', compression='none', """
+            f"hive_partitioning=false, columns={dict.fromkeys(names, 'VARCHAR')})"
+        )
+
+    def _number(self, column: int) -> str:
+        cell, other = f"c{column}", "," if self._decimal == "." else "."
+        if self._grouped:
+            cell = f"translate({cell}, '{other}''\u00a0\u202f ', '')"
+        if self._decimal == ",":  # a point becomes a comma, and so no number
+            cell = f"translate({cell}, ',.', '.,')"
+        if self._path != self._source.path:
+            cell = f"replace({cell}, '−', '-')"
+        return f"TRY_CAST({cell} AS DOUBLE)"
+
+
+def _is_totals(row: Row) -> bool:
+    return next(filter(None, row), "").casefold().rstrip(":") in _TOTALS
+
+
+class SheetTable(TextTable):
+    """One sheet of an Excel workbook."""
+
+    def __init__(self, source: Source, key: str | None, decimal: str | None = None) -> None:
+        self._key = key
+        super().__init__(source, decimal)
+
+    def _find_separator(self) -> str:
+        return ","
+
+    def _is_regular(self) -> bool:
+        return False
+
+    def _read(self) -> Iterator[Row]:
+        openpyxl = optional("openpyxl", "excel")
+        with parsing("an Excel workbook"), self._source.path.open("rb") as file:
+            with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
+                book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            rows = _values(book[self._choose_sheet(book)])
+            head = list(itertools.islice(rows, SAMPLE_ROWS))
+            width = max(map(len, head), default=0)
+            for row in itertools.chain(head, rows):
+                yield row + [""] * (width - len(row))
+
+    def _choose_sheet(self, book: Any) -> str:
+        if self._key is not None:
+            if self._key not in book.sheetnames:
+                raise not_found("sheet", self._key, book.sheetnames)
+            return self._key
+        filled = [sheet.title for sheet in book.worksheets if any(map(any, _values(sheet)))]
+        if len(filled) > 1:
+            raise ChoiceError(f"The workbook has the sheets {listed(filled)}. Give one as `key`.")
+        return str((filled or book.sheetnames)[0])
+
+
+def _values(sheet: Any) -> Iterator[Row]:
+    sheet.reset_dimensions()  # the size that a sheet declares is often wrong
+    for row in sheet.iter_rows(values_only=True):
+        yield ["" if cell is None else str(cell).strip() for cell in row]

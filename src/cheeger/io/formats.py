@@ -1,0 +1,128 @@
+"""Which reader a file goes to."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+
+from cheeger.io import arrays, particles
+from cheeger.io.cells import folded
+from cheeger.io.delimited import SheetTable, TextTable
+from cheeger.io.errors import ChoiceError, FileError
+from cheeger.io.meshes import MESH_SUFFIXES, read_mesh
+from cheeger.io.queries import ParquetTable
+from cheeger.io.source import Source
+from cheeger.io.table import Table
+
+DEFAULT_SAMPLES = 100_000
+
+IMAGE_SUFFIXES = ("png", "tif", "tiff", "bmp", "gif")
+METIS_SUFFIXES = ("graph", "mgraph", "metis")
+GRAPH_SUFFIXES = ("mtx", "mm", "edges", "edgelist", "el", *METIS_SUFFIXES)
+_LAMMPS_SUFFIXES = ("lammpstrj", "dump", "lammps")
+_BINARY_SUFFIXES = ("parquet", "pq", "xlsx", "xlsm", "npy", "npz", "h5ad", "las", "laz")
+_NOT_TABLES = (*_BINARY_SUFFIXES, *MESH_SUFFIXES, *_LAMMPS_SUFFIXES, "xyz", "extxyz", "points")
+_UNREAD = {
+    "json": "Save the points as CSV.",
+    "geojson": "It holds outlines, not points. Sample points from them, and save those as CSV.",
+    "xls": "Save the sheet as .xlsx or CSV.",
+    "ods": "Save the sheet as .xlsx or CSV.",
+    "zip": "Unpack it first.",
+    "jpg": "JPEG blurs the labels of a mask. Save it as PNG or TIFF.",
+    "jpeg": "JPEG blurs the labels of a mask. Save it as PNG or TIFF.",
+    "pkl": "Pickles are unsafe to load. Save the data as .npy, Parquet or CSV.",
+    "pickle": "Pickles are unsafe to load. Save the data as .npy, Parquet or CSV.",
+}
+_EDGE_END = re.compile(
+    r"(source|src|target|dst|from|to|node|vertex)[ _]?(node)?[ _]?(id|[12ab])?|[uv]"
+)
+_SPEAKS_OF_GRAPHS = re.compile(r"\b(graph|edges?|nodes|network)\b|FromNode", re.IGNORECASE)
+# An array of whole numbers with more columns than this is an image, not points with a label.
+_MOST_COLUMNS_OF_POINTS = 9
+
+
+def read_tables(
+    source: Source, key: str | None, decimal: str | None, samples: int
+) -> Iterator[Table]:
+    """Yield the table of points that a file holds, or one for each frame of a trajectory."""
+    suffix = source.suffix
+    if source.path.is_dir() or suffix in IMAGE_SUFFIXES + GRAPH_SUFFIXES:
+        kind = "a graph" if suffix in GRAPH_SUFFIXES else "an image or a folder"
+        raise FileError(f"This is {kind}, but points are needed here.")
+    if suffix in _UNREAD:
+        raise FileError(f"A .{suffix} file cannot be read. {_UNREAD[suffix]}")
+    if suffix == "extxyz" or (suffix == "xyz" and particles.starts_with_count(source)):
+        yield from particles.read_xyz(source)
+    elif suffix in _LAMMPS_SUFFIXES or _starts_with(source, b"ITEM:"):
+        yield from particles.read_lammps(source)
+    elif suffix in MESH_SUFFIXES:
+        yield read_mesh(source, samples)
+    elif suffix in ("npy", "npz"):
+        yield arrays.read_numpy(source, key)
+    elif suffix == "h5ad":
+        yield arrays.read_anndata(source, key)
+    elif suffix in ("las", "laz"):
+        yield arrays.read_las(source)
+    elif suffix in ("parquet", "pq"):
+        yield ParquetTable(source)
+    elif suffix in ("xlsx", "xlsm"):
+        yield SheetTable(source, key, decimal)
+    else:
+        yield TextTable(source, decimal)
+
+
+def holds_image(source: Source, key: str | None = None) -> bool:
+    """Tell a mask from labelled points."""
+    if source.suffix in ("npy", "npz") and not holds_graph(source):
+        array, others = arrays.load_arrays(source, key)
+        if array.ndim != 2:
+            return array.ndim > 2
+        wide = array.shape[1] > _MOST_COLUMNS_OF_POINTS
+        return not others and wide and bool(np.all(array[:100] == np.rint(array[:100] * 1.0)))
+    return source.path.is_dir() or source.suffix in IMAGE_SUFFIXES
+
+
+def holds_graph(source: Source) -> bool:
+    """Tell a graph from points, and refuse a table of text that could be either."""
+    if source.suffix == "npz":
+        return arrays.holds_sparse_matrix(source)
+    if source.suffix in (*_NOT_TABLES, *IMAGE_SUFFIXES, *_UNREAD) or source.path.is_dir():
+        return False
+    if source.suffix in GRAPH_SUFFIXES:
+        return True
+    kind = _kind_of_table(TextTable(source))
+    if kind == "either":
+        raise ChoiceError(
+            "Columns of whole numbers with no header may be edges or coordinates. Give 'edges' or "
+            "'points' as `format`."
+        )
+    return kind == "edges"
+
+
+def names_the_ends(names: list[str]) -> bool:
+    """Tell whether a row starts like the header of an edge list: source,target or from,to."""
+    return len(names) > 1 and all(_EDGE_END.fullmatch(folded(name)) for name in names[:2])
+
+
+def _kind_of_table(table: TextTable) -> Literal["edges", "points", "either"]:
+    if names_the_ends(table.layout.names or table.layout.sample[0]):
+        samples = [table.sample(0), table.sample(1)]
+        whole = all(ids is None or np.all(ids == np.rint(ids)) for ids in samples)
+        return "edges" if whole else "points"
+    if len(table.names) not in (2, 3):
+        return "points"
+    first, second = table.sample(0), table.sample(1)
+    if first is None or second is None:
+        return "edges" if first is second else "points"
+    ends = np.concatenate([first, second])
+    if np.any(ends != np.rint(ends)) or np.any(ends < 0):
+        return "points"
+    if _SPEAKS_OF_GRAPHS.search(table.layout.preamble):
+        return "edges"
+    return "points" if table.named else "either"
+
+
+def _starts_with(source: Source, start: bytes) -> bool:
+    with source.path.open("rb") as file:
+        return file.read(len(start)) == start

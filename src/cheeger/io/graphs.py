@@ -1,0 +1,148 @@
+"""Reading graphs: Matrix Market, METIS, edge lists and SciPy's own files."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cheeger.io.arrays import load_arrays
+from cheeger.io.cells import BLANKS
+from cheeger.io.delimited import TextTable
+from cheeger.io.errors import FileError, parsing, quoted, require_room
+from cheeger.io.formats import METIS_SUFFIXES, names_the_ends
+from cheeger.io.source import Location, Source, as_source
+
+# A vertex with no edge takes no room in a file, so this many are allowed beyond its size in bytes.
+_MOST_BARE_VERTICES = 1_000_000
+
+
+def read_graph(path: Location, *, format: str | None = None) -> Any:
+    """Read a graph as a SciPy sparse adjacency matrix.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A Matrix Market (.mtx), METIS (.graph) or SciPy (.npz) file, or an edge list: two columns of
+        ids and perhaps one of weights. An edge that a list gives in both directions is one edge.
+    format : {"mtx", "metis", "npz", "edges"}, optional
+        The kind of file, where its extension misleads.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "friends.txt")
+    ...     _ = path.write_text("# who knows whom\\nann bob\\nbob cy\\n")
+    ...     print(read_graph(path).toarray())
+    [[0. 1. 0.]
+     [1. 0. 1.]
+     [0. 1. 0.]]
+    """
+    return read_named_graph(path, format=format)[0]
+
+
+def read_named_graph(path: Location, *, format: str | None = None) -> tuple[Any, NDArray[Any]]:
+    """Read a graph as `read_graph` does, and return with it the id of each vertex in the file."""
+    source = as_source(path, format)
+    if source.suffix in ("mtx", "mm"):
+        matrix, first = _read_matrix_market(source), 1
+    elif source.suffix in METIS_SUFFIXES:
+        matrix, first = _read_metis(source), 1
+    elif source.suffix == "npz":
+        matrix, first = _read_scipy(source), 0
+    else:
+        return _read_edge_list(source)
+    return matrix, np.arange(first, first + matrix.shape[0])
+
+
+def _require_graph_shape(rows: int, columns: int, source: Source) -> None:
+    if rows != columns:
+        raise FileError(f"A graph needs a square matrix; this one is {rows:,} by {columns:,}.")
+    require_room(rows, "vertices", 100 * source.size + _MOST_BARE_VERTICES)
+
+
+def _read_matrix_market(source: Source) -> Any:
+    import scipy.io
+    import scipy.sparse
+
+    with parsing("Matrix Market"):
+        rows, columns, entries = scipy.io.mminfo(source.path)[:3]
+        require_room(entries, "entries", source.size)
+        _require_graph_shape(rows, columns, source)
+        return scipy.sparse.csr_array(scipy.io.mmread(source.path))
+
+
+def _read_scipy(source: Source) -> Any:
+    import scipy.sparse
+
+    with parsing("a SciPy sparse matrix"):
+        rows, columns = load_arrays(source, "shape")[0].tolist()
+        _require_graph_shape(rows, columns, source)
+        matrix = scipy.sparse.load_npz(source.path)
+        if hasattr(matrix, "check_format"):
+            matrix.check_format()
+        return scipy.sparse.csr_array(matrix)
+
+
+def _read_metis(source: Source) -> Any:
+    """Read METIS's format. The sizes and weights of vertices are passed over."""
+    import scipy.sparse
+
+    with parsing("a METIS graph"), source.text() as file:
+        lines = [line for line in file if not line.lstrip().startswith("%")]
+        start = next(at for at, line in enumerate(lines) if line.strip())
+        header, lines = [int(word) for word in lines[start].split()], lines[start + 1 :]
+        vertices, edges, code, constraints = (header + [0, 1][len(header) - 2 :])[:4]
+        require_room(vertices, "vertices", len(lines) + 1)
+        leading, stride = code // 100 + code // 10 % 10 * constraints, 1 + code % 10
+        lists = [np.array(line.split()[leading:], float) for line in [*lines, ""][:vertices]]
+        entries = np.concatenate(lists)
+        require_room(edges, "edges", len(entries) // (2 * stride))
+        starts = np.cumsum([0, *map(len, lists)]) // stride
+        weights = entries[1::2] if stride == 2 else np.ones(len(entries))
+        neighbours = entries[::stride].astype(np.int64) - 1
+        matrix = scipy.sparse.csr_array((weights, neighbours, starts), (vertices, vertices))
+        matrix.check_format()
+        return matrix
+
+
+def _read_edge_list(source: Source) -> tuple[Any, NDArray[Any]]:
+    import scipy.sparse
+
+    table = TextTable(source)
+    if len(table.names) < 2:
+        raise FileError("An edge list needs two ids on each line; this file has one column.")
+    weight = _weight_column(table)
+    weights, ends = table.fetch([] if weight is None else [weight], [0, 1])
+    skip = int(not table.named and names_the_ends(table.layout.sample[0]))
+    names = [np.array([name.strip() for name in end.values], object)[end.codes] for end in ends]
+    ids, vertices = _number_vertices(np.concatenate([column[skip:] for column in names]))
+    values = np.ones(len(vertices) // 2) if weight is None else weights[skip:, 0]
+    if weight is not None and not np.isfinite(values).all():
+        row = skip + int(np.flatnonzero(~np.isfinite(values))[0])
+        cell = quoted(table.cells(row, [weight])[0])
+        raise FileError(f"The weight in row {row + 1:,} of the data is {cell}, not a number.")
+    matrix = scipy.sparse.csr_array((values, tuple(vertices.reshape(2, -1))), (len(ids),) * 2)
+    if weight is None:
+        matrix.data[:] = 1
+    # Subtraction keeps a negative weight, for `cut` to refuse; `maximum` alone would drop it.
+    return matrix.maximum(matrix.T) - (-matrix).maximum(-matrix.T).maximum(0), ids
+
+
+def _weight_column(table: TextTable) -> int | None:
+    named = [at for at, name in enumerate(table.names) if name.casefold() in ("weight", "value")]
+    third = len(table.names) == 3 and table.sample(2) is not None
+    return named[0] if named else 2 if third else None
+
+
+def _number_vertices(names: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """Return the ids in order, as numbers if they all are, and the vertex that each name means."""
+    distinct = set(names)
+    if "" in distinct:
+        raise FileError("An edge lacks one of its two ids: the file is cut short or damaged.")
+    numeric = all(name.isdecimal() and name == str(int(name[:18])) for name in distinct - BLANKS)
+    if numeric and not distinct & BLANKS:
+        return np.unique(names.astype(np.int64), return_inverse=True)
+    ids = sorted(distinct)
+    position = {name: at for at, name in enumerate(ids)}
+    return np.array(ids, object), np.fromiter(map(position.__getitem__, names), np.intp)

@@ -1,0 +1,162 @@
+"""Finding the table in the first lines of a file: its separator, its header and its first row.
+
+General sniffers look for rows of equal length, and so split "1,5;2,5" at the commas and take a
+title padded with separators for the header. A table of points is mostly numbers, which settles
+both.
+"""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+from cheeger.io.cells import BLANKS, is_number, is_word
+from cheeger.io.errors import FileError
+
+Row: TypeAlias = list[str]
+
+SPACES = " "
+# In order of preference: a comma is the likeliest to be a part of a number or of a name.
+_DELIMITERS = "\t;|,"
+_LINES_FOR_SEPARATOR = 60
+_COMMENT_MARK = re.compile(r"^(?:[#%]+(?!N/?A\b)|//|```)\s*")
+
+
+class Layout(NamedTuple):
+    """Where the data are. `names` is None without a header; `start` rows come before the data."""
+
+    names: Row | None
+    start: int
+    width: int
+    sample: list[Row]
+    preamble: str
+
+
+def split(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    """Cut lines into cells, with quotes and surrounding spaces removed."""
+    if separator == SPACES:
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    for row in csv.reader(lines, delimiter=separator, skipinitialspace=True):
+        yield [cell.strip() for cell in row]
+
+
+def is_comment(row: Row, width: int | None = None) -> bool:
+    """Tell a comment from a row that starts with a cell such as #N/A or #ff0000."""
+    if not row or not _COMMENT_MARK.match(row[0]):
+        return False
+    return len(row) != width or re.match(r"[#%]+(\s|$)", row[0]) is not None
+
+
+def find_separator(lines: Sequence[str]) -> str:
+    """Return the separator that cuts the lines into even rows with the most numbers."""
+    content = [line for line in lines if line.strip() and not _COMMENT_MARK.match(line)]
+    content = content[-_LINES_FOR_SEPARATOR:] or list(lines)
+    tables = {separator: _even_rows(content, separator) for separator in _DELIMITERS + SPACES}
+    numbers = {separator: len(_numeric_columns(rows)) for separator, rows in tables.items()}
+    even = [separator for separator in _DELIMITERS if tables[separator]]
+    if not even:
+        return SPACES if tables[SPACES] else ","
+    best = max(even, key=lambda separator: numbers[separator])
+    glued = any(sum(map(is_number, cell.split(" "))) > 1 for cell in tables[best][-1])
+    return SPACES if glued and numbers[best] < 2 <= numbers[SPACES] else best
+
+
+def find_layout(rows: Sequence[Row]) -> Layout:
+    """Tell titles, comments, the header and a row of units from the data below them."""
+    content = [row for row in rows if any(row) and not is_comment(row)]
+    content = content or [row for row in rows if any(row) and not is_comment(row, len(row))]
+    if not content:
+        raise FileError("The file has no rows of data.")
+    width = _commonest_length(content)
+    numeric = _numeric_columns([row for row in content if len(row) == width])
+    first = next((at for at, row in enumerate(rows) if _is_data(row, width, numeric)), len(rows))
+    if first + 1 < len(rows) and _numbers_the_columns(rows[first], rows[first + 1]):
+        header, names = first, list(rows[first])
+    else:
+        header, names = _find_header(rows[:first], content, width, numeric)
+    start = header + 1 if names else first
+    if names and start < first and _is_units(rows[start], width, numeric):
+        start += 1
+    width = len(names) or width
+    sample = [
+        (row + [""] * width)[:width]
+        for row in rows[start:]
+        if any(row) and not is_comment(row, width)
+    ]
+    if not sample:
+        raise FileError("The file has no rows of data below its first line.")
+    preamble = " ".join(cell for row in rows[:start] for cell in row)
+    return Layout(names or None, start, width, sample, preamble)
+
+
+def _even_rows(lines: Sequence[str], separator: str) -> list[Row]:
+    """Return the rows of the commonest length, if they have several cells and are not rare."""
+    rows = [row for line in lines for row in split([line], separator) if len(row) > 1]
+    width = _commonest_length(rows) if rows else 0
+    even = [row for row in rows if len(row) == width and any(row)]
+    return even if 3 * len(even) > len(lines) else []
+
+
+def _commonest_length(rows: Sequence[Row]) -> int:
+    counts = Counter(map(len, rows))
+    return max(counts, key=lambda length: (counts[length], length))
+
+
+def _numeric_columns(rows: Sequence[Row]) -> list[int]:
+    """Return the columns in which numbers are at least as common as words, in the later rows."""
+    later = rows[len(rows) // 2 :][-_LINES_FOR_SEPARATOR:]
+    return [
+        index
+        for index, cells in enumerate(zip(*later, strict=True))
+        if sum(map(is_number, cells)) >= max(sum(map(is_word, cells)), 1)
+    ]
+
+
+def _is_data(row: Row, width: int, numeric: Sequence[int]) -> bool:
+    if len(row) < width or not any(row) or is_comment(row, width):
+        return False
+    cells = [row[index] for index in numeric]
+    return not numeric or (
+        not any(map(is_word, cells)) and not BLANKS.issuperset(cells[1:] or cells)
+    )
+
+
+def _numbers_the_columns(row: Row, following: Row) -> bool:
+    """Recognise the header 0,1,2 that pandas writes for an array, with or without its index."""
+    names = row[1:] if row[0] == "" else row
+    counts = names == [str(index) for index in range(len(names))]
+    return counts and (row[0] == "" or any(map(re.compile(r"\d[.,]\d").search, following)))
+
+
+def _find_header(
+    above: Sequence[Row], content: Sequence[Row], width: int, numeric: Sequence[int]
+) -> tuple[int, Row]:
+    """Return the position and the names of the row above the data that names the most columns."""
+    most, position, names = 0, -1, []
+    for at, row in enumerate(above):
+        cells = _uncommented(row)
+        if len(cells) == width - 1 > 1:
+            # Either every row ends in a separator, or R left its row names without a heading.
+            if not any(data[-1] for data in content if len(data) == width):
+                cells = [*cells, ""]
+            elif 0 not in numeric or content[-1][0].isdigit():
+                cells = cells if is_comment(row) else ["", *cells]
+        words = len({cell for cell in cells if is_word(cell)})
+        fits = len(cells) == width or (len(cells) > width and not any(cells[width:]))
+        if fits and 2 * sum(map(bool, cells)) > width - 1 and words >= max(most, min(width, 2)):
+            most, position, names = words, at, cells[:width]
+    return position, names
+
+
+def _uncommented(row: Row) -> Row:
+    """Remove the mark from a header such as "# x y label", which `numpy.savetxt` writes."""
+    if not is_comment(row):
+        return row
+    first = _COMMENT_MARK.sub("", row[0])
+    return [first, *row[1:]] if first else row[1:]
+
+
+def _is_units(row: Row, width: int, numeric: Sequence[int]) -> bool:
+    words = len(row) == width and sum(is_word(row[index]) for index in numeric)
+    return words >= min(len(numeric), 2) and not any(map(is_number, row))

@@ -1,0 +1,224 @@
+"""Reading points, with their labels, from any kind of file."""
+
+import contextlib
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cheeger._core.arrays import Integers
+from cheeger._core.labels import MISSING
+from cheeger._core.validation import as_count
+from cheeger.geometry.box import Box
+from cheeger.io.cells import BLANKS, Coded, is_number, merge_spellings
+from cheeger.io.columns import Choice, choose
+from cheeger.io.errors import ChoiceError, FileError, quoted
+from cheeger.io.formats import DEFAULT_SAMPLES, read_tables
+from cheeger.io.source import Location, as_source
+from cheeger.io.table import Table
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Cloud:
+    """Points from a file, or from one slide or frame of it.
+
+    Attributes
+    ----------
+    points : ndarray of shape (n, D)
+        The coordinates, in the file's order.
+    columns : tuple of str
+        The names of the coordinates.
+    label : str or None
+        The name of the column of labels.
+    box : Box or None
+        The box of a simulation, to pass as `domain`.
+    name
+        The value of `by`, or the frame's number or time step.
+    rows : ndarray of shape (n,) or None
+        The row of the table that each point came from, unless they are all of its rows.
+    skipped : int
+        The number of rows left out for want of a coordinate.
+    """
+
+    points: NDArray[Any]
+    columns: tuple[str, ...]
+    label: str | None
+    coded: Coded | None
+    table: Table
+    box: Box | None = None
+    name: Any = None
+    rows: Integers | None = None
+    skipped: int = 0
+
+    @property
+    def labels(self) -> NDArray[Any] | None:
+        """The label of each point, with None where it has none."""
+        return None if self.coded is None else self.coded.decoded()
+
+    def take(self, chosen: Integers) -> "Cloud":
+        """Return the cloud of the points at these positions."""
+        coded = self.coded and Coded(self.coded.codes[chosen], self.coded.values)
+        rows = chosen if self.rows is None else self.rows[chosen]
+        return replace(self, points=self.points[chosen], coded=coded, rows=rows)
+
+    def __repr__(self) -> str:
+        return f"Cloud({len(self.points):,} points, columns={self.columns}, label={self.label!r})"
+
+
+@dataclass(frozen=True)
+class PointFile:
+    """The choices to make in reading points. See `read_points` for their meanings."""
+
+    columns: str | Sequence[str | int] | None = None
+    label: str | int | None = None
+    key: str | None = None
+    decimal: str | None = None
+    format: str | None = None
+    samples: int = DEFAULT_SAMPLES
+    skip_incomplete: bool = False
+    labelled: bool = field(default=False, kw_only=True)
+
+    def clouds(self, path: Location, by: str | int | None = None) -> Generator[Cloud]:
+        """Yield each frame, or each group of rows, before `completed` has checked it."""
+        source, samples = as_source(path, self.format), as_count(self.samples, "samples")
+        for table in read_tables(source, self.key, self.decimal, samples):
+            grouping = None if table.frame is not None and by in ("frame", "timestep") else by
+            choice = choose(table, self.columns, self.label, grouping, labelled=self.labelled)
+            yield from _groups(table, choice)
+
+    def completed(self, cloud: Cloud) -> Cloud:
+        """Refuse a cloud with rows that lack a coordinate, or leave them out if asked to."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            if np.isfinite(cloud.points.sum(dtype=np.float64)):
+                return cloud
+        finite = np.isfinite(cloud.points).all(axis=1)
+        if finite.all():
+            return cloud
+        if not self.skip_incomplete or not finite.any():
+            raise FileError(_describe_incomplete(cloud, np.flatnonzero(~finite)))
+        return replace(cloud.take(np.flatnonzero(finite)), skipped=int(np.sum(~finite)))
+
+    def one_cloud(self, path: Location, frame: int | None = None) -> Cloud:
+        """Read a file of one frame, or the frame at a position counted from 0."""
+        with contextlib.closing(self.clouds(path)) as clouds:
+            for position, cloud in enumerate(clouds):
+                if frame is None and next(clouds, None) is not None:
+                    raise ChoiceError("The file has several frames. Give one, from 0, as `frame`.")
+                if frame in (None, position):
+                    return self.completed(cloud)
+        raise ChoiceError(f"`frame` is counted from 0, and the file has no frame {frame}.")
+
+
+def read_points(
+    path: Location,
+    *,
+    columns: str | Sequence[str | int] | None = None,
+    label: str | int | None = None,
+    frame: int | None = None,
+    key: str | None = None,
+    decimal: str | None = None,
+    format: str | None = None,
+    samples: int = DEFAULT_SAMPLES,
+    skip_incomplete: bool = False,
+) -> Cloud:
+    """Read points from a table, an array, an AnnData file, a survey, a mesh or a simulation.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file, which may be gzipped, or "-" for standard input.
+    columns : str or sequence, optional
+        The coordinates, by name or by number from 1: "x,y", ["x", "y"] or "2-17". By default they
+        are the columns whose names hold x, y and z, or else all numbers other than ids and labels.
+    label : str or int, optional
+        The column of classes; by default one called "label" or "class". Labels that differ only in
+        letter case or spacing are one class, and NA, #N/A and empty cells are none.
+    frame : int, optional
+        Which frame of a trajectory, counted from 0. See also `read_frames`.
+    key : str, optional
+        Which array of a .npz file, `obsm` entry of a .h5ad file or sheet of a workbook.
+    decimal : {".", ","}, optional
+        The decimal mark. Giving it also allows marks between thousands.
+    format : str, optional
+        The extension to read the file by, where its own misleads.
+    samples : int, default=100_000
+        The number of points to sample from a mesh.
+    skip_incomplete : bool, default=False
+        Leave out the rows that lack a coordinate, which are otherwise an error.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "cells.csv")
+    ...     _ = path.write_text("id;X;Y;Label\\n1;0,5;2;Tumor\\n2;1,5;3;NA\\n")
+    ...     cloud = read_points(path)
+    >>> cloud.points.tolist(), cloud.labels.tolist()
+    ([[0.5, 2.0], [1.5, 3.0]], ['Tumor', None])
+    """
+    choices = PointFile(columns, label, key, decimal, format, samples, skip_incomplete)
+    return choices.one_cloud(path, frame)
+
+
+def read_frames(path: Location, *, by: str | int | None = None, **choices: Any) -> Iterator[Cloud]:
+    """Yield each frame of a trajectory, or each group of rows that share a value of `by`.
+
+    Frames are read one at a time, each with its own `box`. Groups come in the order in which they
+    first appear. The other keywords are those of `read_points`.
+    """
+    reading = PointFile(**choices)
+    return map(reading.completed, reading.clouds(path, by))
+
+
+def _groups(table: Table, choice: Choice) -> Iterator[Cloud]:
+    texts = [column for column in (choice.label, choice.by) if column is not None]
+    points, coded = table.fetch(choice.axes, texts)
+    cloud = Cloud(
+        points,
+        tuple(table.names[axis] for axis in choice.axes),
+        None if choice.label is None else table.names[choice.label],
+        None if choice.label is None else merge_spellings(coded[0], numbers=True),
+        table,
+        _box_along(table, choice.axes),
+        table.frame,
+    )
+    if choice.by is None:
+        yield cloud
+        return
+    groups = merge_spellings(coded[-1], numbers=False)
+    order = np.argsort(groups.codes, kind="stable")
+    members = np.split(order, np.flatnonzero(np.diff(groups.codes[order])) + 1)
+    for rows in sorted(members, key=lambda rows: rows[0]):
+        code = groups.codes[rows[0]]
+        if code == MISSING:
+            column = quoted(table.names[choice.by])
+            if len(members) == 1:
+                raise FileError(f"Column {column} is empty, so it cannot be `by`.")
+            table.notes.append(f"{len(rows):,} rows with no {column} were left out.")
+        else:
+            name = groups.values[code]
+            name = name if table.frame is None else f"{table.frame} {name}"
+            yield replace(cloud.take(rows), name=name)
+
+
+def _box_along(table: Table, axes: Sequence[int]) -> Box | None:
+    box = table.box
+    if box is None or max(axes) >= len(box.low):
+        return None
+    return Box(*(np.take(part, axes) for part in (box.low, box.high, box.periodic)))
+
+
+def _describe_incomplete(cloud: Cloud, faulty: Integers) -> str:
+    row = int(faulty[0] if cloud.rows is None else cloud.rows[faulty[0]])
+    column = cloud.columns[np.flatnonzero(~np.isfinite(cloud.points[faulty[0]]))[0]]
+    cell = cloud.table.cells(row, [cloud.table.names.index(column)])[0].strip()
+    remedy = "Mend them, or leave them out with `skip_incomplete`."
+    if cell not in BLANKS and is_number(cell.replace(" ", "")):
+        remedy = "Give the decimal mark, '.' or ',', as `decimal`."
+    return (
+        f"{len(faulty):,} of {len(cloud.points):,} rows lack a finite coordinate. The first is row "
+        f"{row + 1:,} of the data, where {quoted(column)} is {quoted(cell) if cell else 'empty'}. "
+        + remedy
+    )

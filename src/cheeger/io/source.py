@@ -1,0 +1,78 @@
+"""A file to read, wherever its bytes come from."""
+
+import gzip
+import os
+import shutil
+import sys
+import tempfile
+import weakref
+from functools import cached_property
+from pathlib import Path
+from typing import IO, TextIO, TypeAlias
+
+from cheeger.io.errors import FileError, parsing
+
+# Any text of this many bytes shows its encoding, and they are judged in a few milliseconds.
+_ENCODING_SAMPLE = 1 << 23
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+class Source:
+    """A file on disk, which is a temporary copy for gzip, pipes and standard input ("-").
+
+    `suffix` is the extension in lower case, without ".gz", unless `format` overrides it.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], format: str | None = None) -> None:
+        self.name = "standard input" if path == "-" else os.fspath(path)
+        self.path = Path(path).absolute()
+        plain_name = Path(self.path.name.lower().removesuffix(".gz"))
+        self.suffix = (format or plain_name.suffix).lower().lstrip(".")
+        if path == "-":
+            self._copy(sys.stdin.buffer)
+        elif self.path.is_fifo():
+            with self.path.open("rb") as pipe:
+                self._copy(pipe)
+        elif self.path.stat() and self.path.suffix.lower() == ".gz":
+            with parsing("gzip"), gzip.open(self.path) as unpacked:
+                self._copy(unpacked)
+        self.size = self.path.stat().st_size
+        if self.size == 0 and not self.path.is_dir():
+            raise FileError("The file is empty.")
+
+    @cached_property
+    def scratch(self) -> Path:
+        """A folder that lasts as long as this object."""
+        folder = tempfile.mkdtemp(prefix="cheeger-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return Path(folder)
+
+    @cached_property
+    def encoding(self) -> str:
+        """The codec that turns the bytes into text."""
+        from charset_normalizer import from_bytes
+
+        with self.path.open("rb") as file:
+            sample = file.read(_ENCODING_SAMPLE)
+        whole_lines = sample if len(sample) == self.size else sample.rpartition(b"\n")[0]
+        match = from_bytes(whole_lines, cp_isolation=_ENCODINGS, threshold=1.0).best()
+        if match is None:
+            raise FileError("The file is not text in UTF-8, UTF-16 or Windows-1252.")
+        return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+
+    def text(self) -> TextIO:
+        """Open the file as text, with any kind of line end."""
+        return self.path.open(encoding=self.encoding)
+
+    def _copy(self, stream: IO[bytes] | gzip.GzipFile) -> None:
+        self.path = self.scratch / "copy"
+        with self.path.open("wb") as copy:
+            shutil.copyfileobj(stream, copy)
+
+
+Location: TypeAlias = str | os.PathLike[str] | Source
+
+
+def as_source(location: Location, format: str | None = None) -> Source:
+    """Open a path, unless it is open already."""
+    return location if isinstance(location, Source) else Source(location, format)

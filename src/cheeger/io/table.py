@@ -1,0 +1,111 @@
+"""The form in which every reader of points hands over its file."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cheeger.geometry.box import Box
+from cheeger.io.cells import Coded
+from cheeger.io.errors import FileError, quoted
+
+#: The number of rows from which the kind of each column is judged.
+SAMPLE_ROWS = 400
+
+
+class Table(ABC):
+    """Named columns, of which only those asked for are read.
+
+    Attributes
+    ----------
+    names : list of str
+        The header, or "1", "2", ... if `named` is False.
+    axes, label : list of int, int or None
+        The coordinates and the classes, where the format says which columns they are.
+    box, frame
+        The box of a simulation, and the number or time step of its frame.
+    notes : list of str
+        What a reader of the result should know about how the file was read.
+    """
+
+    def __init__(self, names: Sequence[str] | None, width: int) -> None:
+        self.named = names is not None
+        self.names = list(names or map(str, range(1, width + 1)))
+        self.axes: list[int] | None = None
+        self.label: int | None = None
+        self.box: Box | None = None
+        self.frame: int | None = None
+        self.notes: list[str] = []
+
+    @abstractmethod
+    def sample(self, column: int) -> NDArray[np.float64] | None:
+        """Return the first numbers of a column, or None if it holds text or nothing."""
+
+    @abstractmethod
+    def fetch(self, axes: Sequence[int], texts: Sequence[int]) -> tuple[NDArray[Any], list[Coded]]:
+        """Read `axes` as a matrix, with NaN for what is no number, and `texts` as classes."""
+
+    @abstractmethod
+    def cells(self, row: int, columns: Sequence[int]) -> list[str]:
+        """Return a part of a row as the file has it, for a message."""
+
+    @abstractmethod
+    def select(self, connection: Any) -> str:
+        """Return a DuckDB query for all the rows, whose columns are called c0, c1, ..."""
+
+
+class ArrayTable(Table):
+    """A table in memory: the columns of a matrix, which is never copied whole, and then others."""
+
+    def __init__(
+        self,
+        matrix: NDArray[Any],
+        names: Sequence[str] | None = None,
+        others: Mapping[str, NDArray[Any]] | None = None,
+    ) -> None:
+        if matrix.ndim != 2 or matrix.size == 0 or matrix.dtype.kind not in "biuf":
+            raise FileError(
+                "Points must be a table of numbers with one row for each; the file holds an array "
+                f"of shape {matrix.shape} and type {matrix.dtype}."
+            )
+        super().__init__(names, matrix.shape[1])
+        self.names += others or {}
+        self._matrix = matrix
+        self._columns = [*matrix.T, *(others or {}).values()]
+        if names is not None or others:
+            self.axes = list(range(matrix.shape[1]))
+
+    def sample(self, column: int) -> NDArray[np.float64] | None:
+        values = self._columns[column][:SAMPLE_ROWS]
+        return values.astype(np.float64) if values.dtype.kind in "biuf" else None
+
+    def fetch(self, axes: Sequence[int], texts: Sequence[int]) -> tuple[NDArray[Any], list[Coded]]:
+        for axis in axes:
+            if self.sample(axis) is None:
+                raise FileError(f"Column {quoted(self.names[axis])} holds text, not coordinates.")
+        if list(axes) == list(range(axes[0], min(axes[-1] + 1, self._matrix.shape[1]))):
+            points = self._matrix[:, axes[0] : axes[-1] + 1]
+        else:
+            points = np.column_stack([self._columns[axis] for axis in axes])
+        return points, [Coded.of(self._columns[column]) for column in texts]
+
+    def cells(self, row: int, columns: Sequence[int]) -> list[str]:
+        return [str(self._columns[column][row]) for column in columns]
+
+    def select(self, connection: Any) -> str:
+        return register(connection, "arrays", self._columns)
+
+
+def register(connection: Any, name: str, columns: Sequence[NDArray[Any]]) -> str:
+    """Show arrays to DuckDB, and return the query for them as the columns c0, c1, ..."""
+    connection.register(name, {f"c{at}": _for_duckdb(array) for at, array in enumerate(columns)})
+    return f"SELECT * FROM {name}"
+
+
+def _for_duckdb(array: NDArray[Any]) -> NDArray[Any]:
+    if array.dtype.kind in "US":
+        return array.astype(str).astype(object)
+    native = np.float32 if array.dtype == np.float16 else array.dtype.newbyteorder("=")
+    return np.ascontiguousarray(array, native)

@@ -1,0 +1,203 @@
+"""Writing tables, boundaries and partitions, each whole or not at all."""
+
+import contextlib
+import json
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cheeger.io.queries import connect
+from cheeger.io.table import Table, register
+
+Target: TypeAlias = str | os.PathLike[str]
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")
+BOUNDARY_SUFFIXES = (".geojson", ".ply")
+# What a spreadsheet would run as a formula. A plain number, such as -1, is left alone.
+_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+_SIGNED_NUMBER = r"\s*[-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?\s*"
+
+
+@contextlib.contextmanager
+def replacing(path: Target) -> Iterator[Path]:
+    """Give a path to write to, which takes the place of `path` only if the block succeeds."""
+    target = Path(path).resolve()
+    with tempfile.TemporaryDirectory(prefix=".cheeger-", dir=target.parent) as folder:
+        draft = Path(folder, "draft" + Path(path).suffix.lower())
+        yield draft
+        draft.replace(target)
+
+
+def require_suffix(path: Target, allowed: Sequence[str]) -> str:
+    """Return the extension of `path` in lower case, if it is one of those allowed."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in allowed:
+        raise ValueError(f"{os.fspath(path)!r} must end in one of {', '.join(allowed)}.")
+    return suffix
+
+
+def write_table(
+    path: Target, columns: Mapping[str, ArrayLike], *, beside: Table | None = None
+) -> None:
+    """Write columns as CSV, TSV or Parquet, by the extension of `path`.
+
+    Parameters
+    ----------
+    path : str or path-like
+    columns : mapping of str to array-like
+        None and NaN are written as empty cells. In CSV and TSV, text that a spreadsheet would run
+        as a formula is given a leading apostrophe.
+    beside : Table, optional
+        The `table` of a `Cloud`. Its columns come first, and its rows keep their order.
+
+    Examples
+    --------
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_table(Path(folder, "a.csv"), {"slide": ["A", "=1+1"], "length": [2.5, None]})
+    ...     print(Path(folder, "a.csv").read_text(), end="")
+    slide,length
+    A,2.5
+    '=1+1,
+    """
+    with TableWriter(path) as writer:
+        writer.add(columns, beside)
+
+
+class TableWriter:
+    """Collects parts of a table, such as the frames of a trajectory, and writes it on leaving."""
+
+    def __init__(self, path: Target) -> None:
+        self._path, self._suffix = path, require_suffix(path, TABLE_SUFFIXES)
+        self._parts: list[tuple[Path, list[str]]] = []
+        self._stack = contextlib.ExitStack()
+
+    def __enter__(self) -> "TableWriter":
+        self._draft = self._stack.enter_context(replacing(self._path))
+        return self
+
+    def add(self, columns: Mapping[str, ArrayLike], beside: Table | None = None) -> None:
+        """Add rows, as `write_table` takes them."""
+        arrays = [_as_column(values) for values in columns.values()]
+        if len({len(array) for array in arrays}) != 1:
+            raise ValueError(f"columns must have one length; got {[len(each) for each in arrays]}.")
+        names = _distinct([*(beside.names if beside else []), *columns])
+        part = self._draft.with_name(f"{len(self._parts)}.part")
+        with connect() as connection:
+            query = register(connection, "added", arrays)
+            if beside is not None:
+                query = f"FROM ({beside.select(connection)}) a POSITIONAL JOIN ({query}) b"
+            connection.sql(query).write_parquet(str(part), compression="uncompressed")
+        self._parts.append((part, names))
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
+        if error is not None or not self._parts:
+            self._stack.__exit__(kind or LookupError, error or LookupError(), traceback)
+            return
+        with self._stack, connect() as connection:
+            rows = self._joined(connection)
+            if self._suffix == ".parquet":
+                rows.write_parquet(str(self._draft))
+            else:
+                separator = "," if self._suffix == ".csv" else "\t"
+                rows.write_csv(str(self._draft), sep=separator, header=True)
+
+    def _joined(self, connection: Any) -> Any:
+        """Return the rows of all the parts, with columns matched by name and made safe."""
+        import glob
+
+        runs: list[tuple[list[str], list[str]]] = []
+        for part, names in self._parts:
+            if not runs or runs[-1][1] != names:
+                runs.append(([], names))
+            runs[-1][0].append(glob.escape(str(part)))
+        everything = list(dict.fromkeys(name for _, names in runs for name in names))
+        queries = []
+        for at, (paths, names) in enumerate(runs):
+            connection.execute(f"SET VARIABLE run{at} = ?", [paths])
+            aliases = ", ".join(f"c{everything.index(name)}" for name in names)
+            scan = f"read_parquet(getvariable('run{at}'), union_by_name=true, hive_partitioning=0)"
+            queries.append(f"FROM {scan} AS part({aliases})")
+        rows = connection.sql(" UNION ALL BY NAME ".join(queries))
+        return _presented(rows, everything, spreadsheet=self._suffix != ".parquet")
+
+
+def _presented(rows: Any, names: Sequence[str], *, spreadsheet: bool) -> Any:
+    import duckdb
+
+    if spreadsheet:
+        names = [f"'{name}" if re.search(_FORMULA, name) else name for name in names]
+    columns = []
+    for column, kind, name in zip(rows.columns, rows.types, _distinct(names), strict=True):
+        if spreadsheet and str(kind) == "VARCHAR":
+            risky = (
+                f"regexp_matches({column}, '{_FORMULA}') "
+                f"AND NOT regexp_full_match({column}, '{_SIGNED_NUMBER}')"
+            )
+            column = f"CASE WHEN {risky} THEN '''' || {column} ELSE {column} END"
+        columns.append(duckdb.SQLExpression(column).alias(name))
+    return rows.select(*columns)
+
+
+def _as_column(values: ArrayLike) -> Any:
+    array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+    if array.dtype == object and all(value is None for value in array):
+        return np.full(len(array), np.nan)
+    return array
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    """Number the repeats of a name, so that a new column never replaces an old one."""
+    seen: set[str] = set()
+    distinct = []
+    for name in names:
+        stem = name = name or "index"
+        number = 1
+        while name.casefold() in seen:
+            number += 1
+            name = f"{stem}_{number}"
+        seen.add(name.casefold())
+        distinct.append(name)
+    return distinct
+
+
+def write_boundary(path: Target, boundary: Any) -> None:
+    """Write a `Boundary` as GeoJSON (2-D) or PLY (2-D or 3-D), by the extension of `path`."""
+    if require_suffix(path, BOUNDARY_SUFFIXES) == ".geojson":
+        write_json(path, boundary.to_geojson())
+        return
+    vertices, cells = np.asarray(boundary.vertices), np.asarray(boundary.cells)
+    if vertices.shape[1] > 3 or cells.shape[1] not in (2, 3):
+        raise ValueError("PLY holds lines or triangles in at most three coordinates.")
+    if cells.shape[1] == 3:
+        element = f"element face {len(cells)}\nproperty list int int vertex_indices\n"
+        cells = np.insert(cells, 0, 3, axis=1)
+    else:
+        element = f"element edge {len(cells)}\nproperty int vertex1\nproperty int vertex2\n"
+    axes = "".join(f"property double {axis}\n" for axis in "xyz")
+    header = f"ply\nformat binary_little_endian 1.0\nelement vertex {len(vertices)}\n{axes}"
+    with replacing(path) as draft, draft.open("wb") as file:
+        file.write(f"{header}{element}end_header\n".encode())
+        np.pad(vertices, [(0, 0), (0, 3 - vertices.shape[1])]).astype("<f8").tofile(file)
+        cells.astype("<i4").tofile(file)
+
+
+def write_json(path: Target, content: Any) -> None:
+    """Write strict JSON."""
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(content, allow_nan=False) + "\n", encoding="utf_8")
+
+
+def write_partition(path: Target, labels: ArrayLike) -> None:
+    """Write one part number a line, as METIS does, or a NumPy array if `path` ends in .npy."""
+    numbers = np.asarray(labels, np.int32)
+    with replacing(path) as draft:
+        if draft.suffix == ".npy":
+            np.save(draft, numbers)
+        else:
+            draft.write_text("".join(map("{}\n".format, numbers.tolist())), encoding="ascii")
