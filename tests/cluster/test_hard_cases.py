@@ -55,6 +55,13 @@ def test_copies_form_no_cluster(place):
     assert adjusted_rand_score(blob, labels[:400]) > 0.9
 
 
+def test_many_near_copies_of_every_point():
+    points, blob = make_blobs(150, centers=[[0, 0], [6, 0], [0, 6]], random_state=0)
+    jitter = np.random.default_rng(0).normal(0, 1e-6, (6000, 2))
+    labels = labels_of(np.repeat(points, 40, axis=0) + jitter, 3)
+    assert adjusted_rand_score(np.repeat(blob, 40), labels) > 0.95
+
+
 @pytest.mark.parametrize("wrap", [np.array, scipy.sparse.csr_array])
 @pytest.mark.parametrize("fault", [np.nan, np.inf, -np.inf])
 def test_values_that_are_not_finite(wrap, fault):

@@ -6,11 +6,11 @@ import numpy as np
 
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
-from cheeger.cluster.gaps import join_nearest
+from cheeger.cluster.gaps import close_gaps
 from cheeger.cluster.selection import Evidence, clearest_graph, weigh_numbers
 from cheeger.cluster.sources import Candidates, Labeller, Source, Wiring
 from cheeger.cluster.vertices import NO_VERTEX, affinity_of_rows, with_masses
-from cheeger.graph.csr import Graph, Indices, components, subgraph
+from cheeger.graph.csr import Graph, Indices, subgraph
 from cheeger.partition.multiway.search import EFFORTS
 from cheeger.partition.multiway.solve import ASIDE, Problem, multiway_cut, objective_value
 
@@ -65,7 +65,8 @@ def find_clusters(data: Any, weights: Floats, request: Request, workers: Workers
     parts = np.full(len(vertices.first), ASIDE, np.int32)
     parts[candidates.typical] = multiway_cut(graphs[choice], problem, effort, rng, workers)
     graph = candidates.graphs[choice]
-    _close_gaps(source, graph, parts, problem.k, workers)
+    if source.rows is not None and problem.k > 1:
+        close_gaps(parts, graph, source.rows, problem, rng, workers)
 
     kept = np.flatnonzero(parts != ASIDE)
     parts[kept] = _largest_first(parts[kept], vertices.masses[kept])
@@ -100,17 +101,6 @@ def _count_clusters(source: Source, request: Request, workers: Workers) -> Evide
         raise ValueError(f'`n_clusters` "auto" needs at least 3 distinct points; got {most}.')
     problems = [request.problem(k) for k in range(2, most + 1)]
     return weigh_numbers(_graphs_for(source, problems[-1])[1], problems, request.seed, workers)
-
-
-def _close_gaps(source: Source, graph: Graph, parts: Indices, k: int, workers: Workers) -> None:
-    """Where there are more pieces than clusters, regroup `parts` by where the pieces lie."""
-    if source.rows is None or k == 1:
-        return
-    kept = parts != ASIDE
-    pieces, count = components(subgraph(graph, kept))
-    if count > k:
-        rows = source.rows.take(np.flatnonzero(kept))
-        parts[kept] = join_nearest(rows, pieces, graph.counts[kept], k, workers)
 
 
 def _largest_first(labels: Indices, masses: Floats) -> Integers:

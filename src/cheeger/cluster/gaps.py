@@ -5,18 +5,51 @@ import scipy.sparse
 
 from cheeger._core.arrays import Floats, Integers
 from cheeger._core.workers import Workers
+from cheeger.cluster.vertices import with_masses
 from cheeger.geometry.nearest import Rows, nearest
-from cheeger.graph.csr import Indices
-from cheeger.partition.multiway.solve import deal
+from cheeger.graph.csr import Graph, Indices, components, subgraph
+from cheeger.graph.knn_weights import locally_scaled
+from cheeger.partition.multiway.search import EFFORTS
+from cheeger.partition.multiway.solve import ASIDE, Problem, deal, multiway_cut
 
 _SAMPLE = 32  # points that stand for a piece; twice as many neighbours always reach another piece
+_CRUMB_NEIGHBOURS = 14
 
 
-def join_nearest(rows: Rows, pieces: Indices, masses: Floats, k: int, workers: Workers) -> Integers:
-    """Label `k` parts by closing the narrowest gaps between pieces.
+def close_gaps(
+    parts: Indices,
+    graph: Graph,
+    rows: Rows,
+    problem: Problem,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> None:
+    """Where there are more pieces than parts, rewrite `parts` by where the pieces lie.
 
     Any grouping of whole pieces cuts nothing, so the objective has no say in it.
     """
+    kept = parts != ASIDE
+    pieces, count = components(subgraph(graph, kept))
+    if count <= problem.k:
+        return
+    rows, masses = rows.take(np.flatnonzero(kept)), graph.counts[kept]
+    totals = np.asarray(np.bincount(pieces, masses), float)
+    if totals.min() >= problem.min_size * totals.sum():
+        parts[kept] = _join_nearest(rows, pieces, masses, problem.k, workers)
+        return
+    # The graph is in crumbs, as when each point has many near-copies. Cluster the crumbs.
+    rows = rows.take(np.unique(pieces, return_index=True)[1])
+    lists = nearest(rows, _CRUMB_NEIGHBOURS, workers)
+    graph = with_masses(locally_scaled(lists, _CRUMB_NEIGHBOURS, np.ones(count, bool)), totals)
+    coarse = multiway_cut(graph, problem, EFFORTS["default"], rng, workers)
+    close_gaps(coarse, graph, rows, problem, rng, workers)
+    parts[kept] = coarse[pieces]
+
+
+def _join_nearest(
+    rows: Rows, pieces: Indices, masses: Floats, k: int, workers: Workers
+) -> Integers:
+    """Label `k` parts by closing the narrowest gaps between pieces."""
     from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
     count = int(pieces.max()) + 1
