@@ -1,0 +1,84 @@
+"""Finding the points near the other side of a border, in two passes and with no search."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cheeger._core.arrays import Flags, Floats
+from cheeger._core.jit import compiled
+from cheeger._core.workers import Workers, chunks
+from cheeger.geometry.grid import GRID_AXES, Grid, cell_keys, dense_grid
+
+_CHUNK = 1 << 17  # the keys of so many points stay in the cache between two kernels
+_LEAST_CELLS = 4096
+_MOST_CELLS = 1 << 30  # so that keys fit in 32 bits
+
+
+def near_interface(
+    points: Floats, inside: Flags, reach: float, period: Floats, workers: Workers
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Return the rows outside, and the rows inside, that may be within `reach` of the other side.
+
+    No such row is missed. Above three coordinates every row is returned.
+    """
+    if points.shape[1] > GRID_AXES:
+        return np.flatnonzero(~inside), np.flatnonzero(inside)
+    # More cells than points would cost more to scan than they save.
+    grid = dense_grid(points, reach, period, min(max(len(points), _LEAST_CELLS), _MOST_CELLS))
+    held = no_sides(grid)
+    parts = chunks(len(points), _CHUNK)
+    slots = workers.map(lambda part: mark_sides(held, points[part], inside[part], grid), parts)
+    wanted = facing_other_side(held, grid)
+
+    def select(index: int) -> list[NDArray[np.int64]]:
+        return [rows + parts[index].start for rows in rows_in(wanted, slots[index])]
+
+    outer, inner = zip(*workers.map(select, range(len(parts))), strict=True)
+    return np.concatenate(outer), np.concatenate(inner)
+
+
+def no_sides(grid: Grid) -> Flags:
+    """Return a table, all False, with a *slot* for each side of each cell: `2 * key + inside`."""
+    return np.zeros(2 * int(grid.shape.prod()), bool)
+
+
+def mark_sides(held: Flags, points: Floats, inside: Flags, grid: Grid) -> NDArray[np.uint32]:
+    """Set the points' slots in `held`, and return them. Threads may share the table."""
+    slots = np.empty(len(points), np.uint32)
+    _mark(held, slots, cell_keys(points, grid), inside)
+    return slots
+
+
+def facing_other_side(held: Flags, grid: Grid) -> Flags:
+    """Return the slots whose cell, or one that touches it, holds the other side."""
+    near = held.view(np.uint16).reshape(grid.shape)  # both sides of a cell in one number
+    for axis in range(near.ndim):
+        near = near | np.roll(near, 1, axis) | np.roll(near, -1, axis)
+    return near.byteswap().reshape(-1).view(bool)
+
+
+def rows_in(
+    wanted: Flags, slots: NDArray[np.uint32]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Return the rows outside, and the rows inside, whose slots are wanted."""
+    rows = np.empty(len(slots), np.int64)
+    rows = rows[: _select(rows, wanted, slots)]
+    inside = (slots[rows] & 1).astype(bool)
+    return rows.compress(~inside), rows.compress(inside)
+
+
+@compiled
+def _mark(held: Flags, slots: NDArray[np.uint32], keys: NDArray[np.int64], inside: Flags) -> None:
+    for row in range(len(keys)):
+        slots[row] = 2 * keys[row] + inside[row]
+    for slot in slots:
+        if not held[slot]:  # a needless write would take the cache line from other threads
+            held[slot] = True
+
+
+@compiled
+def _select(rows: NDArray[np.int64], wanted: Flags, slots: NDArray[np.uint32]) -> int:
+    count = 0
+    for row in range(len(slots)):
+        rows[np.uint64(count)] = row
+        count += wanted[slots[row]]
+    return count

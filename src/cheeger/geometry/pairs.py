@@ -1,0 +1,207 @@
+"""The pairs of points within a radius, met batch by batch and never listed all at once."""
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cheeger._core.arrays import Floats
+from cheeger._core.workers import Workers, chunks
+from cheeger.geometry import pair_kernels
+from cheeger.geometry.blocks import Blocks, Runs
+from cheeger.geometry.grid import (
+    GRID_AXES,
+    cell_runs,
+    points_per_cell,
+    sort_into_cells,
+    sparse_grid,
+)
+from cheeger.geometry.pair_kernels import Batch, room_for, run_sizes
+from cheeger.geometry.queries import leaf_runs
+from cheeger.geometry.sampling import sample_of
+from cheeger.geometry.tree import build_tree
+
+Outcome = TypeVar("Outcome")
+
+#: Pairs this fraction beyond the radius count as within it, so that a lattice keeps its ties.
+TIE_TOLERANCE = 1e-9
+#: The most distances that one search computes: about ten minutes' work for a core.
+MOST_DISTANCES = 2e12
+_ROUNDING = 4 * np.finfo(float).eps  # the error of a difference, per unit of the coordinates
+_CELL_POINTS = 24  # with fewer in a cell, gathering its candidates costs more than it saves
+_MOST_SUBDIVISIONS = 4  # finer cells than this exclude few more candidates
+_BLOCKS_PER_SURVEY = 4096
+_COUNTED_PER_BATCH = 1 << 24  # distances: some milliseconds, so that threads end together
+_LISTED_PER_BATCH = 1 << 20  # distances: a list of that many stays in the cache
+
+
+class Pairs(NamedTuple):
+    """The pairs of some sources, in compressed rows.
+
+    The source at position `sources[i]` is within reach of the targets at the positions
+    `targets[starts[i]:starts[i + 1]]`, at the distances whose squares are in `squared`.
+    """
+
+    sources: NDArray[np.int64]
+    starts: NDArray[np.int64]
+    targets: NDArray[np.int32]
+    squared: Floats
+
+
+def reach_of(radius: float, points: Floats, period: Floats) -> float:
+    """Return the greatest computed distance that counts as within `radius`.
+
+    It allows for `TIE_TOLERANCE`, and for the rounding of coordinates far from the origin.
+    """
+    if radius > period.min() / 2 * (1 + TIE_TOLERANCE):
+        raise ValueError(
+            f"radius={radius:g} is more than half of the periodic box's side, {period.min():g}, "
+            f"so a pair could be joined both ways round. Use at most {period.min() / 2:g}."
+        )
+    magnitudes = np.sort(np.abs(sample_of(points, 101)).max(axis=1))
+    return float(radius * (1 + TIE_TOLERANCE) + _ROUNDING * magnitudes[len(magnitudes) // 2])
+
+
+class PairSearch:
+    """Finds the targets within `reach` of each source.
+
+    Both sets are sorted into blocks: cells for up to three coordinates, and leaves above that.
+    Results are by position in `sources` and `targets`, whose `order` leads back to the rows. With
+    no `targets` the sources are their own, and each point is paired with itself too.
+
+    `cell_width` sets the least width of the cells; by default it is the one that counts fastest.
+    """
+
+    sources: Blocks
+    targets: Blocks
+    _runs: Callable[[NDArray[np.int64]], Runs]
+
+    def __init__(
+        self,
+        sources: Floats,
+        targets: Floats | None,
+        reach: float,
+        period: Floats,
+        workers: Workers,
+        cell_width: float | None = None,
+    ) -> None:
+        self.reach, self.period, self.workers = reach, period, workers
+        sets = [sources] if targets is None else [sources, targets]
+        if len(period) <= GRID_AXES:
+            width = cell_width or reach / _subdivisions(sources, reach, period)
+            grid = sparse_grid(sets[-1], width, period)
+            cells = workers.map(lambda points: sort_into_cells(points, grid), sets)
+            self.sources, self.targets = cells[0].blocks, cells[-1].blocks
+            self._runs = lambda blocks: cell_runs(grid, cells[0].keys[blocks], cells[-1], reach)
+        else:
+            trees = [build_tree(points, period, workers) for points in sets]
+            self.sources, self.targets = trees[0].blocks, trees[-1].blocks
+            self._runs = lambda blocks: leaf_runs(trees[0].blocks, blocks, trees[-1], reach)
+        everything = np.arange(len(self.sources.starts) - 1)
+        self._candidates = np.concatenate(
+            workers.map(
+                lambda part: run_sizes(self._runs(everything[part])),
+                chunks(len(everything), _BLOCKS_PER_SURVEY),
+            )
+        )
+        #: The number of distances that a pass over every pair computes, at most.
+        self.distances = int(self._candidates @ np.diff(self.sources.starts))
+        if self.distances > MOST_DISTANCES:
+            raise ValueError(
+                f"radius={reach:.6g} puts up to {self.distances:.1e} pairs of points within reach, "
+                f"and the limit is {MOST_DISTANCES:.0e}. Use a smaller radius."
+            )
+
+    def degrees(self) -> NDArray[np.int64]:
+        """Count the targets within reach of each source."""
+        degrees = np.zeros(len(self.sources.order), np.int64)
+        self.workers.map(
+            lambda spans: _add_degrees(degrees, self.batch(spans)),
+            self.plan(_COUNTED_PER_BATCH),
+            "Counting pairs",
+        )
+        return degrees
+
+    def stream(
+        self, function: Callable[[Pairs], Outcome], blocks: NDArray[np.int64] | None = None
+    ) -> Iterator[Outcome]:
+        """List the pairs in batches, and yield what `function` makes of each, in order.
+
+        `function` runs on the threads. `blocks`, in ascending order, restricts the sources. Sources
+        with no target near them may be skipped.
+        """
+        return self.workers.stream(
+            lambda spans: function(_listed(self.batch(spans))),
+            self.plan(_LISTED_PER_BATCH, blocks),
+            "Visiting pairs",
+        )
+
+    def block_pairs(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Count the pairs between blocks, in a search with no `targets`.
+
+        Returns rows of (block, other block, pairs), both ways round and ascending in the first
+        column, and the `degrees`. A very large block has several rows for one other block.
+        """
+        sizes = np.diff(self.sources.starts)
+        block_of = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+        degrees = np.zeros(len(block_of), np.int64)
+
+        def count(spans: NDArray[np.int64]) -> NDArray[np.int64]:
+            batch = self.batch(spans)
+            bounds = batch.runs.bounds[: batch.runs.starts[-1]]
+            most = (block_of[bounds[:, 1] - 1] - block_of[bounds[:, 0]] + 1).sum()
+            links = np.empty((most + 1, 3), np.int64)
+            found = pair_kernels.fill_block_pairs(links, degrees, block_of, room_for(batch), batch)
+            return links[:found]
+
+        plan = self.plan(_COUNTED_PER_BATCH)
+        return np.concatenate(self.workers.map(count, plan, "Counting pairs")), degrees
+
+    def plan(
+        self, distances: int, blocks: NDArray[np.int64] | None = None
+    ) -> list[NDArray[np.int64]]:
+        """Group the sources, as (begin, end) spans, into batches of about so many distances."""
+        blocks = np.arange(len(self._candidates)) if blocks is None else blocks
+        blocks = blocks[self._candidates[blocks] > 0]
+        begins, ends = self.sources.starts[blocks], self.sources.starts[blocks + 1]
+        candidates = self._candidates[blocks]
+        longest = np.maximum(distances // candidates, 1)
+        if np.any(ends - begins > longest):  # cut up the blocks that are more than a batch
+            pieces = -((begins - ends) // longest)
+            block = np.repeat(np.arange(len(blocks)), pieces)
+            piece = np.arange(len(block)) - (np.cumsum(pieces) - pieces)[block]
+            begins, candidates = begins[block] + piece * longest[block], candidates[block]
+            ends = np.minimum(begins + longest[block], ends[block])
+        # Gathering a block's candidates costs as much as a few more sources.
+        batch = np.cumsum((ends - begins + 4) * candidates) // distances
+        edges = [*np.flatnonzero(np.diff(batch, prepend=-1)), len(batch)]
+        spans = np.column_stack([begins, ends])
+        return [spans[first:last] for first, last in pairwise(edges)]
+
+    def batch(self, spans: NDArray[np.int64]) -> Batch:
+        """Prepare one entry of a `plan` for the loops in `pair_kernels`."""
+        runs = self._runs(np.searchsorted(self.sources.starts, spans[:, 0], side="right") - 1)
+        columns = self.sources.columns, self.targets.columns
+        return Batch(spans, runs, *columns, self.period, self.reach**2)
+
+
+def _subdivisions(points: Floats, reach: float, period: Floats) -> int:
+    """Choose how many cells span the reach. Smaller cells hug the ball more closely."""
+    crowding = points_per_cell(points, sparse_grid(points, reach, period)) / _CELL_POINTS
+    return int(np.clip(round(crowding ** (1 / len(period))), 1, _MOST_SUBDIVISIONS))
+
+
+def _add_degrees(degrees: NDArray[np.int64], batch: Batch) -> None:
+    pair_kernels.add_degrees(degrees, room_for(batch), batch)
+
+
+def _listed(batch: Batch) -> Pairs:
+    begins, sizes = batch.spans[:, 0], batch.spans[:, 1] - batch.spans[:, 0]
+    sources = np.arange(sizes.sum()) + np.repeat(begins - (np.cumsum(sizes) - sizes), sizes)
+    most = int(sizes @ run_sizes(batch.runs)) + 1
+    starts = np.zeros(len(sources) + 1, np.int64)
+    targets, squared = np.empty(most, np.int32), np.empty(most)
+    pair_kernels.fill_pairs(starts, targets, squared, room_for(batch), batch)
+    return Pairs(sources, starts, targets[: starts[-1]], squared[: starts[-1]])

@@ -1,0 +1,15 @@
+"""A small, repeatable sample of a cloud, from which scales and extents are judged."""
+
+import numpy as np
+
+from cheeger._core.arrays import Floats
+
+
+def sample_of(points: Floats, size: int) -> Floats:
+    """Return `size` distinct rows, or all of them if there are no more.
+
+    The rows are drawn at random, since every k-th row of a lattice can be a single line.
+    """
+    if len(points) <= size:
+        return points
+    return points[np.random.default_rng(0).choice(len(points), size, replace=False)]

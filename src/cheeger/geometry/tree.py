@@ -1,0 +1,127 @@
+"""A k-d tree in any number of coordinates, with periodic axes."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cheeger._core.arrays import Floats
+from cheeger._core.jit import compiled
+from cheeger._core.workers import Workers
+from cheeger.geometry.blocks import Blocks, bounding_box
+
+#: The most points in a leaf: a few vectors' worth, which cost about as much as one more level.
+LEAF_SIZE = 32
+_PIVOT_SAMPLE = 9  # the median of so many splits a node evenly enough, in one pass
+_POINTS_PER_CHUNK = 1 << 18
+
+
+class Tree(NamedTuple):
+    """Node 0 is the root, and the leaves are the `blocks`.
+
+    Node `i` spans the positions `spans[i, 0]:spans[i, 1]` and lies in the box with corners
+    `boxes[i, 0]` and `boxes[i, 1]`. Its children are `child[i]` and the node after that; a leaf has
+    `child[i] == 0`.
+    """
+
+    blocks: Blocks
+    spans: NDArray[np.int64]
+    child: NDArray[np.int64]
+    boxes: Floats
+    period: Floats
+    depth: int
+
+
+def build_tree(points: Floats, period: Floats, workers: Workers) -> Tree:
+    """Build a tree, level by level, on points that `wrap` has put into their box."""
+    columns, order = points.T.copy(), np.arange(len(points))
+    levels = [np.array([[0, len(points)]])]
+    while len(crowded := levels[-1][levels[-1][:, 1] - levels[-1][:, 0] > LEAF_SIZE]):
+        groups = np.split(crowded, np.flatnonzero(np.diff(crowded[:, 0] // _POINTS_PER_CHUNK)) + 1)
+        levels.append(np.concatenate(workers.map(lambda g: _split(columns, order, g), groups)))
+    spans = np.concatenate(levels)
+    is_parent = spans[:, 1] - spans[:, 0] > LEAF_SIZE
+    child = np.where(is_parent, 2 * np.cumsum(is_parent) - 1, 0)
+    boxes = np.empty((len(spans), 2, len(columns)))
+    _fill_boxes(boxes, columns, spans, child)
+    starts = np.append(np.sort(spans[~is_parent, 0]), len(points))
+    return Tree(Blocks(columns, order, starts), spans, child, boxes, period, len(levels))
+
+
+def _split(
+    columns: Floats, order: NDArray[np.int64], spans: NDArray[np.int64]
+) -> NDArray[np.int64]:
+    """Split each span in two, in place, and return the halves."""
+    halves = np.repeat(spans, 2, axis=0)
+    strays = np.empty(int((spans[:, 1] - spans[:, 0]).max()) + 1, np.uint64)
+    _partition(halves, columns, order, strays)
+    return halves
+
+
+@compiled
+def _partition(
+    halves: NDArray[np.int64], columns: Floats, order: NDArray[np.int64], strays: NDArray[np.uint64]
+) -> None:
+    for left in range(0, len(halves), 2):
+        begin, end = halves[left, 0], halves[left, 1]
+        axis, pivot = _pivot(columns, begin, end)
+        values = columns[axis, begin:end]
+        below = equal = 0
+        for i in range(len(values)):
+            below += values[i] < pivot
+            equal += values[i] == pivot
+        if equal == len(values):  # copies of one point: any split will do
+            halves[left, 1] = halves[left + 1, 0] = (begin + end) // 2
+            continue
+        if abs(2 * (below + equal) - len(values)) < abs(2 * below - len(values)):
+            pivot, below = np.nextafter(pivot, np.inf), below + equal
+        halves[left, 1] = halves[left + 1, 0] = begin + below
+
+        # List the points on the wrong side without a branch; there are as many on each side.
+        count = 0
+        for i in range(len(values)):
+            strays[np.uint64(count)] = begin + i
+            count += (values[i] < pivot) != (i < below)
+        count //= 2
+        for i in range(count):
+            one, other = strays[i], strays[count + i]
+            order[one], order[other] = order[other], order[one]
+            for row in range(len(columns)):
+                columns[row, one], columns[row, other] = columns[row, other], columns[row, one]
+
+
+@compiled(inline=True)
+def _pivot(columns: Floats, begin: int, end: int) -> tuple[int, float]:
+    """Return the axis along which a sample of the span is widest, and the sample's median there."""
+    step = (end - begin) // _PIVOT_SAMPLE
+    first = begin + step // 2
+    widest, width = 0, -1.0
+    for axis in range(len(columns)):
+        least = most = columns[axis, first]
+        for i in range(1, _PIVOT_SAMPLE):
+            # The shift by `i` keeps the sample off a single line of a lattice.
+            value = columns[axis, min(first + i * step + i, end - 1)]
+            least, most = min(least, value), max(most, value)
+        if most - least > width:
+            widest, width = axis, most - least
+    median = -np.inf
+    for i in range(_PIVOT_SAMPLE):
+        value, below = columns[widest, first + i * step], 0
+        for j in range(_PIVOT_SAMPLE):
+            below += columns[widest, first + j * step] < value
+        median = max(median, value if below <= _PIVOT_SAMPLE // 2 else -np.inf)
+    return widest, median
+
+
+@compiled
+def _fill_boxes(
+    boxes: Floats, columns: Floats, spans: NDArray[np.int64], child: NDArray[np.int64]
+) -> None:
+    for node in range(len(spans) - 1, -1, -1):
+        left = child[node]
+        if left == 0:
+            bounding_box(boxes[node, 0], boxes[node, 1], columns, spans[node, 0], spans[node, 1])
+            continue
+        for axis in range(len(columns)):
+            boxes[node, 0, axis] = min(boxes[left, 0, axis], boxes[left + 1, 0, axis])
+            boxes[node, 1, axis] = max(boxes[left, 1, axis], boxes[left + 1, 1, axis])
