@@ -20,6 +20,7 @@ Item = TypeVar("Item")
 
 _COARSEST = 48  # vertices: few enough for many starts, and enough to tell them apart
 _TRUNK_SHARE = 64  # the runs may have this fraction of a large graph's entries to themselves
+_MOST_REPEATS = 64  # of a run's starts, on a graph that needs no coarsening
 _CHILDREN = 4  # in a generation
 _SLACK = 0.5  # of a coarse vertex: an imbalance that finer levels can mend at almost no cost
 
@@ -43,7 +44,7 @@ def good_splits(
     Many cuts of a round or uniform shape are nearly equal, and only finer levels can rank them.
     """
     if graph.n <= _COARSEST:  # the runs would not differ, and starts are cheap
-        starts = effort.starts * max(effort.runs**2 // 2, 1)
+        starts = effort.starts * min(effort.runs**2 // 2 or 1, _MOST_REPEATS)
         return ranked(grow_regions(graph, objective, starts, rng))[: effort.carried]
     shared = max(effort.trunk, len(graph.neighbours) // _TRUNK_SHARE)
     trunk = coarsen(graph, rng, _COARSEST, entries=shared)

@@ -6,6 +6,7 @@ import numpy as np
 
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers
+from cheeger.geometry.box import shortest
 from cheeger.geometry.nearest import as_rows, nearest
 from cheeger.geometry.sampling import sample_of
 
@@ -14,8 +15,10 @@ from cheeger.geometry.sampling import sample_of
 _NEIGHBOURS_PER_LOG = 3.0
 _SPARSE_PARTS = 0.95  # this share of the points should keep a third as many neighbours
 _MOST_MEAN_DEGREE = 20  # times the usual, however uneven the density
+_CHEAP_ENTRIES = 2e6  # unless the graph has no more edge entries than this
 _QUERIES = 1024
-_FEW = 4096  # points, among which the densest parts are judged
+_HITS = 64  # random pairs within a radius, from which to judge it
+_THINNED = 16_384  # points, below which a search is too quick to be worth thinning
 _REMOTE = 1000.0  # widths of the bulk
 
 
@@ -27,15 +30,14 @@ def default_radius(points: Floats, period: Floats, workers: Workers) -> float:
     n = len(points)
     wanted = min(math.ceil(_NEIGHBOURS_PER_LOG * math.log(n)), max(n // 3, 1))
     # A thinned cloud has its k-th neighbours about where the whole has its (k · thinning)-th.
-    thinning = min(max(n // (4 * _FEW), 1), max(wanted // 6, 1))
+    thinning = min(max(n // _THINNED, 1), max(wanted // 6, 1))
     rank = round(wanted / thinning)
     distances = _neighbour_distances(sample_of(points, n // thinning), rank, period, workers)
     typical = np.median(distances[:, -1])
     radius = max(typical, np.quantile(distances[:, (rank - 1) // 3], _SPARSE_PARTS))
-    most = _MOST_MEAN_DEGREE * wanted * min(n, _FEW) / n  # neighbours among the few
-    if radius > typical and most < _FEW / 32:
-        pairs = _neighbour_distances(sample_of(points, _FEW), _FEW // 16, period, workers)
-        radius = max(min(radius, np.sort(pairs, axis=None)[int(most * len(pairs))]), typical)
+    most = max(_MOST_MEAN_DEGREE * wanted, _CHEAP_ENTRIES / n)
+    if radius > typical and most < n:
+        radius = max(min(radius, _joining(points, most / n, period)), typical)
     return float(min(radius, period.min() / 2))
 
 
@@ -57,3 +59,10 @@ def remote_points(points: Floats, reach: float, fewer_than: int) -> Flags | None
 def _neighbour_distances(points: Floats, count: int, period: Floats, workers: Workers) -> Floats:
     queries = as_rows(sample_of(points, _QUERIES))
     return nearest(as_rows(points), count + 1, workers, queries, period).distances[:, 1:]
+
+
+def _joining(points: Floats, share: float, period: Floats) -> float:
+    """Estimate the radius that joins the given share of all pairs."""
+    first, second = np.random.default_rng(0).integers(len(points), size=(2, int(_HITS / share)))
+    lengths = np.linalg.norm(shortest(points[first] - points[second], period), axis=1)
+    return float(np.quantile(lengths, share))
