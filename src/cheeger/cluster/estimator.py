@@ -64,8 +64,8 @@ class CheegerClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         "ratio" is Σ Cut(A) / |A|, and "normalized" is Σ Cut(A) / vol(A), with the sum of degrees.
     min_size : float or "auto", default="auto"
         The least fraction of the points in a cluster. Smaller components and outliers are set
-        aside, then labelled as by `predict`. "auto" is 0.08 / k, but at most 0.02. With 0, nothing
-        is set aside.
+        aside, then labelled as by `predict`. "auto" is 0.08 / k for "cheeger", but at most 0.02,
+        and 0.02 / k for the other objectives. With 0, nothing is set aside.
     max_clusters : int, default=30
         The most clusters that `n_clusters="auto"` considers.
     effort : {"fast", "default", "best"}, default="default"

@@ -15,8 +15,10 @@ from cheeger.partition.multiway.search import EFFORTS
 from cheeger.partition.multiway.solve import ASIDE, Problem, multiway_cut, objective_value
 
 # By default a cluster holds this share of an average one, so that sizes may differ by over 10 to 1,
-# but it never needs more than the second share of all the points.
-_LEAST_OF_AVERAGE, _LEAST_OF_ALL = 0.08, 0.02
+# or more for the objectives that are chosen to find small clusters. It never needs more than the
+# second share of all the points.
+_LEAST_OF_AVERAGE = {"cheeger": 0.08, "ratio": 0.02, "normalized": 0.02}
+_LEAST_OF_ALL = 0.02
 _OUTLIERS_PER_LEAST = 2.0  # outliers may number so many times the least cluster
 _MOST_OUTLIERS = 0.05
 
@@ -34,7 +36,7 @@ class Request(NamedTuple):
 
     def problem(self, k: int) -> Problem:
         """Return what to ask of the solver for `k` clusters."""
-        default = min(_LEAST_OF_AVERAGE / k, _LEAST_OF_ALL)
+        default = min(_LEAST_OF_AVERAGE[self.objective] / k, _LEAST_OF_ALL)
         return Problem(k, self.objective, default if self.min_size is None else self.min_size)
 
 

@@ -9,7 +9,6 @@ from cheeger._core.arrays import Floats, Integers
 from cheeger._core.workers import chunks
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.nearest import Rows
-from cheeger.graph.convert import to_scipy
 from cheeger.graph.csr import Graph
 
 #: The vertex of a row that has no weight.
@@ -67,15 +66,11 @@ def affinity_of_rows(graph: Graph, vertices: Vertices, weights: Floats) -> Any:
 
     A copy is joined to the first copy of each neighbour, since all pairs could be too many.
     """
-    shape = len(weights), graph.n
-    rows = np.flatnonzero(vertices.of != NO_VERTEX)
-    shares = weights[rows] / vertices.masses[vertices.of[rows]]
-    spread = scipy.sparse.csr_matrix((shares, (rows, vertices.of[rows])), shape)
-    matrix = scipy.sparse.csr_matrix(to_scipy(graph))
-    onto_first = (spread @ matrix).tocsr()
-    columns = vertices.first[onto_first.indices]
-    half = scipy.sparse.csr_matrix((onto_first.data, columns, onto_first.indptr), (shape[0],) * 2)
-    transposed = half.T.tocsr()  # with sorted rows
-    if len(rows) == graph.n:  # no copies, so that it is symmetric already
-        return transposed
-    return (transposed + transposed.T) / 2
+    n = len(weights)
+    rows = graph.weights, vertices.first.astype(np.int32)[graph.neighbours], graph.starts
+    matrix = scipy.sparse.csr_matrix(rows, (graph.n, n))[vertices.of]
+    if n == graph.n:
+        return matrix
+    shares = weights / vertices.masses[vertices.of]  # zero for a row with no vertex
+    matrix.data *= np.repeat(shares / 2, np.diff(matrix.indptr))
+    return matrix + matrix.T  # a sum keeps no zeros

@@ -39,6 +39,12 @@ class Ladder(NamedTuple):
         """The coarsest graph."""
         return self.levels[-1].graph if self.levels else self.graph
 
+    def split(self, vertices: int) -> tuple["Ladder", "Ladder"]:
+        """Cut the ladder in two at its first graph with no more than `vertices` vertices."""
+        graphs = [self.graph, *(level.graph for level in self.levels)]
+        depth = sum(graph.n > vertices for graph in graphs[:-1])
+        return Ladder(self.graph, self.levels[:depth]), Ladder(graphs[depth], self.levels[depth:])
+
 
 def coarse_size(k: int) -> int:
     """Return how many vertices are few enough to regroup into `k` parts."""

@@ -26,13 +26,13 @@ class Effort(NamedTuple):
     generations: int
     trials: int  # splits and merges tried for each part
     vertices: int  # a larger graph is coarsened once, for all the runs
-    cycles: int  # descents of the whole graph, the first of which mixes the runs
+    cycles: int  # further descents of the whole graph
 
 
 EFFORTS = {
-    "fast": Effort(runs=1, generations=1, trials=3, vertices=3000, cycles=1),
-    "default": Effort(runs=6, generations=1, trials=5, vertices=12_000, cycles=2),
-    "best": Effort(runs=8, generations=4, trials=16, vertices=100_000, cycles=5),
+    "fast": Effort(runs=1, generations=1, trials=3, vertices=3000, cycles=0),
+    "default": Effort(runs=6, generations=1, trials=5, vertices=12_000, cycles=1),
+    "best": Effort(runs=8, generations=4, trials=16, vertices=100_000, cycles=4),
 }
 
 # A small graph has few cuts worth finding, so the default gives it a run for so many vertices.
@@ -52,22 +52,21 @@ def search(
     task = Task(objective, k, effort.trials)
     if effort.generations == 1:
         runs = min(effort.runs, max(graph.n // _VERTICES_PER_RUN, 1))
-        effort = effort._replace(runs=runs, cycles=min(effort.cycles, runs))
-    trunk = ladder(graph, k, max(effort.vertices, 4 * coarse_size(k)), rng)
-    pool = _runs(trunk.top, task, effort.runs, rng, workers)
-    for generation in range(1, effort.generations):
+        effort = effort._replace(runs=runs, cycles=min(effort.cycles, runs - 1))
+    trunk, crown = valley_ladder(graph, k, rng).split(max(effort.vertices, 4 * coarse_size(k)))
+    pool = [descend(crown, task, rng)]
+    if effort.runs > 1:  # merging the vertices themselves finds small, tight parts
+        pool.append(refine_down(Ladder(trunk.top, []), task, agglomerate(trunk.top, objective, k)))
+    for generation in range(effort.generations):
         workers.report("Cutting", generation / effort.generations)
-        best = _mix(trunk.top, task, pool, rng)
-        pool = [best, *_runs(trunk.top, task, effort.runs, rng, workers)]
-    if trunk.levels:
-        pool = [refine_down(trunk, task, _mix(trunk.top, task, pool, rng))]
-    elif effort.runs > 1:  # merging the vertices themselves finds small, tight parts
-        pool.append(refine_down(Ladder(graph, []), task, agglomerate(graph, objective, k)))
-    pool.append(descend(valley_ladder(graph, k, rng), task, rng))
+        pool = [
+            _mix(trunk.top, task, pool + _runs(trunk.top, task, effort.runs, rng, workers), rng)
+        ]
+    labels = refine_down(trunk, task, pool[0])
     for _ in range(effort.cycles):
-        pool = [_mix(graph, task, pool, rng)]
+        labels = _mix(graph, task, [labels], rng)
     workers.report("Cutting", 1.0)
-    return pool[0]
+    return labels
 
 
 def _runs(
