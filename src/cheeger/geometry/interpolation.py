@@ -1,0 +1,141 @@
+"""Extending values on a cloud to a smooth function of space."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cheeger._core.arrays import Floats
+from cheeger._core.validation import as_points, as_positive, as_values
+from cheeger._core.workers import Workers
+from cheeger.geometry.box import Box, wrap
+from cheeger.geometry.density import local_volumes, radius_for_degree
+from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
+from cheeger.geometry.duplicates import find_copies
+from cheeger.geometry.grid import GRID_AXES, sort_into_cells, sparse_grid
+from cheeger.geometry.kernels import KERNELS, ball_volume
+from cheeger.geometry.pair_sums import Neighbourhood, Sites, pair_sums
+from cheeger.geometry.queries import nearest
+from cheeger.geometry.sampling import sample_of
+from cheeger.geometry.tree import Tree, build_tree
+
+_GAUSSIAN = KERNELS["gaussian"]
+_PROBES = 256
+_VOLUME_NEIGHBOURS = 6  # few, so that a point's volume is close to that of its Voronoi cell
+_POOLED_PER_SCALE = 3  # pooling in cells this fine narrows the Gaussian by under 0.5%
+
+
+@dataclass(frozen=True, eq=False)
+class Interpolant:
+    """The function that `interpolate` returns. Call it on points of shape (m, D)."""
+
+    scale: float
+    _sites: Sites = field(repr=False)
+    _tree: Tree = field(repr=False)
+    _values: Floats = field(repr=False)
+    _domain: Box | None = field(repr=False)
+    _n_jobs: int | None = field(repr=False)
+
+    def __call__(self, points: ArrayLike) -> Floats:
+        queries, workers = as_points(points), Workers(self._n_jobs)
+        if queries.shape[1] != len(self._tree.period):
+            raise ValueError(
+                f"points must have shape (m, {len(self._tree.period)}), like the cloud; "
+                f"got shape {np.shape(points)}."
+            )
+        queries, period = wrap(queries, self._domain)
+        around = Neighbourhood(_GAUSSIAN, self.scale, _GAUSSIAN.support * self.scale, period)
+        zeros = np.zeros(len(queries))
+        sums = pair_sums(Sites(queries, zeros, zeros), self._sites, around, workers)
+        far = sums.mass == 0
+        values = sums.moment / np.where(far, 1, sums.mass)
+        values[far] = self._values[nearest(self._tree, queries[far], 1, workers)[0][:, 0]]
+        return values
+
+
+def interpolate(
+    points: ArrayLike,
+    values: ArrayLike,
+    *,
+    scale: float | None = None,
+    dim: int | None = None,
+    domain: Box | None = None,
+    n_jobs: int | None = None,
+) -> Interpolant:
+    """Extend values on a cloud to a smooth function.
+
+    Each value is spread over the volume vⱼ that its point stands for, and the result is smoothed
+    with a Gaussian φ of standard deviation a::
+
+        Iₐu(x) = Σ φ(|x − xⱼ|) vⱼ uⱼ / Σ φ(|x − xⱼ|) vⱼ
+
+    Further than 4a from every point, it is the value of the nearest one.
+
+    Parameters
+    ----------
+    points : array-like of shape (n, D)
+    values : array-like of shape (n,)
+        Numbers or booleans. Copies of a point share their mean.
+    scale : float, optional
+        a. By default it is about the distance from a point to the next.
+    dim : int, optional
+        The intrinsic dimension of the points. It is estimated when omitted.
+    domain : Box, optional
+        Gives the periodic axes.
+    n_jobs : int, optional
+        Threads; by default one for each core.
+
+    Returns
+    -------
+    Interpolant
+        Maps new points of shape (m, D) to values of shape (m,). Its `scale` is a.
+
+    References
+    ----------
+    "From graph cuts to isoperimetric inequalities: Convergence rates of Cheeger cuts on data
+    clouds", equation 4.7.
+
+    Examples
+    --------
+    >>> points = np.random.default_rng(0).random((5000, 2))
+    >>> left = interpolate(points, points[:, 0] < 0.5, scale=0.05)
+    >>> left([[0.2, 0.5], [0.5, 0.5], [0.8, 0.5]]).round(1)
+    array([1. , 0.5, 0. ])
+    """
+    cloud, period = wrap(as_points(points), domain)
+    known, workers = as_values(values, len(cloud)), Workers(n_jobs)
+    copies = find_copies(cloud)
+    cloud, known = cloud[copies.first], np.bincount(copies.inverse, known) / copies.counts
+    tree = build_tree(cloud, period, workers)
+    dim = as_dimension(dim, cloud) or intrinsic_dimension(cloud, period, workers, tree)
+    spacing = radius_for_degree(tree, sample_of(cloud, _PROBES), 1, dim, workers) or 1.0
+    # A Gaussian's mass lies at √dim standard deviations.
+    width = spacing / math.sqrt(dim) if scale is None else as_positive(scale, "scale")
+    sites = Sites(cloud, known, _relative_volumes(tree, dim, spacing, width, workers))
+    if len(period) <= GRID_AXES and width > _POOLED_PER_SCALE * spacing:
+        sites = _pooled(sites, width / _POOLED_PER_SCALE, period)
+    return Interpolant(width, sites, tree, known, domain, n_jobs)
+
+
+def _relative_volumes(
+    tree: Tree, dim: int, spacing: float, width: float, workers: Workers
+) -> Floats:
+    """Return volumes in units of the typical one. An outlier's ends where the Gaussian does."""
+    if dim > GRID_AXES + 2 or len(tree.blocks.order) == 1:  # there the estimates are mostly noise
+        return np.ones(len(tree.blocks.order))
+    volumes = local_volumes(tree, dim, workers, _VOLUME_NEIGHBOURS) / ball_volume(dim)
+    return np.minimum(volumes, (2 * width) ** dim) / spacing**dim
+
+
+def _pooled(sites: Sites, width: float, period: Floats) -> Sites:
+    """Replace the sites of each cell by their centre of mass, so that a wide scale stays cheap."""
+    blocks = sort_into_cells(sites.points, sparse_grid(sites.points, width, period)).blocks
+    # A key is shared by the two ends of a periodic axis and by wrapped outliers: part those.
+    is_first = np.append(True, np.abs(np.diff(blocks.columns)).max(axis=0) > 2 * width)
+    is_first[blocks.starts[:-1]] = True
+    masses, firsts = sites.masses[blocks.order], np.flatnonzero(is_first)
+    totals = np.add.reduceat(masses, firsts)
+    centres = np.add.reduceat(blocks.columns * masses, firsts, axis=1) / totals
+    means = np.add.reduceat(sites.values[blocks.order] * masses, firsts) / totals
+    return Sites(np.ascontiguousarray(centres.T), means, totals)
