@@ -89,3 +89,12 @@ def test_unequal_cliques(effort):
 def test_every_part_reaches_min_size(min_size):
     adjacency, _ = chain_of_cliques([4, 60, 4, 52])
     assert np.bincount(solve(adjacency, Problem(4, "ratio", min_size))).min() >= min_size * 120
+
+
+def test_even_parts_are_found_where_most_edges_are_noise():
+    rng, n, k = np.random.default_rng(0), 8000, 4
+    ends = rng.integers(n, size=(2, 15 * n))
+    ends[1] += (ends[0] % k - ends[1] % k) * (rng.random(15 * n) < 0.4)
+    adjacency = scipy.sparse.csr_array((np.ones(15 * n), tuple(ends)), shape=(n, n))
+    labels = solve(adjacency, Problem(k, "cheeger", 0.02))
+    assert all(np.bincount(labels[group::k]).max() > 0.95 * n / k for group in range(k))

@@ -16,7 +16,7 @@ _COARSE_PER_PART, _LEAST_COARSE = 12, 60  # vertices; coarsening stops at or bel
 _PASSES = 8
 _LEAST_PATIENCE, _MOST_PATIENCE = 10, 400
 _VERTICES_PER_PATIENCE = 100
-# Trials cost in proportion to the parts squared. This holds a batch of them to a fraction of a second.
+# Trials cost in proportion to the parts squared. This holds a batch to well under a second.
 _MOST_TRIAL_EDGES = 1 << 25
 
 

@@ -19,12 +19,14 @@ class Objective(NamedTuple):
     """The sum over the parts of Cut(A) / min(slope |A|, ceiling − |A|).
 
     A part that holds fewer than `least` input vertices also pays a fine, of one to two `fine`s.
+    Where the two sizes in the minimum are within `bevel` of each other, its corner is rounded off.
     """
 
     slope: float
     ceiling: float
     least: float = 0.0
     fine: float = 0.0
+    bevel: float = 0.0
 
 
 class Parts(NamedTuple):
@@ -57,7 +59,10 @@ def as_parts(graph: Graph, labels: Integers, room: int) -> Parts:
 @compiled
 def cost(objective: Objective, cut: float, size: float, count: float) -> float:
     """Return one part's term of the objective."""
-    balance = min(objective.slope * size, objective.ceiling - size)
+    inside, outside = objective.slope * size, objective.ceiling - size
+    balance, into_bevel = min(inside, outside), objective.bevel - abs(inside - outside)
+    if into_bevel > 0:
+        balance -= into_bevel**2 / (4 * objective.bevel)
     term = cut / balance if cut > 0 and balance > 0 else 0.0
     if count < objective.least:
         term += objective.fine * (2 - count / objective.least)

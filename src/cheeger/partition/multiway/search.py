@@ -37,6 +37,9 @@ EFFORTS = {
 
 # A small graph has few cuts worth finding, so the default gives it a run for so many vertices.
 _VERTICES_PER_RUN = 600
+# At the Cheeger objective's corner, where parts are even, every single move is uphill and
+# refinement sticks. So the corner is rounded until the end, over this share of an even part.
+_BEVEL = 0.1
 LEAST_FOR_THREADS = 4000  # vertices; below that a run is mostly Python, and holds the GIL
 
 
@@ -49,7 +52,8 @@ def search(
     workers: Workers,
 ) -> Indices:
     """Return labels of `k` non-empty parts, for a graph with at most `k` components."""
-    task = Task(objective, k, effort.trials)
+    exact = Task(objective, k, effort.trials)
+    task = exact._replace(objective=objective._replace(bevel=_BEVEL * graph.sizes.sum()))
     if effort.generations == 1:
         runs = min(effort.runs, max(graph.n // _VERTICES_PER_RUN, 1))
         effort = effort._replace(runs=runs, cycles=min(effort.cycles, runs - 1))
@@ -64,9 +68,9 @@ def search(
         ]
     labels = refine_down(trunk, task, pool[0])
     for _ in range(effort.cycles):
-        labels = _mix(graph, task, [labels], rng)
+        labels = _mix(graph, exact, [labels], rng)
     workers.report("Cutting", 1.0)
-    return labels
+    return labels if effort.cycles else refine_down(Ladder(graph, []), exact, labels)
 
 
 def _runs(
