@@ -97,6 +97,14 @@ def test_a_periodic_strip_is_cut_twice(strip, strip_cut):
     assert 1.8 < result.value / strip_cut.value < 2.4
 
 
+@pytest.mark.parametrize("n", [2, 3, 5, 20])
+@pytest.mark.parametrize("kernel", ["indicator", "gaussian"])
+def test_a_handful_of_points(strip, n, kernel):
+    result = cut(strip[:n], kernel=kernel)
+    assert result.optimal
+    assert result.sizes[0] >= 1
+
+
 def test_a_line_needs_no_square_array():
     result = cut(np.arange(57_600), radius=2)
     assert (result.cut_size, result.sizes) == (3, (28_800, 28_800))

@@ -58,12 +58,15 @@ def whole_graph(proximity: Proximity) -> Quotient:
     return Quotient(_assemble(parts, proximity.n, proximity.n), groups, degrees)
 
 
-def loose_cells(search: PairSearch) -> Flags:
-    """Mark the cells that cannot stand as one vertex, being disconnected inside or crowded."""
+def loose_cells(search: PairSearch, reach: float | None = None) -> Flags:
+    """Mark the cells that cannot stand as one vertex, being disconnected inside or crowded.
+
+    Points are connected within `reach`, by default that of the search.
+    """
     sizes = np.diff(search.sources.starts)
     loose: Flags = sizes > _CROWDED * sizes.sum()
     _mark_disconnected(
-        loose, search.sources, search.period, search.reach**2, np.arange(sizes.max())
+        loose, search.sources, search.period, (reach or search.reach) ** 2, np.arange(sizes.max())
     )
     return loose
 

@@ -95,7 +95,8 @@ def _stored(proximity: Proximity) -> Quotient:
 def _by_cells(proximity: Proximity) -> Quotient:
     search = proximity.search
     _require_room(search.distances, _MOST_DISTANCES, _DISTANCES_PER_POINT, proximity)
-    loose = loose_cells(search)
+    # At the very edge of its support, a kernel may be zero.
+    loose = loose_cells(search, search.reach * (1 if proximity.weigh is None else 1 - 1e-6))
     within_loose = (np.diff(search.sources.starts)[loose] ** 2).sum()
     _require_room(within_loose, _MOST_STORED, _STORED_DEGREE, proximity)
     return cell_quotient(proximity, loose)

@@ -1,6 +1,5 @@
 """The best two-way cut of points or of a graph."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from numbers import Real
@@ -12,7 +11,8 @@ from cheeger._core.arrays import Floats, Seed
 from cheeger._core.validation import as_count, as_points, as_positive, require_choice
 from cheeger._core.workers import Progress, Workers
 from cheeger.geometry.box import Box, wrap
-from cheeger.geometry.pairs import reach_of
+from cheeger.geometry.dimension import as_dimension
+from cheeger.geometry.kernels import INDICATOR, KernelLike, as_kernel
 from cheeger.graph.convert import as_graph, is_graph, node_names
 from cheeger.graph.csr import Graph, cut_weight
 from cheeger.partition.answer import KEPT, as_cut, solve_rows, with_remote
@@ -39,7 +39,7 @@ def cut(
     objective: str = "cheeger",
     radius: float | None = None,
     n_neighbors: int | None = None,
-    kernel: str | Callable[[Floats], Floats] = "indicator",
+    kernel: KernelLike = "indicator",
     min_size: float = 0.01,
     effort: str = "default",
     gamma: float | None = None,
@@ -103,35 +103,22 @@ def cut(
     """
     task = _as_task(objective, min_size, effort, gamma)
     workers, generator = Workers(n_jobs, progress), np.random.default_rng(rng)
-    shaped = None if isinstance(kernel, str) and kernel == "indicator" else kernel
+    shaped = None if as_kernel(kernel) is INDICATOR else kernel
     if is_graph(data):
         for_points = {"radius": radius, "n_neighbors": n_neighbors, "dim": dim, "domain": domain}
         _require_unset(for_points | {"kernel": shaped}, "`data` is a graph")
         return replace(_cut_graph(as_graph(data), task, generator, workers), nodes=node_names(data))
 
-    given = as_points(data, "data")
+    given = as_points(data, "data").copy()  # the result outlives the caller's array
     points, period = wrap(given, domain)
-    if dim is not None:
-        dim = as_count(dim, "dim", most=points.shape[1])
+    dim = as_dimension(dim, points)
     if n_neighbors is not None:
         _require_unset({"radius": radius, "kernel": shaped}, "`n_neighbors` is given")
         n_neighbors = as_count(n_neighbors, "n_neighbors")
-    if radius is not None:
-        radius = as_positive(radius, "radius")
-    points = points.copy() if points is given else points  # the result outlives the caller's array
-    result = _cut_points(
-        points, Joining(period, n_neighbors), radius, kernel, task, generator, workers
-    )
-    return replace(
-        result,
-        points=points if np.isinf(period).all() else given.copy(),
-        domain=domain,
-        _dim=partial(_dimension, dim, points, period),
-    )
-
-
-def _dimension(dim, points, period):
-    return dim or 2
+    radius = None if radius is None else as_positive(radius, "radius")
+    joining = Joining(period, n_neighbors, radius, as_kernel(kernel))
+    result = _cut_points(points, joining, task, generator, workers)
+    return replace(result, points=given, domain=domain, _dim=dim)
 
 
 def _cut_graph(graph: Graph, task: Task, rng: np.random.Generator, workers: Workers) -> Cut:
@@ -152,25 +139,19 @@ def _cut_graph(graph: Graph, task: Task, rng: np.random.Generator, workers: Work
 
 
 def _cut_points(
-    points: Floats,
-    joining: Joining,
-    radius: float | None,
-    kernel: Any,
-    task: Task,
-    rng: np.random.Generator,
-    workers: Workers,
+    points: Floats, joining: Joining, task: Task, rng: np.random.Generator, workers: Workers
 ) -> Cut:
     least, by_degree = task.least_count(len(points)), task.objective in BY_DEGREE
     remote = None
     if joining.n_neighbors is None and np.isinf(joining.period).all():
-        remote = remote_points(points, radius or 0.0, least)
+        remote = remote_points(points, (joining.radius or 0) * joining.kernel.support, least)
     bulk = points if remote is None else points[~remote]
     distinct = distinct_points(bulk)
     if len(distinct.points) < 2:
         raise ValueError(f"data must have two distinct points to cut; its {len(bulk):,} are one.")
-    if joining.n_neighbors is None:
-        radius = radius or default_radius(distinct.points, joining.period, workers)
-        joining = joining._replace(reach=reach_of(radius, distinct.points, joining.period))
+    if joining.n_neighbors is None and joining.radius is None:
+        radius = default_radius(distinct.points, joining.period, joining.kernel, workers)
+        joining = joining._replace(radius=radius)
     prepared = from_points(distinct, joining, by_degree, workers)
     task = _with_gamma(task, prepared.graph)._replace(min_size=least / len(bulk))
     rows = solve_rows(prepared, task, rng, workers)
@@ -183,7 +164,9 @@ def _cut_points(
             points, rows.side, aside, rows.strays[aside], joining.period, workers
         )
     bound = partial(bound_for_points, points, ~aside, joining, task)
-    return replace(as_cut(rows, task, bound), radius=radius, n_neighbors=joining.n_neighbors)
+    return replace(
+        as_cut(rows, task, bound), radius=joining.radius, n_neighbors=joining.n_neighbors
+    )
 
 
 def _as_task(objective: str, min_size: float, effort: str, gamma: float | None) -> Task:

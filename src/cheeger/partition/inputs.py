@@ -1,6 +1,6 @@
 """Turning a graph or points into what the solver takes."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +8,8 @@ import numpy as np
 from cheeger._core.arrays import Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.geometry.duplicates import find_copies
+from cheeger.geometry.kernels import INDICATOR, Kernel
+from cheeger.geometry.pairs import reach_of
 from cheeger.graph.csr import Graph, degrees
 from cheeger.graph.knn import knn_graph
 from cheeger.partition.cloud import Cloud, Weighting, radius_graph
@@ -24,16 +26,18 @@ class Prepared(NamedTuple):
 
     def row_sizes(self) -> Floats:
         """Return each row's share of its vertex's size."""
+        if np.array_equal(self.graph.sizes, self.graph.counts):
+            return np.broadcast_to(1.0, len(self.vertices))
         return (self.graph.sizes / self.graph.counts)[self.vertices]
 
 
 class Joining(NamedTuple):
-    """How points are joined: to their `n_neighbors` nearest if given, or else within `reach`."""
+    """How points are joined: to their `n_neighbors` nearest if given, or else by `radius`."""
 
     period: Floats
     n_neighbors: int | None = None
-    reach: float = 0.0
-    weigh: Callable[[Floats], Floats] | None = None
+    radius: float | None = None
+    kernel: Kernel = INDICATOR
 
 
 class Distinct(NamedTuple):
@@ -79,16 +83,18 @@ def from_points(
     if by_degree:
         sizes = np.zeros(len(points))
         if counts is not None:
-            sizes += counts * (counts - 1) * (joining.weigh(np.zeros(1)) if joining.weigh else 1)
+            sizes += counts * (counts - 1) * joining.kernel.profile(np.zeros(1))
     graph: Graph | Cloud
     vertices = np.arange(len(points))
-    if joining.n_neighbors is None:
-        weighting = Weighting(joining.weigh, counts, counts, sizes, by_degree)
-        graph, order = radius_graph(
-            points, joining.reach, joining.period, weighting, workers, store
-        )
+    if joining.radius is not None:
+        kernel, radius = joining.kernel, joining.radius
+        weigh = None if kernel == INDICATOR else partial(kernel.weights, radius=radius)
+        weighting = Weighting(weigh, counts, counts, sizes, by_degree)
+        reach = reach_of(radius * kernel.support, points, joining.period)
+        graph, order = radius_graph(points, reach, joining.period, weighting, workers, store)
         vertices[order] = vertices.copy()
     else:
+        assert joining.n_neighbors is not None
         graph = knn_graph(points, joining.n_neighbors, workers, joining.period)
         if counts is not None:
             weights = np.repeat(counts, np.diff(graph.starts)) * counts[graph.neighbours]

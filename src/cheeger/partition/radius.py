@@ -7,6 +7,7 @@ import numpy as np
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import shortest
+from cheeger.geometry.kernels import Kernel
 from cheeger.geometry.nearest import as_rows, nearest
 from cheeger.geometry.sampling import sample_of
 
@@ -16,13 +17,14 @@ _NEIGHBOURS_PER_LOG = 3.0
 _SPARSE_PARTS = 0.95  # this share of the points should keep a third as many neighbours
 _MOST_MEAN_DEGREE = 20  # times the usual, however uneven the density
 _CHEAP_ENTRIES = 2e6  # unless the graph has no more edge entries than this
+_TAIL = 2.0  # how far a wide kernel may reach, in the radii that the indicator would get
 _QUERIES = 1024
 _HITS = 64  # random pairs within a radius, from which to judge it
 _THINNED = 16_384  # points, below which a search is too quick to be worth thinning
 _REMOTE = 1000.0  # widths of the bulk
 
 
-def default_radius(points: Floats, period: Floats, workers: Workers) -> float:
+def default_radius(points: Floats, period: Floats, kernel: Kernel, workers: Workers) -> float:
     """Return a radius that gives a typical one of some distinct points 3 ln n neighbours.
 
     It is larger where that would shatter the sparse parts of an uneven cloud.
@@ -38,7 +40,8 @@ def default_radius(points: Floats, period: Floats, workers: Workers) -> float:
     most = max(_MOST_MEAN_DEGREE * wanted, _CHEAP_ENTRIES / n)
     if radius > typical and most < n:
         radius = max(min(radius, _joining(points, most / n, period)), typical)
-    return float(min(radius, period.min() / 2))
+    # A kernel's tail adds pairs but little weight: keep its cost near that of the indicator.
+    return float(min(radius * min(_TAIL / kernel.support, 1), period.min() / 2 / kernel.support))
 
 
 def remote_points(points: Floats, reach: float, fewer_than: int) -> Flags | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,10 @@ from numpy.typing import ArrayLike
 
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.results import json_ready
-from cheeger.geometry.box import Box
+from cheeger._core.workers import Workers
+from cheeger.geometry.box import Box, wrap
+from cheeger.geometry.dimension import intrinsic_dimension
+from cheeger.geometry.interpolation import interpolate
 
 _SUMMARY = (
     *("value", "objective", "gamma", "cut_size", "sizes", "optimal"),
@@ -63,19 +66,21 @@ class Cut:
     set_aside: Flags
     optimal: bool
     note: str
-    _bound: Callable[[], float] = field(repr=False)
+    _bound: Callable[[], float]
     gamma: float | None = None
     radius: float | None = None
     n_neighbors: int | None = None
     points: Floats | None = None
     domain: Box | None = None
     nodes: tuple[Any, ...] | None = None
-    _dim: Callable[[], int] | None = field(default=None, repr=False)
+    _dim: int | None = None
 
     @cached_property
     def dim(self) -> int | None:
         """The intrinsic dimension of the points, as given or as estimated. None for a graph."""
-        return None if self._dim is None else self._dim()
+        if self._dim is not None or self.points is None:
+            return self._dim
+        return intrinsic_dimension(*wrap(self.points, self.domain), Workers(1))
 
     @property
     def rescaled(self) -> float | None:
@@ -129,7 +134,5 @@ class Cut:
 
     @cached_property
     def _interpolant(self) -> Callable[[ArrayLike], Floats]:
-        from cheeger.geometry.interpolation import interpolate
-
         assert self.points is not None
-        return interpolate(self.points, self.labels, domain=self.domain)
+        return interpolate(self.points, self.labels, dim=self._dim, domain=self.domain)
