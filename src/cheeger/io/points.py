@@ -63,6 +63,14 @@ class Cloud:
         rows = chosen if self.rows is None else self.rows[chosen]
         return replace(self, points=self.points[chosen], coded=coded, rows=rows)
 
+    def without_flat_axes(self) -> "Cloud":
+        """Drop the coordinates that never change, such as the z of one slice."""
+        axes = [at for at, column in enumerate(self.points.T) if np.any(column != column[0])]
+        if len(axes) in (0, len(self.columns)):
+            return self
+        columns, box = tuple(self.columns[axis] for axis in axes), _box_along(self.box, axes)
+        return replace(self, points=self.points[:, axes], columns=columns, box=box)
+
     def __repr__(self) -> str:
         return f"Cloud({len(self.points):,} points, columns={self.columns}, label={self.label!r})"
 
@@ -80,7 +88,7 @@ class PointFile:
     skip_incomplete: bool = False
     labelled: bool = field(default=False, kw_only=True)
 
-    def clouds(self, path: Location, by: str | int | None = None) -> Generator[Cloud]:
+    def clouds(self, path: Location, by: str | int | None = None) -> Generator[Cloud, None, None]:
         """Yield each frame, or each group of rows, before `completed` has checked it."""
         source, samples = as_source(path, self.format), as_count(self.samples, "samples")
         for table in read_tables(source, self.key, self.decimal, samples):
@@ -175,13 +183,14 @@ def read_frames(path: Location, *, by: str | int | None = None, **choices: Any) 
 def _groups(table: Table, choice: Choice) -> Iterator[Cloud]:
     texts = [column for column in (choice.label, choice.by) if column is not None]
     points, coded = table.fetch(choice.axes, texts)
+    table.length = len(points)
     cloud = Cloud(
         points,
         tuple(table.names[axis] for axis in choice.axes),
         None if choice.label is None else table.names[choice.label],
         None if choice.label is None else merge_spellings(coded[0], numbers=True),
         table,
-        _box_along(table, choice.axes),
+        _box_along(table.box, choice.axes),
         table.frame,
     )
     if choice.by is None:
@@ -203,8 +212,7 @@ def _groups(table: Table, choice: Choice) -> Iterator[Cloud]:
             yield replace(cloud.take(rows), name=name)
 
 
-def _box_along(table: Table, axes: Sequence[int]) -> Box | None:
-    box = table.box
+def _box_along(box: Box | None, axes: Sequence[int]) -> Box | None:
     if box is None or max(axes) >= len(box.low):
         return None
     return Box(*(np.take(part, axes) for part in (box.low, box.high, box.periodic)))

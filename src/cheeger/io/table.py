@@ -26,6 +26,8 @@ class Table(ABC):
         The coordinates and the classes, where the format says which columns they are.
     box, frame
         The box of a simulation, and the number or time step of its frame.
+    length : int
+        The number of rows, once some columns have been read.
     notes : list of str
         What a reader of the result should know about how the file was read.
     """
@@ -37,6 +39,7 @@ class Table(ABC):
         self.label: int | None = None
         self.box: Box | None = None
         self.frame: int | None = None
+        self.length = 0
         self.notes: list[str] = []
 
     @abstractmethod

@@ -1,6 +1,7 @@
 """Writing tables, boundaries and partitions, each whole or not at all."""
 
 import contextlib
+import glob
 import json
 import os
 import re
@@ -9,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import duckdb
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -109,8 +111,6 @@ class TableWriter:
 
     def _joined(self, connection: Any) -> Any:
         """Return the rows of all the parts, with columns matched by name and made safe."""
-        import glob
-
         runs: list[tuple[list[str], list[str]]] = []
         for part, names in self._parts:
             if not runs or runs[-1][1] != names:
@@ -128,8 +128,6 @@ class TableWriter:
 
 
 def _presented(rows: Any, names: Sequence[str], *, spreadsheet: bool) -> Any:
-    import duckdb
-
     if spreadsheet:
         names = [f"'{name}" if re.search(_FORMULA, name) else name for name in names]
     columns = []

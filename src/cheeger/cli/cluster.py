@@ -1,0 +1,87 @@
+"""`cheeger cluster`."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+import cheeger
+from cheeger._core.labels import MISSING
+from cheeger.cli.inputs import Graph, given, point_file, points_or_graph, refuse, what_was_read
+from cheeger.cli.outputs import LABEL_SUFFIXES, Outputs
+from cheeger.cli.terminal import Terminal, blaming
+from cheeger.cli.wording import counted, number, table
+from cheeger.io import Cloud
+from cheeger.io.source import Source
+
+
+def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
+    """Cluster the file's points or graph, and label the rows of other files."""
+    outputs = Outputs([chosen.file, *(new for new, _ in chosen.predict)], chosen.plot)
+    outputs.claim(chosen.output, "--output", LABEL_SUFFIXES)
+    for _, target in chosen.predict:
+        outputs.claim(target, "--predict's output", LABEL_SUFFIXES)
+    name, content = points_or_graph(chosen)
+    if isinstance(content, Graph):
+        refuse(chosen, "is for points, and this is a graph", "predict", "metric", "n_neighbors")
+        data, affinity, columns, newcomers = content.adjacency, "precomputed", None, []
+    else:
+        data, affinity, columns = content.points, "nearest_neighbors", content.columns
+        newcomers = [(_read_like(content, new, chosen), target) for new, target in chosen.predict]
+    model = cheeger.CheegerClustering(
+        **given(chosen, "n_clusters", "metric", "objective", "effort", "n_neighbors", "min_size"),
+        affinity=affinity,
+        random_state=chosen.seed,
+        n_jobs=chosen.jobs,
+    ).fit(data, progress=terminal.progress)
+    lines, facts = what_was_read(name, content)
+    summary = model.to_dict() | _agreement(content, model.labels_) | {"input": facts}
+    headline = counted(model.n_clusters_, "cluster")
+    outputs.labels(chosen.output, content, "cluster", model.labels_)
+    for cloud, target in newcomers:
+        terminal.progress("labelling new rows")
+        outputs.labels(target, cloud, "cluster", model.predict(cloud.points))
+    outputs.figure(chosen.plot, lambda plot: plot.clusters(model, data, names=columns), headline)
+    terminal.report(lines + _details(summary, model.evidence_) + outputs.summary(), lambda: summary)
+
+
+def _read_like(fitted: Cloud, path: str, chosen: SimpleNamespace) -> Cloud:
+    """Read new rows: by the fitted columns' names where both files have a header."""
+    with blaming(path):
+        source, reading = Source(path), replace(point_file(chosen), label=None)
+        cloud = reading.one_cloud(source)
+        if fitted.table.named and cloud.table.named and cloud.columns != fitted.columns:
+            cloud = replace(reading, columns=fitted.columns).one_cloud(source)
+        if len(cloud.columns) != len(fitted.columns):
+            raise ValueError(
+                f"It has {counted(len(cloud.columns), 'feature')}, but the clustered rows have "
+                f"{len(fitted.columns):,}. Give them as `columns`."
+            )
+        return cloud
+
+
+def _agreement(content: Cloud | Graph, clusters: Any) -> dict[str, float]:
+    if isinstance(content, Graph) or content.coded is None or len(content.coded.values) < 2:
+        return {}
+    from sklearn.metrics import adjusted_rand_score
+
+    known = content.coded.codes != MISSING
+    return {"adjusted_rand_index": adjusted_rand_score(content.coded.codes[known], clusters[known])}
+
+
+def _details(summary: dict[str, Any], evidence: Any) -> list[str]:
+    sizes = np.array(summary["sizes"])
+    found = f"{counted(len(sizes), 'cluster')}; the {summary['objective']} objective is"
+    rows = [(at, f"{size:,}", f"{size / sizes.sum():.1%}") for at, size in enumerate(sizes)]
+    lines = [f"{found} {number(summary['value'])}.", *table(["Cluster", "Size", "Share"], rows)]
+    if summary["set_aside"]:
+        lines.append(f"{counted(summary['set_aside'], 'stray point')} joined the nearest cluster.")
+    if evidence is not None:
+        best = np.argsort(-evidence.scores, kind="stable")[:4]
+        scores = [f"{evidence.n_clusters[at]} ({evidence.scores[at]:.3g})" for at in best]
+        lines.append(f"The numbers of clusters that scored highest: {', '.join(scores)}.")
+    if "adjusted_rand_index" in summary:
+        index = summary["adjusted_rand_index"]
+        lines.append(f"Agreement with the labels (adjusted Rand index): {index:.3f}.")
+    return lines

@@ -1,0 +1,63 @@
+"""`cheeger cut`."""
+
+from types import SimpleNamespace
+
+import cheeger
+from cheeger.cli.inputs import Graph, given, in_its_box, points_or_graph, refuse, what_was_read
+from cheeger.cli.outputs import LABEL_SUFFIXES, Outputs
+from cheeger.cli.terminal import Terminal
+from cheeger.cli.wording import number
+
+_NAMES = {
+    "cheeger": "Cheeger ratio",
+    "ratio": "Ratio cut",
+    "normalized": "Normalised cut",
+    "conductance": "Conductance",
+    "modularity": "Modularity objective",
+}
+
+
+def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
+    """Cut the file's points or graph in two."""
+    outputs = Outputs([chosen.file], chosen.plot)
+    outputs.claim(chosen.output, "--output", LABEL_SUFFIXES)
+    if chosen.radius is not None:
+        refuse(chosen, "and --radius are two ways to join points: give one", "n_neighbors")
+    if chosen.objective != "modularity":
+        refuse(chosen, "needs --objective modularity", "gamma")
+    name, content = points_or_graph(chosen)
+    if isinstance(content, Graph):
+        reason = "is for points, and this is a graph"
+        refuse(chosen, reason, "radius", "n_neighbors", "kernel", "dim", "box", "label")
+        data, domain, columns = content.adjacency, None, None
+    else:
+        content = in_its_box(content, chosen.box)
+        data, domain, columns = content.points, content.box, content.columns
+    result = cheeger.cut(
+        data,
+        **given(chosen, "objective", "effort", "radius", "n_neighbors", "kernel", "min_size"),
+        **given(chosen, "gamma", "dim"),
+        domain=domain,
+        rng=chosen.seed,
+        n_jobs=chosen.jobs,
+        progress=terminal.progress,
+    )
+    bound = {"lower_bound": result.lower_bound()} if chosen.lower_bound else {}
+    lines, facts = what_was_read(name, content)
+    headline = f"{_NAMES[result.objective]}: {number(result.value)}"
+    lines += [headline + (", proved the least." if result.optimal else ""), *_details(result)]
+    lines += [f"No cut is below {number(value)}." for value in bound.values()]
+    outputs.labels(chosen.output, content, "side", result.labels)
+    outputs.figure(chosen.plot, lambda plot: plot.cut(result, data, names=columns), headline)
+    terminal.report(lines + outputs.summary(), lambda: result.to_dict() | bound | {"input": facts})
+
+
+def _details(result: "cheeger.Cut") -> list[str]:
+    whole = float(result.cut_size).is_integer()
+    weight = f"{result.cut_size:,.0f}" if whole else number(result.cut_size)
+    lines = [f"A cut of weight {weight} parts {result.sizes[0]:,} from {result.sizes[1]:,}."]
+    if result.radius is not None:
+        lines.append(f"Points were joined within a radius of {number(result.radius)}.")
+    if result.n_neighbors is not None:
+        lines.append(f"Each point was joined to its {result.n_neighbors} nearest neighbours.")
+    return lines + [result.note] * bool(result.note)

@@ -1,0 +1,86 @@
+"""Opening the files that a command was given, and saying what was read."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import click
+import numpy as np
+from numpy.typing import NDArray
+
+from cheeger.cli.terminal import blaming
+from cheeger.cli.wording import column_list, counted
+from cheeger.geometry.box import Box
+from cheeger.io import Cloud, PointFile, read_named_graph
+from cheeger.io.errors import ChoiceError
+from cheeger.io.formats import DEFAULT_SAMPLES, holds_graph
+from cheeger.io.source import Source
+
+
+class Graph(NamedTuple):
+    """A sparse adjacency, and the id that each vertex has in its file."""
+
+    adjacency: Any
+    ids: NDArray[Any]
+
+
+def point_file(chosen: SimpleNamespace, *, labelled: bool = False) -> PointFile:
+    """Return the choices for reading points that the options make."""
+    return PointFile(
+        chosen.columns,
+        chosen.label,
+        chosen.key,
+        chosen.decimal,
+        chosen.format,
+        chosen.samples or DEFAULT_SAMPLES,
+        chosen.skip_incomplete,
+        labelled=labelled,
+    )
+
+
+def points_or_graph(chosen: SimpleNamespace) -> tuple[str, Cloud | Graph]:
+    """Read the command's one file, and return its name and its content."""
+    with blaming(chosen.file):
+        source = Source(chosen.file, chosen.format)
+        if chosen.columns is None and holds_graph(source):
+            return source.name, Graph(*read_named_graph(source))
+        return source.name, point_file(chosen).one_cloud(source, chosen.frame)
+
+
+def in_its_box(cloud: Cloud, sides: tuple[float, ...] | None) -> Cloud:
+    """Give a cloud the box of --box or its own, if periodic, and drop axes on which it is flat."""
+    axes = cloud.points.shape[1]
+    if sides is not None and len(sides) not in (1, axes):
+        raise ChoiceError(f"`box` has {len(sides)} sides, but the points have {axes} coordinates.")
+    box = cloud.box if sides is None else Box(np.zeros(axes), sides, periodic=True)
+    cloud = replace(cloud, box=box if box and any(box.periodic) else None)
+    return cloud.without_flat_axes() if axes == 3 else cloud
+
+
+def refuse(chosen: SimpleNamespace, reason: str, *names: str) -> None:
+    """Stop if any of these options, which would have no effect, was given."""
+    for name in names:
+        if getattr(chosen, name) not in (None, False, ()):
+            raise click.UsageError(f"--{name.replace('_', '-')} {reason}.")
+
+
+def given(chosen: SimpleNamespace, *names: str) -> dict[str, Any]:
+    """Return those of some options that were given, so that the rest keep the library's defaults."""
+    return {name: getattr(chosen, name) for name in names if getattr(chosen, name) is not None}
+
+
+def what_was_read(name: str, content: Cloud | Graph) -> tuple[list[str], dict[str, Any]]:
+    """Say what a file held, in words and for JSON."""
+    if isinstance(content, Graph):
+        matrix = content.adjacency
+        edges = ((matrix != 0) + (matrix != 0).T).nnz - np.count_nonzero(matrix.diagonal())
+        facts = {"file": name, "vertices": len(content.ids), "edges": edges // 2}
+        return [f"{name}: {len(content.ids):,} vertices, {counted(edges // 2, 'edge')}."], facts
+    labels = "" if content.label is None else f", with labels in column {content.label}"
+    line = (
+        f"{name}: {counted(len(content.points), 'point')} in {column_list(content.columns)}"
+        f"{labels}; {counted(content.skipped, 'row')} left out."
+    )
+    facts = {"file": name, "columns": content.columns, "label": content.label}
+    facts |= {"left_out": content.skipped, "notes": content.table.notes}
+    return [line, *content.table.notes], facts

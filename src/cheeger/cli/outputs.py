@@ -1,0 +1,141 @@
+"""The files that a command writes."""
+
+import contextlib
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+from numpy.typing import NDArray
+
+from cheeger.cli.inputs import Graph
+from cheeger.io import Cloud, write_partition, write_table
+from cheeger.io.writing import TABLE_SUFFIXES, replacing
+
+PLOT_SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".tif", ".tiff", ".eps")
+LABEL_SUFFIXES = (*TABLE_SUFFIXES, ".npy", ".part")
+_LONGEST_NAME = 100
+
+
+class Outputs:
+    """Checks each target before the work starts, so that none is refused after it."""
+
+    def __init__(self, inputs: Iterable[str], plots: Sequence[str]) -> None:
+        self._inputs = [_identity(name) for name in inputs]
+        self._inputs += [_identity(file) for name in inputs for file in Path(name).glob("*.*")]
+        self._claimed: set[Path] = set()
+        self.written: list[str] = []
+        for path in plots:
+            self.claim(path, "--plot", PLOT_SUFFIXES)
+
+    def claim(self, path: str | None, option: str, suffixes: Sequence[str]) -> None:
+        """Refuse a target of the wrong kind, an input, or one that another option writes."""
+        if path is None:
+            return
+        if suffix_of(path) not in suffixes:
+            raise click.UsageError(f"{option} must end in {', '.join(suffixes)}; got {path!r}.")
+        if os.path.exists(path) and _identity(path) in self._inputs:
+            raise click.UsageError(f"{option} would replace the input {path!r}. Give another name.")
+        if Path(path).resolve() in self._claimed:
+            raise click.UsageError(f"{path!r} would be written twice. Give {option} another name.")
+        self._claimed.add(Path(path).resolve())
+        folder = next(parent for parent in Path(path).absolute().parents if parent.exists())
+        if not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise click.UsageError(f"{option} cannot write in {str(folder)!r}.")
+
+    def named(self, pattern: str, name: str, option: str) -> str:
+        """Claim the file for one slide or frame, whose name cannot lead out of the folder."""
+        stem = re.sub(r"[^\w.+-]+", "_", name).strip("._")[:_LONGEST_NAME] or "_"
+        path, number = pattern.replace("{}", stem), 1
+        while Path(path.casefold()) in self._claimed:
+            number += 1
+            path = pattern.replace("{}", f"{stem}_{number}")
+        self.claim(path, option, [suffix_of(pattern)])
+        self._claimed.add(Path(path.casefold()))  # some file systems ignore letter case
+        return path
+
+    def ready(self, path: str) -> str:
+        """Make the folder of a target that is about to be written."""
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        self.written.append(path)
+        return path
+
+    def rows(self, path: str | None, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Write results as a table, with the ends of an interval in the columns low and high."""
+        if path is None:
+            return
+        flat = [dict(_flattened(row)) for row in rows]
+        names = dict.fromkeys(name for row in flat for name in row) or {"value": None}
+        write_table(self.ready(path), {name: [row.get(name) for row in flat] for name in names})
+
+    def labels(
+        self, path: str | None, content: Cloud | Graph, name: str, labels: NDArray[Any]
+    ) -> None:
+        """Write a label for each row of the input, or for each vertex."""
+        if path is None:
+            return
+        labels = labels.astype(np.int32)
+        if isinstance(content, Cloud) and content.rows is not None:
+            every = np.full(len(labels) + content.skipped, -1, np.int32)
+            every[content.rows] = labels
+            labels = every
+        if suffix_of(path) not in TABLE_SUFFIXES:
+            write_partition(self.ready(path), labels)
+        elif isinstance(content, Graph):
+            write_table(self.ready(path), {"vertex": content.ids, name: labels})
+        else:
+            column = labels if labels.min() >= 0 else np.where(labels < 0, np.array(None), labels)
+            write_table(self.ready(path), {name: column}, beside=content.table)
+
+    def figure(self, paths: Sequence[str], draw: Callable[[Any], Any], title: str = "") -> None:
+        """Save what `draw` makes of the module `cheeger.plot`: axes, or a whole figure."""
+        if not paths:
+            return
+        import matplotlib
+
+        matplotlib.use("agg")
+        from matplotlib import pyplot
+
+        from cheeger import plot
+        from cheeger.plot.style import plain
+
+        drawn = draw(plot)
+        if title:
+            drawn.set_title("\n".join(map(plain, title.split("\n"))), fontsize="medium")
+        try:
+            for path in paths:
+                with replacing(self.ready(path)) as draft:
+                    drawn.figure.savefig(draft, dpi=150, bbox_inches="tight")
+        finally:
+            pyplot.close(drawn.figure)
+
+    def summary(self) -> list[str]:
+        """Return the line that says what was written, if anything was."""
+        shown = self.written if len(self.written) <= 5 else self.written[:1] + self.written[-3:]
+        more = f" and {len(self.written) - len(shown):,} more" if shown != self.written else ""
+        return [f"Wrote {', '.join(shown)}{more}."] if shown else []
+
+
+def suffix_of(path: str) -> str:
+    """Return an extension in lower case, taking METIS's own "graph.part.2" for .part."""
+    return ".part" if re.search(r"\.part\.\d+$", path) else Path(path).suffix.lower()
+
+
+def _identity(path: str | Path) -> tuple[int, int] | None:
+    with contextlib.suppress(OSError):
+        status = os.stat(0 if path == "-" else path)
+        return status.st_dev, status.st_ino
+    return None
+
+
+def _flattened(row: Mapping[str, Any]) -> Iterable[tuple[str, Any]]:
+    for name, value in row.items():
+        if name in ("confidence_interval", "interval"):
+            yield from zip(("low", "high"), value or (None, None), strict=True)
+        elif isinstance(value, Mapping):
+            yield from value.items()
+        else:
+            yield name, value

@@ -1,0 +1,58 @@
+"""Numbers, tables and sentences for the reports."""
+
+import math
+from collections.abc import Sequence
+
+from cheeger.measure.estimate import Estimate
+
+_MOST_ROWS = 80
+_MOST_DIGITS = 6
+_COLUMNS_NAMED = 6
+
+
+def number(value: float, digits: int = 4) -> str:
+    """Write a number to some significant digits, but never round away a whole unit."""
+    if not math.isfinite(value) or value == 0 or not 1e-4 <= abs(value) < 1e12:
+        return f"{value:.{digits}g}"
+    decimals = digits - 1 - math.floor(math.log10(abs(value)))
+    return f"{value:,.{max(decimals, 0)}f}"
+
+
+def with_interval(estimate: Estimate) -> tuple[str, str]:
+    """Write a value and its 95% interval, down to the second digit of the interval's width."""
+    low, high = estimate.confidence_interval()
+    digits = _MOST_DIGITS
+    if 0 < high - low < math.inf and estimate.value > 0:
+        digits = math.floor(math.log10(estimate.value)) - math.floor(math.log10(high - low)) + 2
+    digits = min(max(digits, 3), _MOST_DIGITS)
+    return number(estimate.value, digits), f"{number(low, digits)} to {number(high, digits)}"
+
+
+def quantity(dim: int) -> str:
+    """Return the word for the size of a border in `dim` dimensions."""
+    return {1: "Crossings", 2: "Length", 3: "Area"}.get(dim, "Perimeter")
+
+
+def counted(count: int, noun: str) -> str:
+    """Write "1 row" or "1,200 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def column_list(names: Sequence[str]) -> str:
+    """Name the columns that were used, or the first and last few of many."""
+    if len(names) <= _COLUMNS_NAMED:
+        return f"column{'s' * (len(names) > 1)} {', '.join(names)}"
+    return f"{len(names):,} columns ({', '.join(names[:3])}, ..., {', '.join(names[-2:])})"
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
+    """Align rows under a header: text to the left, and numbers to the right."""
+    cells = [list(header), *([str(cell) for cell in row] for row in rows[:_MOST_ROWS])]
+    columns = []
+    for column in zip(*cells, strict=True):
+        width = max(map(len, column))
+        numeric = all(cell[:1].isdigit() or cell in ("", "-") for cell in column[1:])
+        columns.append([cell.rjust(width) if numeric else cell.ljust(width) for cell in column])
+    lines = ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
+    hidden = len(rows) - _MOST_ROWS
+    return lines + [f"... and {hidden:,} more, which `output` or --json gives."] * (hidden > 0)

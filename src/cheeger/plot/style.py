@@ -1,0 +1,61 @@
+"""What the figures share: axes, colours, and text that stays text."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.lines import Line2D
+
+# Okabe and Ito's palette, without the black that borders are drawn in.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442")
+UNLABELLED = "#BBBBBB"
+_MARKERS = "o^sDv"
+_LONGEST_TEXT = 60
+_MOST_IN_LEGEND = 21
+
+
+def axes_for(ax: Any, dimensions: int = 2) -> Any:
+    """Return `ax`, or the axes of a new figure."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        figure = pyplot.figure(figsize=(7.5, 5.5), layout="constrained")
+        ax = figure.add_subplot(projection="3d" if dimensions == 3 else None)
+    if (ax.name == "3d") != (dimensions == 3):
+        needed = "have projection='3d'" if dimensions == 3 else "be flat"
+        raise ValueError(f"ax must {needed} for a figure in {dimensions} dimensions.")
+    if dimensions == 3:
+        ax.computed_zorder = False
+    else:
+        ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def plain(text: object) -> str:
+    """Return text that Matplotlib shows as it is, and never reads as a formula."""
+    shown = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    shown = shown if len(shown) <= _LONGEST_TEXT else shown[: _LONGEST_TEXT - 1] + "…"
+    return shown.replace("$", r"\$")
+
+
+def look(index: int) -> dict[str, Any]:
+    """Return the colour and the marker of a class. Markers change when the colours run out."""
+    turn, colour = divmod(index, len(COLOURS))
+    return {"color": COLOURS[colour], "marker": _MARKERS[turn % len(_MARKERS)]}
+
+
+def add_legend(ax: Any, entries: Sequence[tuple[object, dict[str, Any]]]) -> None:
+    """Put a legend of names and looks beside the axes, unless it would be too long to read."""
+    if not 0 < len(entries) <= _MOST_IN_LEGEND:
+        return
+    handles = [Line2D([], [], **({"linestyle": ""} | style)) for _, style in entries]
+    # The leading space keeps a name that starts with an underscore from being hidden.
+    names = [" " + plain(name) for name, _ in entries]
+    offset = 1.1 if ax.name == "3d" else 1
+    ax.legend(
+        handles, names, loc="upper left", bbox_to_anchor=(offset, 1), frameon=False, handletextpad=0
+    )
+
+
+def measure_name(dim: int) -> str:
+    """Return the word for the size of a border in `dim` dimensions."""
+    return {1: "crossings", 2: "length", 3: "area"}.get(dim, "perimeter")

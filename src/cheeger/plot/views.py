@@ -1,0 +1,66 @@
+"""Bringing points of any dimension, and graphs, onto the page."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cheeger._core.arrays import Floats, Integers
+
+# More points than this only hide each other, and take time to draw.
+MOST_POINTS = 40_000
+_ROWS_FOR_COMPONENTS = 2_000
+_PIVOTS = 24
+
+
+def some_rows(count: int, most: int = MOST_POINTS) -> Integers:
+    """Return the rows to draw, the same on every call."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+
+
+def as_table(points: Any) -> NDArray[Any]:
+    """Return points with one row each, without copying a large array."""
+    table = np.asarray(points)
+    if table.ndim not in (1, 2) or table.size == 0:
+        raise ValueError(f"points must have shape (n, D); got shape {table.shape}.")
+    return table.reshape(len(table), -1)
+
+
+def on_page(points: NDArray[Any], rows: Integers) -> Floats:
+    """Return two or three coordinates for some of the points."""
+    chosen = np.asarray(points[rows], np.float64)
+    if points.shape[1] == 1:
+        return np.column_stack([chosen, np.zeros(len(chosen))])
+    if points.shape[1] <= 3:
+        return chosen
+    sample = np.asarray(points[some_rows(len(points), _ROWS_FOR_COMPONENTS)], np.float64)
+    centre = sample.mean(axis=0)
+    directions = np.linalg.svd(sample - centre, full_matrices=False)[2]
+    projected: Floats = (chosen - centre) @ directions[[0, min(1, len(directions) - 1)]].T
+    return projected
+
+
+def lay_out(graph: Any) -> Floats:
+    """Place the largest component of a graph in the plane; other vertices get NaN.
+
+    This is Brandes and Pich's pivot MDS: classical scaling of the hops to a few far-flung vertices.
+    """
+    from scipy.sparse import csgraph, csr_array
+
+    graph = abs(csr_array(graph))
+    components = csgraph.connected_components(graph, directed=False)[1]
+    kept = np.flatnonzero(components == np.bincount(components).argmax())
+    largest = graph[kept][:, kept]
+    hops, nearest = [], np.full(len(kept), np.inf)
+    for _ in range(_PIVOTS):
+        pivot = int(nearest.argmax())
+        hops.append(csgraph.dijkstra(largest, directed=False, indices=pivot, unweighted=True))
+        nearest = np.minimum(nearest, hops[-1])
+    squares = np.square(hops).T
+    centred = squares - squares.mean(axis=0) - squares.mean(axis=1)[:, None] + squares.mean()
+    strengths, directions = np.linalg.eigh(centred.T @ centred)
+    places = np.full((graph.shape[0], 2), np.nan)
+    places[kept] = centred @ directions[:, [-1, -2]] / np.maximum(strengths[[-1, -2]], 1) ** 0.25
+    return places
