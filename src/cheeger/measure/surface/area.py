@@ -1,8 +1,9 @@
-"""The area of a patchwork, and what is known of its error."""
+"""The area of a patchwork, and the sums from which its error is judged."""
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cheeger._core.arrays import Floats
 from cheeger._core.workers import Workers
@@ -11,114 +12,106 @@ from cheeger.geometry.queries import within
 from cheeger.geometry.tree import build_tree
 from cheeger.measure.surface.patches import Patch, Problem
 from cheeger.measure.surface.quadrature import Trace, trace
-from cheeger.measure.surface.region import Nodes, Region, shares_of
+from cheeger.measure.surface.region import Nodes, Region, density_contrast, shares_of
+from cheeger.measure.surface.sensitivity import Terms, Weights, terms_of
 
-# By dimension: lines for each spacing across a patch, and the fewest and most lines.
-_LINES = {1: (2, 1, 1), 2: (2, 40, 1500), 3: (0.8, 14, 120), 4: (1, 9, 24), 5: (1, 7, 11)}
+# By dimension, the lines across a patch: so many for each spacing, the fewest and the most.
+_LINES = {1: (0, 1, 1), 2: (2, 32, 400), 3: (1.3, 12, 24), 4: (1.3, 8, 12), 5: (1.3, 6, 8)}
+# A few patches do not average out each other's errors, so they share at least so many lines.
+_LEAST_LINES = {1: 1, 2: 600, 3: 4000, 4: 8000, 5: 16000}
+_WORTH_RETRACING = 0.75
 
 
 class Sums(NamedTuple):
-    area: float
+    """The patches' terms added up, and some `places` on the border.
+
+    The variances come from where the points happened to fall, along the border and at its ends.
+    `contrast` is the later class's density less the earlier's, over their sum.
+    """
+
+    terms: Terms
     variance: float
-    edge_variance: float
-    per: Floats
+    end_variance: float
+    contrast: float
     places: Floats
 
 
 def integrate(
     patches: list[Patch], problem: Problem, region: Region, workers: Workers
 ) -> Sums | None:
-    """Sum the zero sets' areas, under weights that add up to one where the patches overlap."""
-    traced = workers.map(lambda patch: _traced(patch, problem), patches)
+    """Sum the zero sets' areas, under weights that add up to one. None if there is no area."""
+    traced = workers.map(lambda patch: _traced(patch, problem, len(patches)), patches)
+    bounds = np.cumsum([0, *(len(areas) for _, _, areas in traced)])
+    if not bounds[-1]:
+        return None
     nodes = Nodes(*map(np.concatenate, zip(*(nodes for _, nodes, _ in traced), strict=True)))
     areas = np.concatenate([areas for _, _, areas in traced])
-    if not len(areas):
-        return None
-    bounds = np.cumsum([0, *(len(areas) for _, _, areas in traced)])
-    weights, slopes = _blend(patches, nodes, bounds, problem.tree.period, workers)
     shares = shares_of(nodes, problem, region, workers)
-    edge_variance = (areas * weights) @ shares.doubts
-    edge_variance += np.square((areas * weights) @ shares.by_wall).sum()
-    slopes = areas * (slopes * shares.values + weights * shares.slopes)
-    weights = areas * weights * shares.values
+    parts, slopes = areas * _blend(patches, nodes, bounds, problem.tree.period, workers)
+    end_variance = parts @ shares.doubts + np.square(parts @ shares.by_wall).sum()
+    slopes = slopes * shares.values + parts * shares.slopes
+    weights = Weights(areas * shares.values, parts * shares.values, slopes, shares.spacing)
 
-    influence, per = np.zeros(len(problem.band.points)), []
-    for index, patch in enumerate(patches):
-        own = slice(bounds[index], bounds[index + 1])
-        response, wiggle, bent = _sensitivity(patch, traced[index][0], weights[own], slopes[own])
-        influence[patch.members] += patch.sites @ response
-        prior = patch.model.prior
-        per.append(
-            (
-                weights[own].sum(),
-                wiggle,
-                response @ (patch.mean / prior),
-                response @ (response / prior),
-                patch.support / patch.spacing,
-                patch.rung,
-                patch.freedom,
-                patch.forced,
-                patch.spacing,
-                *bent,
-            )
-        )
-    return Sums(
-        weights.sum(),
-        influence @ influence,
-        edge_variance,
-        np.array(per),
-        nodes.points[weights > 0],
-    )
+    def terms_at(index: int) -> tuple[Terms, Floats]:
+        own = Weights(*(column[bounds[index] : bounds[index + 1]] for column in weights))
+        return terms_of(patches[index], traced[index][0], own)
+
+    counted = weights.parts > 0
+    used = np.unique(np.searchsorted(bounds, np.flatnonzero(counted), side="right") - 1).tolist()
+    if not used:
+        return None
+    # Patches that overlap are held by the same points, so their errors are added point by point.
+    influence, total = np.zeros(len(problem.band.points)), np.zeros(len(Terms._fields))
+    for index, (terms, by_member) in zip(used, workers.stream(terms_at, used), strict=True):
+        influence[patches[index].members] += by_member
+        total += terms
+    contrast = density_contrast(nodes.where(counted), shares.spacing[counted], region, workers)
+    variances = float(influence @ influence), float(end_variance)
+    return Sums(Terms(*total.tolist()), *variances, contrast, nodes.points[counted])
 
 
-def _traced(patch: Patch, problem: Problem) -> tuple[Trace, Nodes, Floats]:
+def _traced(patch: Patch, problem: Problem, count: int) -> tuple[Trace, Nodes, Floats]:
+    """Return the zero set of one of `count` patches, in its chart and in space, and the areas."""
     chart, (per_spacing, fewest, most) = patch.chart, _LINES[problem.dim]
     lines = min(max(int(2 * patch.support / patch.spacing * per_spacing), fewest), most)
+    lines = max(lines, int((_LEAST_LINES[problem.dim] / count) ** (1 / max(problem.dim - 1, 1))))
     centre = chart.coordinates(np.zeros(len(patch.centre)))
-    cells = trace(patch.mean, patch.model.basis, centre, patch.support / chart.scale, lines)
+    radius = patch.support / chart.scale
+    cells = trace(patch.mean, patch.model.basis, centre, radius, lines)
+    if (
+        len(cells.areas) and problem.dim > 2
+    ):  # a small closed surface deserves the lines that passed it by
+        centre = cells.coordinates.mean(axis=0)
+        around = np.linalg.norm(cells.coordinates - centre, axis=1).max() + 2 * radius / lines
+        if around < _WORTH_RETRACING * radius:
+            cells = trace(patch.mean, patch.model.basis, centre, float(around), lines)
     offsets, normals, stretch = chart.embed(cells.coordinates, cells.normals)
     points = wrap(patch.centre + offsets, problem.domain)[0]
     return cells, Nodes(points, normals, cells.extents * chart.scale), cells.areas * stretch
 
 
-def _blend(patches, nodes, bounds, period, workers):
+def _blend(
+    patches: list[Patch], nodes: Nodes, bounds: NDArray[np.int64], period: Floats, workers: Workers
+) -> Floats:
     """Return each node's weight in a partition of unity, and its derivative along the normal."""
     own, total = np.zeros((2, len(nodes.points))), np.zeros((2, len(nodes.points)))
     if len(patches) == 1:
-        return own[0] + 1, own[1]
+        own[0] = 1
+        return own
     tree = build_tree(nodes.points, period, workers)
     for index, patch in enumerate(patches):
         rows, squares = within(tree, patch.centre, patch.support)
         offsets = shortest(nodes.points.take(rows, axis=0) - patch.centre, period)
         rises = np.einsum("ij,ij->i", offsets, nodes.normals.take(rows, axis=0))
-        rest = 1 - squares / patch.support**2
-        bump = np.stack([rest * rest * rest, rest * rest * rises * (-6 / patch.support**2)])
-        total[:, rows] += bump
-        mine = (rows >= bounds[index]) & (rows < bounds[index + 1])
-        own[:, rows[mine]] = bump[:, mine]
+        rest, mine = (
+            1 - squares / patch.support**2,
+            (rows >= bounds[index]) & (rows < bounds[index + 1]),
+        )
+        for order, bump in enumerate(
+            (rest * rest * rest, rest * rest * rises * (-6 / patch.support**2))
+        ):
+            total[order][rows] += bump
+            own[order][rows[mine]] = bump[mine]
     total[0] += 1e-12
     weights = own[0] / total[0]
-    return weights, (own[1] - weights * total[1]) / total[0]
-
-
-def _sensitivity(patch, cells, weights, slopes):
-    derivative, terms, normals = patch.model.basis.derivative, cells.terms, cells.normals
-    dim = normals.shape[1]
-    second = (derivative @ (derivative @ patch.mean).T).transpose(1, 0, 2).reshape(-1, dim * dim)
-    hessians = (terms @ second).reshape(-1, dim, dim) / cells.slopes[:, None, None]
-    turning = np.einsum("iab,ib->ia", hessians, normals)
-    curvature = np.einsum("iaa->i", hessians) - np.einsum("ia,ia->i", turning, normals)
-    gradient = -((weights * curvature + slopes * patch.chart.scale) / cells.slopes) @ terms
-
-    tilts = terms @ derivative - turning.T[:, :, None] * terms
-    tilts -= normals.T[:, :, None] * np.einsum("ia,aip->ip", normals, tilts)
-    squares = (
-        np.maximum(np.einsum("aip,aip->i", tilts @ patch.covariance, tilts), 0) / cells.slopes**2
-    )
-    k = np.abs(curvature) * patch.spacing / patch.chart.scale
-    bent = (
-        weights @ np.minimum(k, 2) ** 2,
-        weights @ np.minimum(np.maximum(k - 0.5, 0), 2),
-        weights @ np.minimum(squares, 1) ** 2,
-    )
-    return patch.covariance @ gradient, weights @ (np.sqrt(1 + squares) - 1), bent
+    return np.stack([weights, (own[1] - weights * total[1]) / total[0]])

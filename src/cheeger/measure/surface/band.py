@@ -27,7 +27,7 @@ _NOISY = 0.08  # above this flip rate, a vote needs more neighbours than the usu
 _WIDENINGS = (1, 4, 16)  # multiples of the usual neighbours, tried in turn to reach across a gap
 _LEAST_CLOSE = 0.4  # where the classes touch, about two thirds of the band is close
 _GAP_QUANTILE = 0.02  # the edges that give a gap's width; the very shortest may be flukes
-_GAP_CLOSED = 0.9  # and a little of it is left, so that the classes do not cross
+_GAP_LEFT = 0.4  # spacings of it stay open, so that the classes do not cross
 
 
 class Band(NamedTuple):
@@ -45,6 +45,7 @@ class Band(NamedTuple):
     spacing: Floats
     seeds: Floats
     gap: float
+    on_lattice: bool
 
 
 class Survey(NamedTuple):
@@ -116,7 +117,9 @@ def _border(
     edges = np.add.reduceat(edges * ties[:, None], starts)
     edges /= np.add.reduceat(ties, starts, dtype=float)[:, None]
     contacts = contacts.where(places[starts])
-    return _Border(contacts, edges, lengths[starts] < contacts.reach * 0.5 ** (1 / cloud.dim))
+    # On a line, each crossing has a single cut edge, which must not be missed.
+    inner = 0.5 ** (1 / cloud.dim) if cloud.dim > 1 else 1.0
+    return _Border(contacts, edges, lengths[starts] < contacts.reach * inner)
 
 
 def _band(cloud: Cloud, codes: Codes, border: _Border, pair: tuple[int, int], gapped: bool) -> Band:
@@ -142,14 +145,17 @@ def _band(cloud: Cloud, codes: Codes, border: _Border, pair: tuple[int, int], ga
     sides = np.where(codes[rows] == pair[1], 1.0, -1.0)
     signs = np.select([given == pair[1], given == pair[0]], [1.0, -1.0], sides)
     seeds = points[close] + edges / 2
-    gap = float(np.quantile(lengths, _GAP_QUANTILE)) * _GAP_CLOSED if gapped else 0.0
+    spacing = contacts.spacings(cloud.dim)[hosts]
+    gap = np.quantile(lengths, _GAP_QUANTILE) - _GAP_LEFT * np.median(spacing)
+    gap = max(float(gap), 0.0) if gapped else 0.0
     if gap:
         lengths = np.linalg.norm(edges, axis=1)
         moves = edges * (np.minimum(gap / 2 / lengths, 0.5) * sides[close])[:, None]
         points += moves[hosts] * sides[:, None]
-    spacing = contacts.spacings(cloud.dim)[hosts]
     points, seeds = wrap(points, cloud.domain)[0], wrap(seeds, cloud.domain)[0]
-    return Band(points, signs, sides, spacing, seeds, gap)
+    return Band(
+        points, signs, sides, spacing, seeds, gap, on_lattice=2 * len(np.unique(depth)) < len(depth)
+    )
 
 
 def _offsets(cloud: Cloud, sources: Integers, targets: Integers) -> Floats:

@@ -1,18 +1,76 @@
-"""From a patchwork's integrals to an estimate with an honest interval."""
+"""From a patchwork's sums to an estimate with an honest interval.
 
-import numpy as np
+The sums say where bias and error arise, and the factors here say how much. They were fitted on
+smooth shapes, polygons and coastlines, and tests/validation holds them to their coverage.
+"""
+
+import math
+from typing import NamedTuple
 
 from cheeger.measure.estimate import Estimate
 from cheeger.measure.surface.area import Sums
+from cheeger.measure.surface.patches import Problem
+
+METHOD = "surface fit"
 
 
-def estimate_from(sums: Sums, dim: int, count: int) -> Estimate:
+class Losses(NamedTuple):
+    """The multiples of some `Terms` that a fit has lost.
+
+    Noise alone makes a fit a little abrupt, so that term is phased in between the two numbers of
+    standard errors in `onset`.
+    """
+
+    shrinkage: float
+    rounding: float
+    abrupt: float
+    onset: tuple[float, float]
+
+
+_OF_CURVES, _OF_SURFACES = Losses(1.4, 0.42, 1.3, (1.0, 2.0)), Losses(1.4, 0.68, 0.68, (2.5, 6.0))
+_JUMP = 1.3  # 2 to first order in the contrast, and less for jumps large enough to be noticed
+_CORRECTION_ERROR = 0.3  # as a share of the correction
+_FLAT_ERROR, _CURVED_ERROR = 2e-5, 1e-4  # shares of the area, from quadrature and from charts
+_MOST_DOUBT = 0.3  # in spacings, on average, in the position of a border that is resolved
+_MOST_FORCED = 0.05  # of a border that is resolved
+_LOST_IF_FORCED = 0.3
+
+
+def estimate_from(sums: Sums, problem: Problem, count: int) -> Estimate:
     """Correct the area for its bias, and say how far it can be trusted."""
+    terms, dim = sums.terms, problem.dim
     if dim == 1:
-        return Estimate(float(round(sums.area)), 0.0, "surface fit", dim, count)
-    total = sums.per.sum(axis=0)
-    value = sums.area + total[2] + 0.5 * total[1]
-    error = np.sqrt(sums.variance + total[3] + sums.edge_variance)
+        return Estimate(
+            float(round(terms.area)), 0.0, METHOD, dim, count, resolved=not terms.forced
+        )
+    spread = _spread(sums, problem)
+    losses = _OF_CURVES if dim == 2 else _OF_SURFACES
+    smooth = losses.shrinkage * terms.shrinkage + losses.rounding * terms.rounding
+    jump = -_JUMP * sums.contrast * terms.swell
+    abrupt, (low, high) = losses.abrupt * terms.abrupt, losses.onset
+    cornered = min(max((terms.abrupt / spread - low) / (high - low), 0.0), 1.0)
+    corners = cornered * abrupt
+    coarse = terms.doubt > _MOST_DOUBT * terms.area or terms.forced > _MOST_FORCED * terms.area
+    # Detail finer than the sample can only add area, and where some is seen there is more.
+    unseen = 2 * (max(smooth, 0) + abrupt) + _LOST_IF_FORCED * terms.forced
     return Estimate(
-        float(value), float(error), "surface fit", dim, count, shortfall=float(total[1])
+        max(terms.area + smooth + jump + corners, terms.area / 2),
+        math.hypot(spread, _CORRECTION_ERROR * math.hypot(smooth, jump, corners / 2)),
+        METHOD,
+        dim,
+        count,
+        resolved=cornered < 0.5 and not coarse,
+        shortfall=unseen,
+        excess=corners / 3,
+    )
+
+
+def _spread(sums: Sums, problem: Problem) -> float:
+    """Return the standard deviation of the uncorrected area."""
+    dim, terms = problem.dim, sums.terms
+    # On a lattice, a symmetric border repeats one error for each symmetry of the cube.
+    repeats = 2**dim * math.factorial(dim) if problem.band.on_lattice else 1
+    numerical = terms.area * (_FLAT_ERROR if dim == len(problem.tree.period) else _CURVED_ERROR)
+    return math.sqrt(
+        repeats * (sums.variance + terms.prior_variance) + sums.end_variance + numerical**2
     )

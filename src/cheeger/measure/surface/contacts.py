@@ -16,7 +16,8 @@ Codes = NDArray[np.int32]
 
 _NEIGHBOURS_AT_ONCE = 1 << 21
 TIE = 1e-6  # distances that differ by less than this share are equal but for rounding
-_SURVIVING_FLIPS = 0.3  # the expected number of flipped labels that a vote may leave
+# The expected number of flipped labels that the first vote may leave. The later ones remove nine in ten.
+_SURVIVING_FLIPS = 0.3
 _VOTES = 4
 #: A class with fewer points is too small to be told from noise.
 FEWEST_IN_CLASS = 5
@@ -136,11 +137,13 @@ def flip_rate_of(contacts: Contacts, codes: Codes, total: int, mixed: Flags) -> 
 def outvote(contacts: Contacts, codes: Codes, flip_rate: float, total: int) -> Codes:
     """Give each point that too few neighbours agree with the class that most of them have."""
     count = contacts.neighbours.shape[1]
-    too_few = min(_most_flipped(count, flip_rate, flip_rate * total), 0.45 * count) / count
+    too_few = min(_most_flipped(count, flip_rate, flip_rate * total), 0.45 * count)
     codes = codes.copy()
-    for _ in range(_VOTES):
+    for vote in range(_VOTES):
+        # Later votes are more lenient, lest they wear a small region away.
+        share = 1 - max(too_few - min(vote, 1), 0) / count
         unlike = contacts.unlike(codes).sum(axis=1)
-        losers = contacts.where((unlike > 0) & (unlike >= (1 - too_few) * contacts.counts()))
+        losers = contacts.where((unlike > 0) & (unlike >= share * contacts.counts()))
         if not len(losers.rows):
             break
         around = np.where(losers.unlike(codes), codes[losers.neighbours], np.nan)

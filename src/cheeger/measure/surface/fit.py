@@ -25,11 +25,11 @@ def fit_borders(sample: Sample, survey: Survey, workers: Workers) -> dict[tuple[
     cloud, borders = sample.cloud._replace(codes=survey.codes), {}
     bordered = {code for pair in survey.bands for code in pair}
     for pair, band in survey.bands.items():
-        tree = build_tree(band.points, cloud.tree.period, workers)
-        problem = Problem(band, tree, cloud.dim, cloud.domain, survey.flip_rate)
+        trees = (build_tree(part, cloud.tree.period, workers) for part in (band.points, band.seeds))
+        problem = Problem(band, next(trees), next(trees), cloud.dim, cloud.domain, survey.flip_rate)
         region = Region(cloud, sample.walls, pair, sorted(bordered - set(pair)), band.gap)
         patches = cover(problem, workers)
         sums = integrate(patches, problem, region, workers) if patches else None
-        if sums is not None and sums.area > 0:
+        if sums is not None:
             borders[pair] = Border(problem, region, patches, sums)
     return borders

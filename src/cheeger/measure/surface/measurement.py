@@ -11,7 +11,7 @@ from cheeger._core.arrays import Flags
 from cheeger._core.workers import Workers
 from cheeger.measure.estimate import Estimate
 from cheeger.measure.surface.band import Survey, survey
-from cheeger.measure.surface.calibration import estimate_from
+from cheeger.measure.surface.calibration import METHOD, estimate_from
 from cheeger.measure.surface.contacts import (
     FEWEST_IN_CLASS,
     Cloud,
@@ -85,8 +85,11 @@ def _mixed(nothing: Estimate) -> Estimate:
 
 
 def _fitted(sample: Sample, found: Survey, workers: Workers) -> Measurement:
-    borders, nothing = fit_borders(sample, found, workers), _nothing(sample, "surface fit")
-    pairs = {pair: estimate_from(b.sums, nothing.dim, nothing.n) for pair, b in borders.items()}
+    borders, nothing = fit_borders(sample, found, workers), _nothing(sample, METHOD)
+    pairs = {
+        pair: estimate_from(sums, problem, nothing.n)
+        for pair, (problem, _, _, sums) in borders.items()
+    }
     pairs |= dict.fromkeys(found.mixed, _mixed(nothing))
     return Measurement(
         pairs,

@@ -27,13 +27,14 @@ class Family(NamedTuple):
 #: By dimension. The error changes little with these, so they are set for speed.
 FAMILIES = {
     1: Family(4, 4.0, (6.0, 2.0)),
-    2: Family(6, 18.0, (6.0, 2.0, 0.6, 0.2)),
-    3: Family(5, 36.0, (4.0, 1.2, 0.4)),
+    2: Family(7, 22.0, (9.0, 3.0, 1.0, 0.3)),
+    3: Family(5, 32.0, (4.0, 1.2, 0.4)),
     4: Family(4, 45.0, (3.0, 1.0, 0.3)),
     5: Family(3, 42.0, (3.0, 1.0, 0.3)),
 }
 # Most short arcs pass for conics, which then understate the error. This is the log odds asked for.
 _QUADRIC_HANDICAP = 3.0
+_LEAST_STRAIN = 2.5  # below which the next bend is unlikely to have more evidence
 _LEAST_FLIP_RATE = 1e-9  # keeps the logarithms finite
 _FORCED_FLIP_RATE = 0.01  # lets a fit pass over the points that it cannot explain
 
@@ -46,19 +47,18 @@ class Model(NamedTuple):
 
 
 class Fit(NamedTuple):
-    """A model and its posterior given the rows `used`. `rung` is its place in `models_for`."""
+    """A model and its posterior given the rows `used`."""
 
     model: Model
     posterior: Posterior
     used: NDArray[np.int64]
-    rung: int
 
 
 class Labels(NamedTuple):
-    """Each point's monomials times its sign, and how many of the signs may be wrong."""
+    """Each point's monomials times its sign, the chance that it was flipped, and how many of the signs may be wrong."""
 
     rows: Floats
-    flip_rate: float
+    flip_rates: Floats
     most_errors: float
 
 
@@ -84,34 +84,38 @@ def best_fit(labels: Labels, dim: int) -> Fit | None:
         prior = models[rung].prior
         rows = labels.rows[:, : len(prior)]
         rows = np.ascontiguousarray(rows) if used is every else rows[used]
-        flip_rate = max(labels.flip_rate, _LEAST_FLIP_RATE)
-        posterior = infer(rows, prior, flip_rate, labels.most_errors, most_freedom)
-        return posterior and Fit(models[rung], posterior, used, rung)
+        flip_rates = np.maximum(labels.flip_rates[used], _LEAST_FLIP_RATE)
+        posterior = infer(rows, prior, flip_rates, labels.most_errors, most_freedom)
+        return posterior and Fit(models[rung], posterior, used)
 
-    def climb(fit: Fit, rungs: range) -> Fit:
-        near = fit.used[fit.posterior.scores < WATCHED]
-        for rung in rungs:
-            trial = attempt(rung, near)
-            if trial is None or trial.posterior.evidence <= fit.posterior.evidence:
-                break
-            fit = trial
-        return fit
+    def bettered(fit: Fit, rung: int) -> Fit:
+        trial = attempt(rung, fit.used[fit.posterior.scores < WATCHED])
+        return trial if trial and trial.posterior.evidence > fit.posterior.evidence else fit
 
     quadric = attempt(len(models) - 2, every)
-    general = attempt(1, every, FAMILIES[dim].most_freedom)
+    fit, rung = attempt(1, every, FAMILIES[dim].most_freedom), 1
     if quadric and not (
-        general and general.posterior.evidence + _QUADRIC_HANDICAP > quadric.posterior.evidence
+        fit and fit.posterior.evidence + _QUADRIC_HANDICAP > quadric.posterior.evidence
     ):
-        return climb(quadric, range(len(models) - 1, len(models)))
-    if general is None:
-        return None
-    stiffer = climb(general, range(2, len(models) - 2))
-    return climb(general, range(1)) if stiffer is general else stiffer
+        return bettered(quadric, len(models) - 1)
+    while fit and abs(strain := _strain(fit)) > _LEAST_STRAIN:
+        rung += -1 if strain > 0 else 1
+        if not 0 <= rung < len(models) - 2 or (better := bettered(fit, rung)) is fit:
+            break
+        fit = better
+    return fit
+
+
+def _strain(fit: Fit) -> float:
+    """Return the derivative of the evidence by the logarithm of the bend."""
+    mean, covariance = fit.posterior[:2]
+    excess = (mean**2 + covariance.diagonal()) / fit.model.prior - 1
+    return float(fit.model.basis.powers.sum(axis=1) @ (excess - excess.mean()) / 2)
 
 
 def forced_fit(labels: Labels, dim: int) -> Fit | None:
     """Fit the most pliant model, however badly it accounts for the labels."""
     model = models_for(dim)[0]
-    flip_rate = max(labels.flip_rate, _FORCED_FLIP_RATE)
-    posterior = infer(labels.rows, model.prior, flip_rate, np.inf, np.inf)
-    return posterior and Fit(model, posterior, np.arange(len(labels.rows)), 0)
+    flip_rates = np.maximum(labels.flip_rates, _FORCED_FLIP_RATE)
+    posterior = infer(labels.rows, model.prior, flip_rates, np.inf, np.inf)
+    return posterior and Fit(model, posterior, np.arange(len(labels.rows)))

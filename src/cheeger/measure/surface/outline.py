@@ -26,7 +26,7 @@ def outline(border: Border, sample: Sample, workers: Workers) -> Mesh:
     """Mesh a fitted border in two or three coordinates."""
     problem, dim = border.problem, border.problem.dim
     spacing = float(np.median(problem.band.spacing))
-    step = max(_STEP[dim] * spacing, (border.sums.area / _MOST_CELLS) ** (1 / (dim - 1)))
+    step = max(_STEP[dim] * spacing, (border.sums.terms.area / _MOST_CELLS) ** (1 / (dim - 1)))
     grid = grid_over(*span_of(sample, spacing), step)
     mesh = contour(grid, *_crossed_cells(border, grid, workers))
     mesh = mesh.where(mesh.vector_areas().any(axis=1))

@@ -18,11 +18,11 @@ from cheeger.measure.surface.polynomials import monomials
 
 # Shares of the radius within which a patch is fitted: it settles the seeds in its core, and has a
 # weight within its support.
-_CORE, _SUPPORT = 0.55, 0.8
+_CORE, _SUPPORT = 0.62, 0.85
 _SHRINKAGE = 1.5  # of the radius, from one round to the next
 _FEWEST_POINTS = {1: 12, 2: 50, 3: 160, 4: 500, 5: 1000}  # about three spacings around the centre
 _MOST_MISFIT = 0.25  # of a chart, in spacings
-_HIDDEN_FLIPS = 0.3  # the share of flipped labels in a band that a vote does not catch
+_AFTER_A_CLEAR_VOTE = 0.02  # the share of flipped labels that most of their neighbours agree with
 
 
 class Patch(NamedTuple):
@@ -42,15 +42,14 @@ class Patch(NamedTuple):
     members: NDArray[np.int64]
     sites: Floats
     forced: bool
-    rung: int
-    freedom: float
 
 
 class Problem(NamedTuple):
-    """A band with the tree of its points."""
+    """A band with the trees of its points and of its seeds."""
 
     band: Band
     tree: Tree
+    seed_tree: Tree
     dim: int
     domain: Box | None
     flip_rate: float
@@ -61,7 +60,7 @@ def cover(problem: Problem, workers: Workers) -> list[Patch]:
     band, tree = problem.band, problem.tree
     extent = np.where(np.isinf(tree.period), tree.boxes[0, 1] - tree.boxes[0, 0], tree.period)
     radius = min(float(np.linalg.norm(extent) + band.spacing.max()) / _CORE, tree.period.min() / 2)
-    pending, patches = np.arange(len(band.points)) < len(band.seeds), []
+    pending, patches = np.ones(len(band.seeds), bool), []
     while pending.any():
         centres, cores = _net(problem, pending, radius)
         fit = functools.partial(_patch_at, problem, radius)
@@ -84,16 +83,16 @@ def _net(
     first = int(left.argmax())
     while left[first]:
         centres.append(problem.band.seeds[first])
-        cores.append(within(problem.tree, centres[-1], _CORE * radius)[0])
+        cores.append(within(problem.seed_tree, centres[-1], _CORE * radius)[0])
         left[cores[-1]] = left[first] = False
         first += int(left[first:].argmax())
     return centres, cores
 
 
 def _patch_at(problem: Problem, radius: float, centre: Floats) -> Patch | None:
-    band, tree, dim = problem[:3]
-    # The sure points come first, so that they settle which of the others were flipped.
-    members = np.sort(within(tree, centre, radius)[0])[::-1]
+    band, tree, dim = problem.band, problem.tree, problem.dim
+    # The points nearest the border come first, which leaves the rest with little to say.
+    members = np.sort(within(tree, centre, radius)[0])
     if len(members) <= dim:
         return None
     offsets = shortest(band.points.take(members, axis=0) - centre, tree.period)
@@ -131,14 +130,17 @@ def _patch_at(problem: Problem, radius: float, centre: Floats) -> Patch | None:
         members[held],
         sites,
         forced,
-        fit.rung,
-        fit.posterior.freedom,
     )
 
 
 def _labels(problem: Problem, members: NDArray[np.int64], coordinates: Floats) -> Labels:
-    signs, flip_rate = problem.band.signs[members], problem.flip_rate
+    """Trust the vote where it is clear, away from the border, and doubt the labels next to it."""
+    band, flip_rate = problem.band, problem.flip_rate
+    close, sides = members < len(band.seeds), band.sides[members]
+    signs = np.where(close, band.signs[members], sides)
     rows = monomials(coordinates, models_for(problem.dim)[0].basis, signs)
-    outvoted = np.count_nonzero(signs != problem.band.sides[members])
-    hidden = _HIDDEN_FLIPS * flip_rate * len(members)
-    return Labels(rows, flip_rate, float(outvoted + hidden + 2 * hidden**0.5))
+    outvoted = band.signs[members] != sides
+    flip_rates = np.where(close | outvoted, flip_rate, flip_rate * _AFTER_A_CLEAR_VOTE)
+    hidden = flip_rate * np.count_nonzero(close)
+    most_errors = np.count_nonzero(outvoted & close) + hidden + 3 * hidden**0.5 + min(4 * hidden, 1)
+    return Labels(rows, flip_rates, float(most_errors))

@@ -13,10 +13,11 @@ import numpy as np
 from cheeger._core.arrays import Floats
 from cheeger._core.jit import compiled
 
-_SETTLED = 3.3  # standard deviations on its own side beyond which a point says nothing
-WATCHED = 5.0  # and beyond which it is not looked at again until the others have converged
+_SETTLED = 2.9  # standard deviations on its own side beyond which a point says nothing
+WATCHED = 4.5  # and beyond which it is not looked at again until the others have converged
 _CONTRADICTED = -3.0  # a point so far on the wrong side is unexplained, unless it was flipped
-_TOLERANCE = 0.05  # the largest move, in standard deviations, of a sweep that has converged
+_SURPRISES = 3  # of those are forgiven in the first sweep, which is overconfident
+_TOLERANCE = 0.12  # the largest move, in standard deviations, of a sweep that has converged
 _MOST_SWEEPS = 30
 
 
@@ -37,7 +38,7 @@ class Posterior(NamedTuple):
 
 
 def infer(
-    rows: Floats, prior: Floats, flip_rate: float, most_errors: float, most_freedom: float
+    rows: Floats, prior: Floats, flip_rates: Floats, most_errors: float, most_freedom: float
 ) -> Posterior | None:
     """Condition a prior, given as variances, on `rows @ coefficients > 0`.
 
@@ -46,9 +47,9 @@ def infer(
     """
     mean, covariance, sites = np.zeros(len(prior)), np.diag(prior), np.zeros((4, len(rows)))
     freedom, evidence = _propagate(
-        mean, covariance, sites, rows, prior, flip_rate, most_errors, most_freedom
+        mean, covariance, sites, rows, prior, flip_rates, most_errors, most_freedom
     )
-    if not math.isfinite(evidence):
+    if not math.isfinite(evidence) or np.count_nonzero(rows @ mean < 0) > most_errors + _SURPRISES:
         return None
     return Posterior(mean, covariance, sites[0], sites[2], freedom, evidence)
 
@@ -60,7 +61,7 @@ def _propagate(
     sites: Floats,
     rows: Floats,
     prior: Floats,
-    flip_rate: float,
+    flip_rates: Floats,
     most_errors: float,
     most_freedom: float,
 ) -> tuple[float, float]:
@@ -70,7 +71,7 @@ def _propagate(
     for sweep in range(_MOST_SWEEPS):
         largest_move, errors = 0.0, 0
         for i in range(len(rows)):
-            if not everyone and sites[2, i] > WATCHED:
+            if sites[2, i] > (3 * WATCHED if everyone else WATCHED):
                 continue
             value = variance = 0.0
             for j in range(terms):
@@ -82,9 +83,9 @@ def _propagate(
                 value += mean[j] * rows[i, j]
             if not variance * sites[0, i] < 1 or not variance > 0:  # rounding has taken over
                 return freedom, -np.inf
-            new_value, new_variance = _update_site(sites, i, value, variance, flip_rate)
+            new_value, new_variance = _update_site(sites, i, value, variance, flip_rates[i])
             errors += sites[2, i] < _CONTRADICTED
-            if errors > most_errors:
+            if errors > most_errors + (0 if sweep else _SURPRISES):
                 return freedom, -np.inf
             if new_value == value and new_variance == variance:
                 continue
@@ -101,7 +102,7 @@ def _propagate(
             freedom += 1 - covariance[j, j] / prior[j]
         if freedom > most_freedom:
             return freedom, -np.inf
-        if everyone and sweep > 1 and largest_move < 3 * _TOLERANCE:
+        if everyone and sweep > 1 and largest_move < 2 * _TOLERANCE:
             break
         everyone = largest_move < _TOLERANCE or sweep == _MOST_SWEEPS - 3
     evidence = log_volume / 2

@@ -15,8 +15,8 @@ from cheeger._core.arrays import Floats
 from cheeger._core.jit import compiled
 from cheeger.measure.surface.polynomials import Basis, monomials
 
-_GRAZING = 0.6  # an axis takes no share where the squared component is below this over `dim`
-_STEPS = (12, 256)  # the fewest and most places on a line at which the sign is looked at
+_GRAZING = 0.04  # the squared component below which an axis takes no share
+_STEPS = (12, 96)  # the fewest and most places on a line at which the sign is looked at
 
 
 class Trace(NamedTuple):
@@ -45,7 +45,7 @@ def trace(coefficients: Floats, basis: Basis, centre: Floats, radius: float, lin
     slopes = np.sqrt(np.einsum("ij,ij->i", gradients, gradients))
     normals = gradients / slopes[:, None]
     along = found[:, dim:] == np.arange(dim)
-    claims = np.maximum(normals**2 - _GRAZING / dim, 0) ** 2
+    claims = np.maximum(normals**2 - _GRAZING, 0) ** 2
     shares = claims[along] / (claims @ np.ones(dim))
     kept = shares > 0
     step, cosines = 2 * radius / lines, np.abs(normals[along][kept])

@@ -1,30 +1,38 @@
 """Which parts of a fitted surface are border: between the two classes, and in the sampled region."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cheeger._core.arrays import Flags, Floats
+from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers, chunks
-from cheeger.geometry.box import shortest
+from cheeger.geometry.box import shortest, wrap
 from cheeger.geometry.queries import nearest
-from cheeger.geometry.tree import build_tree
+from cheeger.geometry.tree import Tree, build_tree
 from cheeger.measure.surface.contacts import Cloud, unit_ball
 from cheeger.measure.surface.patches import Problem
 from cheeger.measure.surface.walls import Walls
 
-_WITNESSES = (12, 48)  # the neighbours asked about a node, and asked again where they leave doubt
+_WITNESSES = (10, 40)  # the neighbours asked about a node, and asked again where they leave doubt
+_QUORUM = 4  # of them on one side, all of the wrong class, refute it
+_FAR_FROM_BAND = 8.0  # spacings; chance leaves no longer break in a band
+_HOLE = 3.0  # spacings from the nearest point, beyond which a node is surely outside the cloud
 _VOID = 7.0  # a ball that should hold so many points, and is empty, may lie outside the cloud
+_SURE_VOID = 16.0  # but chance makes such balls, so none is probed unless one is as large as this
 _NEAR_VOID = 4.0  # spacings around such a ball in which the edge of the cloud is looked for
-_NEAR_WALL = 2.0  # spacings from a wall in which it is not
+_NEAR_WALL = 2.0  # spacings within which a wall takes half of a neighbourhood away
 _PROBE_RADIUS = 4.0  # in spacings: smaller would enter chance gaps, larger would bridge bays
 _PROBE_NEIGHBOURS = 20  # for each dimension
 # How far, in spacings, the probe passes a flat edge on average before it meets a point.
 _PROBE_OVERSHOOT = {2: 0.315, 3: 0.189, 4: 0.134, 5: 0.098}
 _PROBE_RAMP = 0.5  # spacings over which a node's share goes from 0 to 1
 _LEAST_ACROSS = 0.4  # the sine of the least angle at which the cloud's edge can cut the border
-_END_VARIANCE = 0.1  # of the place where a border ends, in squared spacings
+#: Of the place where a border ends, in squared spacings.
+END_VARIANCE = 0.1
+_CONTRAST_NODES = 200
+_LEAST_JUMP = 0.45  # the logarithm of a ratio of densities that chance rarely reaches
 _NODES_AT_ONCE = 1 << 13
 
 
@@ -49,63 +57,95 @@ class Nodes(NamedTuple):
     normals: Floats
     extents: Floats
 
+    def where(self, kept: Flags | Integers) -> "Nodes":
+        """Return the nodes that are marked or listed."""
+        return Nodes(self.points[kept], self.normals[kept], self.extents[kept])
+
 
 class Shares(NamedTuple):
     """The share of each node that is border, and its derivative along the normal.
 
     A node adds its area times `doubts` to the variance of the total. `by_wall[face, node, axis]` is
-    the change in its share when that wall moves by its standard error.
+    the change in its share when that wall moves by its standard error. `spacing` is local.
     """
 
     values: Floats
     slopes: Floats
     doubts: Floats
     by_wall: Floats
+    spacing: Floats
 
 
 def shares_of(nodes: Nodes, problem: Problem, region: Region, workers: Workers) -> Shares:
-    """Clip nodes to the walls, to the cloud, and to where the two classes meet."""
+    """Clip nodes to the walls, to where the two classes meet, and to the cloud."""
     values, slopes, by_wall = _within_walls(nodes, region.walls)
     band, dim = problem.band, problem.dim
-    hosts, distances = (found[:, 0] for found in nearest(problem.tree, nodes.points, 1, workers))
-    spacing, doubts = band.spacing[hosts], np.zeros(len(hosts))
-    kept = np.ones(len(hosts))
+    hosts, distances = (
+        found[:, 0] for found in nearest(problem.seed_tree, nodes.points, 1, workers)
+    )
+    spacing, kept, at_end = band.spacing[hosts], values > 0, np.zeros(len(hosts), bool)
 
     # A polynomial is free to vanish away from its band, so those nodes need witnesses.
-    unsure = (hosts >= len(band.seeds)) | (distances > spacing) | bool(region.rivals)
-    asked = np.flatnonzero(unsure & (values > 0))
+    wider = np.maximum(spacing, _by_leaf(band.spacing, problem.seed_tree)[hosts])
+    kept &= distances < _FAR_FROM_BAND * wider
+    asked = np.flatnonzero(kept & ((distances > spacing) | bool(region.rivals)))
     for part in chunks(len(asked), _NODES_AT_ONCE):
         rows = asked[part]
-        kept[rows], at_junction, clearance = _witnessed(nodes, rows, region, workers)
-        doubts[rows] = at_junction * 2 * _END_VARIANCE * spacing[rows] ** (dim - 1)
-        distances[rows] = distances[rows] if band.gap else np.minimum(distances[rows], clearance)
+        kept[rows], at_end[rows], clearances = _witnessed(nodes, rows, region, workers)
+        distances[rows] = np.minimum(distances[rows], clearances)
 
-    void = is_void(distances, spacing, dim) & (values > 0)
-    depths = depths_in_cloud(nodes, void, kept * values > 0, spacing, region, workers)
-    kept *= np.clip(depths / _PROBE_RAMP + 0.5, 0, 1)
-    doubts += (np.abs(depths) < 0.5) * _END_VARIANCE * spacing ** (dim - 1)
-    return Shares(values * kept, slopes * kept, doubts * values, by_wall * kept[:, None])
+    depths = depths_in_cloud(nodes.where(kept), distances[kept], wider[kept], region, workers)
+    shares = kept.astype(float)
+    shares[kept] = np.clip(depths / _PROBE_RAMP + 0.5, 0, 1)
+    at_end[kept] |= np.abs(depths) < 0.5
+    doubts = at_end * values * END_VARIANCE * spacing ** (dim - 1)
+    return Shares(values * shares, slopes * shares, doubts, by_wall * shares[:, None], spacing)
 
 
-def is_void(clearances: Floats, spacing: Floats, dim: int) -> Flags:
-    """Mark the nodes that are so far from the nearest point that they may be outside the cloud."""
-    marks: Flags = unit_ball(dim) * (clearances / spacing) ** dim > _VOID
-    return marks
+def _by_leaf(values: Floats, tree: Tree) -> Floats:
+    """Average over each leaf, so that a chance cluster is not taken for the density around it."""
+    order, starts = tree.blocks.order, tree.blocks.starts
+    means = np.empty(len(order))
+    sizes = np.diff(starts)
+    means[order] = np.repeat(np.add.reduceat(values[order], starts[:-1]) / sizes, sizes)
+    return means
 
 
 def depths_in_cloud(
-    nodes: Nodes, void: Flags, wanted: Flags, spacing: Floats, region: Region, workers: Workers
+    nodes: Nodes, clearances: Floats, spacing: Floats, region: Region, workers: Workers
 ) -> Floats:
-    """Return how many spacings inside the cloud the wanted nodes are, or 1 where none is `void`."""
-    depths = np.ones(len(void))
-    if void.any() and region.cloud.dim > 1:
-        voids = build_tree(nodes.points[void], region.cloud.tree.period, workers)
+    """Return how many spacings inside the cloud the nodes are, up to 1, leaving walls aside.
+
+    `clearances` are the distances to the nearest point. Only the nodes near a void are probed.
+    """
+    if region.cloud.dim == 1:  # a crossing is a point, which no edge can cut short
+        return np.ones(len(spacing))
+    cloud, to_walls = region.cloud, region.walls.depths(nodes.points).min(axis=0)
+    clearances = (clearances - np.linalg.norm(np.minimum(to_walls, 0), axis=1)) / spacing
+    walled = to_walls < _NEAR_WALL * spacing[:, None]
+    expected = (
+        unit_ball(cloud.dim) * np.maximum(clearances, 0) ** cloud.dim / 2 ** walled.sum(axis=1)
+    )
+    depths, void = np.where(clearances > _HOLE, -1.0, 1.0), expected > _VOID
+    if np.any(expected > _SURE_VOID):
+        voids = build_tree(nodes.points[void], cloud.tree.period, workers)
         exposed = nearest(voids, nodes.points, 1, workers)[1][:, 0] < _NEAR_VOID * spacing
-        exposed &= region.walls.depths(nodes.points).min(axis=(0, 2)) > _NEAR_WALL * spacing
-        asked = np.flatnonzero((exposed | void) & wanted)
+        asked = np.flatnonzero(exposed & (depths > 0) & ~walled.all(axis=1))
         for part in chunks(len(asked), _NODES_AT_ONCE):
-            depths[asked[part]] = _probe(nodes, asked[part], region.cloud, region.gap, workers)
+            rows = asked[part]
+            depths[rows] = _probe(nodes.where(rows), walled[rows], region, workers)
     return depths
+
+
+def density_contrast(nodes: Nodes, spacing: Floats, region: Region, workers: Workers) -> float:
+    """Return the difference in density across a border over the sum, or 0 if it may be chance."""
+    drawn = np.arange(0, len(spacing), len(spacing) // _CONTRAST_NODES + 1)
+    cloud, (points, normals, _) = region.cloud, nodes.where(drawn)
+    offsets = (1.5 * spacing[drawn, None] + region.gap) * normals
+    places = wrap(np.concatenate([points - offsets, points + offsets]), cloud.domain)[0]
+    reach = nearest(cloud.tree, places, 4, workers)[1][:, -1].reshape(2, -1)
+    log_ratio = cloud.dim * float(np.median(np.log(reach[0] / reach[1])))
+    return math.tanh(log_ratio / 2) if abs(log_ratio) > _LEAST_JUMP else 0.0
 
 
 def _within_walls(nodes: Nodes, walls: Walls) -> tuple[Floats, Floats, Floats]:
@@ -123,39 +163,41 @@ def _within_walls(nodes: Nodes, walls: Walls) -> tuple[Floats, Floats, Floats]:
 
 
 def _witnessed(
-    nodes: Nodes, rows: NDArray[np.int64], region: Region, workers: Workers, asking: int = 0
+    nodes: Nodes, rows: NDArray[np.int64], region: Region, workers: Workers
 ) -> tuple[Flags, Flags, Floats]:
     """Ask the points around some nodes whether each side holds the class that it should.
 
-    Returns the verdicts, the nodes at which a third class begins, and the distances to the cloud.
+    Returns the verdicts, the nodes at which a rival begins, and the distances to the cloud.
     """
-    found, offsets = _around(region.cloud, nodes.points[rows], _WITNESSES[asking], workers)
-    codes = region.cloud.codes[found]
-    later = np.einsum("ikd,id->ik", offsets, nodes.normals[rows]) > 0
-    third = np.isin(codes, region.rivals)
-    agreed, refuted, index = (
-        np.ones(len(rows), bool),
-        np.zeros(len(rows), bool),
-        np.arange(len(rows)),
-    )
+    codes, later, clearances = _witnesses(nodes.where(rows), _WITNESSES[0], region, workers)
+    rival, index = np.isin(codes, region.rivals), np.arange(len(rows))
+    sides = list(zip((~later, later), region.pair, strict=True))
+    kept = ~np.any([(side & rival)[index, side.argmax(axis=1)] for side, _ in sides], axis=0)
+    confirmed = np.all([(side & (codes == code)).any(axis=1) for side, code in sides], axis=0)
+    doubtful = np.flatnonzero(kept & ~confirmed)
+    codes, later, _ = _witnesses(nodes.where(rows[doubtful]), _WITNESSES[1], region, workers)
     for side, code in zip((~later, later), region.pair, strict=True):
-        seen = (side & (codes == code)).any(axis=1)
-        agreed &= seen
-        refuted |= ~seen & (side.sum(axis=1) > 1)
-        refuted |= (side & third)[index, side.argmax(axis=1)]
-    agreed &= ~refuted
-    doubtful = np.flatnonzero(~agreed & ~refuted)
-    if asking == 0 and len(doubtful):
-        agreed[doubtful] = _witnessed(nodes, rows[doubtful], region, workers, 1)[0]
-    return agreed, agreed & third[:, :3].any(axis=1), np.linalg.norm(offsets[:, 0], axis=1)
+        kept[doubtful] &= (side & (codes == code)).any(axis=1) | (side.sum(axis=1) < _QUORUM)
+    return kept, kept & rival[:, :4].any(axis=1), clearances
 
 
-def _probe(
-    nodes: Nodes, rows: NDArray[np.int64], cloud: Cloud, gap: float, workers: Workers
-) -> Floats:
-    """Return how deep in the cloud some nodes are, in spacings, by pushing a paraboloid in."""
-    dim, normals = cloud.dim, nodes.normals[rows]
-    offsets = _around(cloud, nodes.points[rows], _PROBE_NEIGHBOURS * dim, workers)[1]
+def _witnesses(
+    nodes: Nodes, count: int, region: Region, workers: Workers
+) -> tuple[NDArray[np.int32], Flags, Floats]:
+    """Return the nearest points' classes and sides, and the distance to the first of them."""
+    found, offsets = _around(region.cloud, nodes.points, count, workers)
+    later = np.einsum("ikd,id->ik", offsets, nodes.normals) > 0
+    clearances = np.linalg.norm(offsets[:, 0], axis=1) - region.gap / 2
+    return region.cloud.codes[found], later, np.maximum(clearances, 0)
+
+
+def _probe(nodes: Nodes, walled: Flags, region: Region, workers: Workers) -> Floats:
+    """Return how deep in the cloud some nodes are, in spacings, by pushing a paraboloid in.
+
+    It comes from where the points are fewest, but not along an axis that is `walled`.
+    """
+    cloud, gap, dim, normals = region.cloud, region.gap, region.cloud.dim, nodes.normals
+    offsets = _around(cloud, nodes.points, _PROBE_NEIGHBOURS * dim, workers)[1]
     if gap:
         heights = np.einsum("ikd,id->ik", offsets, normals)
         offsets -= np.clip(heights, -gap / 2, gap / 2)[..., None] * normals[:, None]
@@ -166,7 +208,7 @@ def _probe(
     squares = np.einsum("ikd,ikd->ik", offsets, offsets)
     # At the edge, the neighbours fill half a ball.
     spacing = np.sqrt(squares.max(axis=1)) * (unit_ball(dim) / 2 / squares.shape[1]) ** (1 / dim)
-    outward = -offsets.sum(axis=1)
+    outward = -offsets.sum(axis=1) * ~walled[:, :dim]
     outward /= np.linalg.norm(outward, axis=1, keepdims=True) + np.finfo(float).tiny
     heights = np.einsum("ikd,id->ik", offsets, outward)
     heights -= (squares - heights**2) / (2 * _PROBE_RADIUS * spacing[:, None])

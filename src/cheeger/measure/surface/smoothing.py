@@ -13,7 +13,7 @@ from cheeger.geometry.box import wrap
 from cheeger.geometry.queries import nearest
 from cheeger.measure.surface.contacts import spacing_at
 from cheeger.measure.surface.contour import Grid, Mesh, contour_of_array, grid_over
-from cheeger.measure.surface.region import Nodes, Region, depths_in_cloud, is_void
+from cheeger.measure.surface.region import END_VARIANCE, Nodes, Region, depths_in_cloud
 from cheeger.measure.surface.sample import Sample
 
 Image = NDArray[np.float32]
@@ -152,8 +152,7 @@ def _level(mesh: Mesh, blurred: Blurred, lead: Image, region: Region, workers: W
         centres, normals / areas[:, None], np.broadcast_to(blurred.grid.steps, centres.shape)
     )
     spacing, clearances = spacing_at(cloud, centres, workers)
-    void = is_void(clearances, spacing, cloud.dim)
-    depths = depths_in_cloud(nodes, void, areas > 0, spacing, region, workers)
+    depths = depths_in_cloud(nodes, clearances, spacing, region, workers)
     areas = areas * (depths > 0)
 
     curvature = np.minimum(np.abs(_curvature(blurred, lead, nodes)), 2 / scale)
@@ -161,7 +160,7 @@ def _level(mesh: Mesh, blurred: Blurred, lead: Image, region: Region, workers: W
     fineness = np.minimum(spacing / scale, 2) ** (cloud.dim + 1)
     roughening = float(areas @ fineness) * _MISPLACED * _ROUGHENING[cloud.dim]
     variance = _MISPLACED * areas @ (curvature**2 * spacing ** (cloud.dim + 1))
-    variance += areas @ ((np.abs(depths) < 0.5) * 0.1 * spacing ** (cloud.dim - 1))
+    variance += areas @ ((np.abs(depths) < 0.5) * END_VARIANCE * spacing ** (cloud.dim - 1))
     missed = _MISSED * float(areas @ np.minimum(curvature * spacing, 1) ** 2)
     error = math.sqrt(variance + (roughening / 4) ** 2)
     return Level(

@@ -11,7 +11,7 @@ from cheeger.geometry.box import Box
 #: lattice.
 OUTERMOST = 24
 _FOR_DEPTH = 8  # of them give the density at a face
-_LEAST_SPAN = 0.6  # of the box's width, which the outermost points must span along every other axis
+_LEAST_SPAN = 0.5  # of the box's width, which the outermost points must span along every other axis
 
 
 class Walls(NamedTuple):

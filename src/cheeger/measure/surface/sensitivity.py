@@ -1,0 +1,85 @@
+"""How the area of one patch depends on its uncertain coefficients."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Floats
+from cheeger.measure.surface.patches import Patch
+from cheeger.measure.surface.quadrature import Trace
+
+_SHARPEST = 3.0  # a curvature, in 1/spacing, above which the zero set is crossing itself
+# A smooth border's curvature rarely departs from its local mean by the first of these, in
+# 1/spacing. The fit rounds a right angle to about the second.
+_ABRUPT = (0.5, 1.5)
+
+
+class Weights(NamedTuple):
+    """For each node: the area that is border, this patch's part of it, and the local spacing.
+
+    `slopes` is the derivative of `parts` as the node moves along its normal.
+    """
+
+    areas: Floats
+    parts: Floats
+    slopes: Floats
+    spacing: Floats
+
+
+class Terms(NamedTuple):
+    """What a patch adds to each sum that the estimate is made from.
+
+    `doubt` integrates the uncertainty of the border's position, in spacings. The fit uses that room
+    to round off bumps, and loses area in proportion to `rounding`; `shrinkage` is the loss to the
+    prior's pull. `abrupt` integrates sudden changes of curvature, which betray corners. `swell` is
+    the change in area per unit of evidence against the later class's volume, in cubes of the
+    spacing. `prior_variance` is the error that no label reduces.
+    """
+
+    area: float
+    doubt: float
+    rounding: float
+    shrinkage: float
+    abrupt: float
+    swell: float
+    prior_variance: float
+    forced: float
+
+
+def terms_of(patch: Patch, cells: Trace, weights: Weights) -> tuple[Terms, Floats]:
+    """Return a patch's terms, and the influence of each of its members' sites on its area."""
+    scale, prior, area = patch.chart.scale, patch.model.prior, float(weights.parts.sum())
+    # The patch's own mean spacing damps the noise in the local one.
+    step = np.sqrt(weights.spacing * patch.spacing) / scale
+    curvature = np.clip(_curvature(patch, cells), -_SHARPEST / step, _SHARPEST / step)
+
+    # Raising the polynomial by δ moves a node by -δ / slope along its normal.
+    moves = cells.terms / -cells.slopes[:, None]
+    response = patch.covariance @ ((weights.parts * curvature + weights.slopes * scale) @ moves)
+    swept = (weights.areas * scale / (step * scale) ** cells.normals.shape[1]) @ moves
+    variances = np.einsum("ip,ip->i", moves @ patch.covariance, moves)
+    doubts = np.minimum(np.sqrt(np.maximum(variances, 0)) / step, 1)
+    # The curvatures of a hypersurface add up like so many independent ones.
+    bends = curvature * step / max((cells.normals.shape[1] - 1) / 2, 1) ** 0.5
+    departures = np.abs(bends - weights.parts @ bends / area)
+    terms = Terms(
+        area=area,
+        doubt=float(weights.parts @ doubts),
+        rounding=float(weights.parts @ (doubts * np.minimum(departures, 1) ** 2)),
+        shrinkage=float(response @ (patch.mean / prior)),
+        abrupt=float(weights.parts @ (np.clip(departures, *_ABRUPT) - _ABRUPT[0])),
+        swell=float(-response @ swept),
+        prior_variance=float(response @ (response / prior)),
+        forced=area * patch.forced,
+    )
+    return terms, patch.sites @ response
+
+
+def _curvature(patch: Patch, cells: Trace) -> Floats:
+    """Return the sum of the principal curvatures."""
+    derivative, dim = patch.model.basis.derivative, cells.normals.shape[1]
+    second = (derivative @ (derivative @ patch.mean).T).transpose(1, 0, 2).reshape(-1, dim * dim)
+    hessians = (cells.terms @ second).reshape(-1, dim, dim) / cells.slopes[:, None, None]
+    across = np.einsum("ia,ia->i", np.einsum("iab,ib->ia", hessians, cells.normals), cells.normals)
+    curvature: Floats = np.einsum("iaa->i", hessians) - across
+    return curvature
