@@ -17,7 +17,9 @@ _NEIGHBOURS_PER_LOG = 3.0
 _SPARSE_PARTS = 0.95  # this share of the points should keep a third as many neighbours
 _MOST_MEAN_DEGREE = 20  # times the usual, however uneven the density
 _CHEAP_ENTRIES = 2e6  # unless the graph has no more edge entries than this
-_TAIL = 2.0  # how far a wide kernel may reach, in the radii that the indicator would get
+_WIDEST = (
+    4.0  # a kernel's tail carries little weight, so it gets up to so many times the neighbours
+)
 _QUERIES = 1024
 _HITS = 64  # random pairs within a radius, from which to judge it
 _THINNED = 16_384  # points, below which a search is too quick to be worth thinning
@@ -30,7 +32,8 @@ def default_radius(points: Floats, period: Floats, kernel: Kernel, workers: Work
     It is larger where that would shatter the sparse parts of an uneven cloud.
     """
     n = len(points)
-    wanted = min(math.ceil(_NEIGHBOURS_PER_LOG * math.log(n)), max(n // 3, 1))
+    per_log = _NEIGHBOURS_PER_LOG * min(max(kernel.support, 1), _WIDEST)
+    wanted = min(math.ceil(per_log * math.log(n)), max(n // 3, 1))
     # A thinned cloud has its k-th neighbours about where the whole has its (k · thinning)-th.
     thinning = min(max(n // _THINNED, 1), max(wanted // 6, 1))
     rank = round(wanted / thinning)
@@ -40,8 +43,7 @@ def default_radius(points: Floats, period: Floats, kernel: Kernel, workers: Work
     most = max(_MOST_MEAN_DEGREE * wanted, _CHEAP_ENTRIES / n)
     if radius > typical and most < n:
         radius = max(min(radius, _joining(points, most / n, period)), typical)
-    # A kernel's tail adds pairs but little weight: keep its cost near that of the indicator.
-    return float(min(radius * min(_TAIL / kernel.support, 1), period.min() / 2 / kernel.support))
+    return float(min(radius, period.min() / 2) / kernel.support)
 
 
 def remote_points(points: Floats, reach: float, fewer_than: int) -> Flags | None:
