@@ -8,6 +8,8 @@ from .continuum.profile import Profile as Profile
 from .continuum.profile import isoperimetric_profile as isoperimetric_profile
 from .geometry.box import Box as Box
 from .geometry.interpolation import interpolate as interpolate
+from .geometry.kernels import surface_tension as surface_tension
+from .geometry.kernels import variance_constant as variance_constant
 from .measure.boundary import Boundary as Boundary
 from .measure.boundary import boundary as boundary
 from .measure.estimate import Estimate as Estimate

@@ -98,10 +98,10 @@ def interpolate(
 
     Examples
     --------
-    >>> points = np.random.default_rng(0).random((5000, 2))
-    >>> left = interpolate(points, points[:, 0] < 0.5, scale=0.05)
-    >>> left([[0.2, 0.5], [0.5, 0.5], [0.8, 0.5]]).round(1)
-    array([1. , 0.5, 0. ])
+    >>> points = np.indices((20, 20)).reshape(2, -1).T
+    >>> left = interpolate(points, points[:, 0] < 10, scale=1)
+    >>> left([[3, 10], [8.5, 10], [9.5, 10], [16, 10]]).round(2)
+    array([1.  , 0.85, 0.5 , 0.  ])
     """
     cloud, period = wrap(as_points(points), domain)
     known, workers = as_values(values, len(cloud)), Workers(n_jobs)

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cheeger._core.arrays import Floats
-from cheeger._core.validation import require_choice
+from cheeger._core.validation import as_count, require_choice
 
 #: The name of a kernel, or a non-increasing function of distance over radius.
 KernelLike: TypeAlias = str | Callable[[Any], Any]
@@ -108,6 +108,28 @@ def as_kernel(kernel: KernelLike) -> Kernel:
     while low < (middle := (low + high) / 2) < high:
         low, high = (middle, high) if profile(np.array([middle]))[0] > floor else (low, middle)
     return Kernel(profile, float(low))
+
+
+def surface_tension(dim: int, kernel: KernelLike = "indicator") -> float:
+    """Return σ = ∫ η(|z|) |z₁| dz, by which a graph's cut exceeds the perimeter.
+
+    Examples
+    --------
+    >>> round(surface_tension(2), 6), round(surface_tension(2, lambda t: 1 - t), 6)
+    (1.333333, 0.333333)
+    """
+    return as_kernel(kernel).surface_tension(as_count(dim, "dim"))
+
+
+def variance_constant(dim: int, kernel: KernelLike = "indicator") -> float:
+    """Return C_d, of equation 10 in "Estimating perimeter using graph cuts", for any kernel.
+
+    Examples
+    --------
+    >>> round(variance_constant(2), 6)
+    1.344346
+    """
+    return as_kernel(kernel).variance_constant(as_count(dim, "dim"))
 
 
 def _evaluate(function: Callable[[Any], Any], t: Floats) -> Floats:

@@ -1,0 +1,1 @@
+"""Perimeter and total variation as a rescaled graph cut."""

@@ -1,0 +1,37 @@
+"""The weight of the cut between two classes, from the points near their border alone."""
+
+import numpy as np
+
+from cheeger._core.arrays import Flags, Floats
+from cheeger._core.workers import Workers
+from cheeger.geometry.interface import near_interface
+from cheeger.geometry.kernels import INDICATOR, Kernel
+from cheeger.geometry.pair_sums import Neighbourhood, Sites, pair_sums
+from cheeger.geometry.pairs import PairSearch, reach_of
+
+
+def neighbourhood(kernel: Kernel, radius: float, points: Floats, period: Floats) -> Neighbourhood:
+    """Return the edges of the graph of `kernel` at `radius`."""
+    return Neighbourhood(kernel, radius, reach_of(radius * kernel.support, points, period), period)
+
+
+def cut_weight(points: Floats, inside: Flags, around: Neighbourhood, workers: Workers) -> float:
+    """Sum the kernel over the pairs with one point on each side. The indicator's sum is an int."""
+    sides = near_interface(points, inside, around.reach, around.period, workers)
+    outer, inner = workers.map(lambda rows: points.take(rows, axis=0), sides)
+    total = cross_degrees(outer, inner, around, workers)[0].sum()
+    return int(total) if around.kernel == INDICATOR else float(total)
+
+
+def cross_degrees(
+    sources: Floats, targets: Floats, around: Neighbourhood, workers: Workers
+) -> tuple[Floats, Floats]:
+    """Return, for each source, the sum of its edges' weights and the sum of their squares."""
+    if around.kernel != INDICATOR or not (len(sources) and len(targets)):
+        zeros, ones = np.zeros(len(sources)), np.ones(len(targets))
+        sums = pair_sums(Sites(sources, zeros, zeros), Sites(targets, ones, ones), around, workers)
+        return sums.variation, sums.squares
+    search = PairSearch(sources, targets, around.reach, around.period, workers)
+    degrees = np.empty(len(sources))
+    degrees[search.sources.order] = search.degrees()
+    return degrees, degrees

@@ -1,0 +1,151 @@
+"""From a cloud to an estimate: choose the radius, tally the edges, and rescale."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Flags, Floats
+from cheeger._core.validation import as_positive, require_choice
+from cheeger._core.workers import Workers
+from cheeger.geometry.box import Box, wrap
+from cheeger.geometry.dimension import as_dimension
+from cheeger.geometry.duplicates import find_copies
+from cheeger.geometry.kernels import INDICATOR, Kernel, KernelLike, as_kernel, ball_volume
+from cheeger.geometry.pair_sums import Neighbourhood
+from cheeger.measure.estimate import Estimate
+from cheeger.measure.graph_cut import intervals
+from cheeger.measure.graph_cut.counting import cut_weight, neighbourhood
+from cheeger.measure.graph_cut.radius import Survey, choose_radius, survey
+from cheeger.measure.graph_cut.tally import Stencil, Tally, counting_ball, tally
+
+_DENSITY_DEGREE = 30  # a count of so many is rarely near zero, even where the density is a third
+_DOUBTFUL_SHARE = 0.05  # of the estimate: if more rests on almost empty balls, it is not resolved
+_FEATURE_SHARE = 1 / 16  # of the cloud: the size that we suppose for a function's hills
+
+
+class Options(NamedTuple):
+    """The checked arguments of `graph_perimeter`."""
+
+    radius: float | None
+    volume: float | None
+    kernel: Kernel
+    variance: str
+    dim: int | None
+
+
+class Source(NamedTuple):
+    """A cloud, as the questions that the estimator puts to it, so that it can be held anywhere.
+
+    `smaller_side` is 0 if all values are equal. `cut_weight` is None unless there are two classes.
+    """
+
+    n: int
+    smaller_side: int
+    sample: Floats
+    period: Floats
+    survey: Callable[[], Survey]
+    cut_weight: Callable[[Neighbourhood], float] | None
+    tally: Callable[[Stencil], Tally]
+
+
+def as_options(
+    radius: float | None,
+    volume: float | None,
+    kernel: KernelLike,
+    variance: str,
+    dim: int | None,
+    points: Floats,
+) -> Options:
+    """Validate the arguments."""
+    require_choice(variance, intervals.VARIANCES, "variance")
+    radius = None if radius is None else as_positive(radius, "radius")
+    volume = None if volume is None else as_positive(volume, "volume")
+    return Options(radius, volume, as_kernel(kernel), variance, as_dimension(dim, points))
+
+
+def in_memory(
+    points: Floats, values: Flags | Floats, options: Options, domain: Box | None, workers: Workers
+) -> Source:
+    """Return the source for arrays. Boolean values are two classes."""
+    points, period = wrap(points, domain)
+    if options.volume is None:
+        points, values = without_copies(points, values)
+    if values.dtype == bool:
+        inside = values.astype(bool)
+        smaller_side = int(min(inside.sum(), len(points) - inside.sum()))
+        cut = functools.partial(cut_weight, points, inside, workers=workers)
+    else:
+        smaller_side = (
+            math.ceil(_FEATURE_SHARE * len(points)) if np.ptp(values.astype(float)) else 0
+        )
+        cut = None
+    return Source(
+        len(points),
+        smaller_side,
+        points,
+        period,
+        functools.cache(lambda: survey(points, options.dim, period, workers)),
+        cut,
+        lambda stencil: tally(points, values, stencil, workers),
+    )
+
+
+def without_copies(points: Floats, values: Flags | Floats) -> tuple[Floats, Flags | Floats]:
+    """Keep one of each set of rows that agree in place and value."""
+    if len(find_copies(points).first) == len(points):
+        return points, values
+    first = find_copies(np.column_stack([points, values])).first
+    return points[first], values[first]
+
+
+def estimate(
+    source: Source, options: Options, method: str, with_diagonal: bool = False
+) -> Estimate:
+    """Estimate a perimeter or total variation, from n (n − 1) pairs or, `with_diagonal`, n²."""
+    stencil, n, kernel = _stencil(source, options), source.n, options.kernel
+    dim, radius = stencil.dim, stencil.edges.radius
+    if source.smaller_side == 0:
+        return Estimate(0.0, 0.0, method, dim, n, radius)
+
+    # Volumes are in units of radius**dim, so that the answer scales exactly with the points.
+    sums, tension = source.tally(stencil), kernel.surface_tension(dim)
+    per_term = 2 * radius ** (dim - 1) / tension
+    if options.volume is None:
+        per_point = ball_volume(dim) * (source.survey().spacing / radius) ** dim
+        one_edge, variance = per_term * per_point**2, intervals.weighted_variance(sums)
+    else:
+        per_point = options.volume / radius**dim / n
+        one_edge = per_term = per_term * per_point**2 * (1 if with_diagonal else n / (n - 1))
+        variance = intervals.exact_variance(sums, n)
+    plain = Estimate(
+        float(per_term * sums.total),
+        per_term * math.sqrt(variance),
+        method,
+        dim,
+        n,
+        radius,
+        resolved=bool(sums.doubtful <= _DOUBTFUL_SHARE * sums.total),
+    )
+    if options.variance == "asymptotic":
+        rate = 4 * kernel.variance_constant(dim) * per_point * radius ** (dim - 1) / tension**2
+        return intervals.with_asymptotic_interval(plain, rate)
+    return intervals.with_fitting_interval(plain, one_edge)
+
+
+def _stencil(source: Source, options: Options) -> Stencil:
+    def count_edges(radius: float) -> float:
+        if source.cut_weight is None:
+            return 0
+        return source.cut_weight(neighbourhood(INDICATOR, radius, source.sample, source.period))
+
+    radius = options.radius or choose_radius(
+        source.survey(), options.kernel, source.period, source.smaller_side, count_edges
+    )
+    edges = neighbourhood(options.kernel, radius, source.sample, source.period)
+    if options.volume is not None:
+        return Stencil(edges, None, options.dim or source.survey().dim)
+    ball = counting_ball(source.survey().radius_at(_DENSITY_DEGREE), edges)
+    return Stencil(edges, ball, source.survey().dim)

@@ -1,0 +1,75 @@
+"""Choosing the radius from the data: as large as leaves the bias well below the sampling error."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from cheeger._core.arrays import Floats
+from cheeger._core.workers import Workers
+from cheeger.geometry.density import radius_for_degree
+from cheeger.geometry.dimension import intrinsic_dimension
+from cheeger.geometry.duplicates import find_copies
+from cheeger.geometry.kernels import INDICATOR, Kernel, ball_volume
+from cheeger.geometry.sampling import sample_of
+from cheeger.geometry.tree import build_tree
+
+_PROBES = 256
+_PILOT_DEGREE = 4  # sparse enough to be unbiased and quick, dense enough for a rough perimeter
+_BIAS_SHARE = 0.15  # of the sampling error: it costs a 95% interval under one point of coverage
+_MOST_DEGREE = 400  # beyond it, time grows faster than the error falls
+_BEND_SHARE = 0.25  # the formula for the bias holds for radii up to this share of the bend's
+
+
+class Survey(NamedTuple):
+    """A cloud's dimension, and the radius within which a typical point has one neighbour."""
+
+    dim: int
+    spacing: float
+
+    def radius_at(self, degree: float) -> float:
+        """Return the radius at which a typical point has so many neighbours."""
+        return float(self.spacing * degree ** (1 / self.dim))
+
+
+def survey(points: Floats, dim: int | None, period: Floats, workers: Workers) -> Survey:
+    """Measure the dimension, unless it is given, and the spacing."""
+    tree = build_tree(points, period, workers)
+    dim = dim or intrinsic_dimension(points, period, workers, tree)
+    probes = sample_of(points, _PROBES)
+    spacing = radius_for_degree(tree, probes, 1, dim, workers)
+    if spacing == 0 and len(distinct := points[find_copies(points).first]) < len(points):
+        return survey(distinct, dim, period, workers)
+    return Survey(dim, spacing or 1.0)  # a single point has no scale
+
+
+def choose_radius(
+    cloud: Survey,
+    kernel: Kernel,
+    period: Floats,
+    smaller_side: int,
+    count_edges: Callable[[float], float],
+) -> float:
+    """Choose a radius that keeps the interval valid.
+
+    A ball of radius R has a relative bias of (d² − 1) ε² / (24 (d + 3) R²), and C cut edges have a
+    relative error of at least 1 / √C. A pilot call of `count_edges` gives C at any ε, and R as d
+    times the smaller side's volume over its perimeter. With no edge, that side is taken for a ball.
+    """
+    dim, widest = cloud.dim, period.min() / 2
+    # From here on, lengths are in spacings, so that no power of them overflows.
+    density, tension = 1 / ball_volume(dim), INDICATOR.surface_tension(dim)
+    bend = max(smaller_side, 1) ** (1 / dim)
+    perimeter = dim * ball_volume(dim) * bend ** (dim - 1)
+    pilot = min(cloud.radius_at(_PILOT_DEGREE), widest)
+    if edges := count_edges(pilot):
+        perimeter = 2 * edges / (density**2 * tension * (pilot / cloud.spacing) ** (dim + 1))
+        bend = min(bend, dim * smaller_side / density / perimeter)
+    radius = min(_BEND_SHARE * bend, _MOST_DEGREE ** (1 / dim))
+    if dim > 1:
+        bias = (dim**2 - 1) / (24 * (dim + 3) * bend**2)
+        edges = density**2 * tension * perimeter / 2
+        radius = min(radius, (_BIAS_SHARE / (bias * math.sqrt(edges))) ** (2 / (dim + 5)))
+    # A tapering kernel has the bias of a narrower indicator.
+    spread = [k.surface_tension(dim + 2) / k.surface_tension(dim) for k in (INDICATOR, kernel)]
+    radius *= cloud.spacing * math.sqrt(spread[0] / spread[1])
+    return float(min(radius, widest / kernel.support))

@@ -1,0 +1,142 @@
+"""The sums from which a graph functional and its variance follow.
+
+They add up over the points, so a cloud can be tallied whole or in tiles that overlap.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.workers import Workers
+from cheeger.geometry.interface import near_interface
+from cheeger.geometry.kernels import INDICATOR, ball_volume
+from cheeger.geometry.pair_sums import Neighbourhood, PairSums, Sites, pair_sums
+from cheeger.measure.graph_cut.counting import cross_degrees
+
+_FEW_NEIGHBOURS = 5  # a count below this says little of the density
+
+
+class Tally(NamedTuple):
+    """Sums over the edges, each with its term t = η |uᵢ − uⱼ| vᵢ vⱼ, and over the points.
+
+    A point's *influence* is how much the total would fall without it.
+    """
+
+    total: float  #: Σ t
+    squared_terms: float  #: Σ t²
+    squared_influences: float
+    doubtful: float = 0.0  #: the part of the total that rests on very few neighbours
+
+
+class Stencil(NamedTuple):
+    """The graph's `edges`, and the `ball` in which density is counted, unless it is uniform."""
+
+    edges: Neighbourhood
+    ball: Neighbourhood | None
+    dim: int
+
+    @property
+    def reach(self) -> float:
+        """How far from the border a point can matter."""
+        return self.edges.reach + (self.ball.reach if self.ball else 0)
+
+
+def tally(
+    points: Floats,
+    values: Flags | Floats,
+    stencil: Stencil,
+    workers: Workers,
+    owned: Flags | None = None,
+) -> Tally:
+    """Tally the `owned` points, or all. Boolean values are two classes, with a border between."""
+    owned = np.ones(len(points), bool) if owned is None else owned
+    two_sided = values.dtype == bool
+    if two_sided:
+        inside = values.astype(bool)
+        sides = near_interface(points, inside, stencil.reach, stencil.edges.period, workers)
+        rows = np.concatenate(sides)
+        points, values, owned = points.take(rows, axis=0), values[rows], owned[rows]
+    sites = Sites(points, values.astype(float), np.ones(len(points)))
+    if two_sided:
+        outer, inner = np.split(points, [len(sides[0])])
+        degrees, squares = np.hstack(
+            [
+                cross_degrees(outer, inner, stencil.edges, workers),
+                cross_degrees(inner, outer, stencil.edges, workers),
+            ]
+        )
+        if stencil.ball is not None:
+            return _weighted(sites, np.flatnonzero(degrees), True, stencil, owned, workers)
+    elif stencil.ball is not None:
+        return _weighted(sites, np.arange(len(points)), False, stencil, owned, workers)
+    else:
+        _, _, degrees, squares = pair_sums(sites, sites, stencil.edges, workers)
+    return Tally(degrees[owned].sum() / 2, squares[owned].sum() / 2, (degrees[owned] ** 2).sum())
+
+
+def _weighted(
+    sites: Sites, ends: Integers, two_sided: bool, stencil: Stencil, owned: Flags, workers: Workers
+) -> Tally:
+    """Tally with each of the `ends` of edges weighted by v, the volume that it stands for."""
+    assert stencil.ball is not None
+    active = sites.take(ends)
+    around = pair_sums(active, sites, stencil.ball, workers)
+    ratio = _density_ratio(active.values > 0, around) if two_sided else 1.0
+    # Neighbours across a border are counted as if they had this side's density.
+    across = np.where(active.values > 0, ratio, 1 / ratio) - 1
+    neighbours = around.mass - 1 + across * around.variation
+    # An edge's two counts share points. That raises the mean of 1 / (their product) by as much as
+    # adding half of the shared fraction to each count lowers it.
+    counts = neighbours + _shared_fraction(stencil) / 2
+    volume = ball_volume(stencil.dim) * (stencil.ball.radius / stencil.edges.radius) ** stencil.dim
+    active = active._replace(masses=volume / counts)
+
+    edges = pair_sums(active, active, stencil.edges, workers)
+    terms = active.masses * edges.variation
+    # A point adds its own terms, and takes from its neighbours' by raising their counts.
+    losses = pair_sums(sites, active._replace(masses=terms / counts), stencil.ball, workers)
+    influences = (
+        -losses.mass - (np.where(sites.values > 0, 1 / ratio, ratio) - 1) * losses.variation
+    )
+    influences[ends] += terms + terms / counts
+    mine = owned[ends]
+    return Tally(
+        terms[mine].sum() / 2,
+        (active.masses**2 * edges.squares)[mine].sum() / 2,
+        (influences[owned] ** 2).sum(),
+        terms[mine & (around.mass <= _FEW_NEIGHBOURS)].sum() / 2,
+    )
+
+
+def _density_ratio(inside: Flags, around: PairSums) -> float:
+    """Return the density just inside a border over that just outside.
+
+    The parts of a ball on the two sides make up its volume, whatever the border's shape. So like
+    and unlike neighbours, each over their side's density, have the same sum on either side.
+    """
+    if inside.all() or not inside.any():
+        return 1.0
+    like, unlike = around.mass - 1 - around.variation, around.variation
+    inner = like[inside].mean() - unlike[~inside].mean()
+    outer = like[~inside].mean() - unlike[inside].mean()
+    # Where the classes are mixed, both differences are noise.
+    apart = inner > like[inside].mean() / 4 and outer > like[~inside].mean() / 4
+    return float(inner / outer) if apart else 1.0
+
+
+def _shared_fraction(stencil: Stencil) -> float:
+    """Return how much of one end's ball lies in the other's, for a cut edge of mean length."""
+    assert stencil.ball is not None
+    kernel, dim = stencil.edges.kernel, stencil.dim
+    moments = [kernel.surface_tension(d) / ball_volume(d - 1) for d in (dim, dim + 1)]
+    half_length = moments[1] / moments[0] * stencil.edges.radius / stencil.ball.radius / 2
+    heights = np.linspace(0, 1, 201)[:-1] + 1 / 400
+    slices = (1 - heights**2) ** ((dim - 1) / 2)
+    return float(slices[heights > half_length].sum() / slices.sum())
+
+
+def counting_ball(radius: float, edges: Neighbourhood) -> Neighbourhood:
+    """Return the ball for densities: of this radius, unless the edges reach further."""
+    radius = min(max(radius, edges.reach), edges.period.min() / 2)
+    return Neighbourhood(INDICATOR, radius, radius, edges.period)
