@@ -97,6 +97,10 @@ def links(rng):
     return [first, second[:, [0, 2, 1]] + [1, 0, 0]]
 
 
+def spirals(rng, n, width, turns, even=False):
+    return [arc(rng, n, [0, 0], 1, width, start, start + turns, 2, even) for start in (0, 0.5)]
+
+
 def diamonds(rng):
     grid = np.stack(np.meshgrid(*[np.linspace(-0.5, 0.5, 20)] * 2), -1).reshape(-1, 2)
     return [grid @ [[1, 1], [-1, 1]] + blob(rng, 400, [x, 0], 0.02) for x in (0, 2.05)]
@@ -179,7 +183,13 @@ SHAPES = {
     "3 thin spirals": lambda r: [
         arc(r, 104, [0, 0], 3, 0.03, i / 3, i / 3 + 1.1, 10, even=True) for i in range(3)
     ],
-    "2 spirals": lambda r: [arc(r, 500, [0, 0], 1, 0.1, i, i + 2, 2) for i in (0, 0.5)],
+    "2 spirals": lambda r: spirals(r, 500, 0.1, 2),
+    "2 even spirals": lambda r: spirals(r, 500, 0.1, 2, even=True),
+    "2 sparse spirals": lambda r: spirals(r, 250, 0.08, 2, even=True),
+    "2 short spirals": lambda r: spirals(r, 150, 0.05, 1),
+    "2 medium spirals": lambda r: spirals(r, 500, 0.1, 1.5),
+    "2 dense spirals": lambda r: spirals(r, 1000, 0.1, 2),
+    "3 sparse rings": lambda r: [arc(r, 90 * i, [0, 0], i, 0.06) for i in (1, 2, 3)],
     "moons, 3:1": lambda r: [
         arc(r, 97, [0, 0], 1, 0.1, 0, 0.5),
         arc(r, 276, [1, 0.4], 1, 0.08, 0.5, 1),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,9 @@ from cheeger.partition.multiway.search import LEAST_FOR_THREADS
 from cheeger.partition.multiway.solve import Problem, rough_values, with_sizes
 
 # Cuts that differ by this share of one vertex's edges, for each cluster, differ only by chance.
-_CHANCE = 0.5
+# Among many numbers, some are cheap by luck. Between graphs the allowance must be slight: a thin
+# curve is cheap to cut anywhere, and only a far cheaper cut shows that it was left whole.
+_CHANCE_AMONG_NUMBERS, _CHANCE_AMONG_GRAPHS = 0.5, 0.01
 
 
 @dataclass(frozen=True)
@@ -54,22 +57,24 @@ def clearest_graph(graphs: Sequence[Graph], problem: Problem, seed: int, workers
         return len(graphs) // 2
     problems = [problem, problem._replace(k=problem.k + 1)]
     threads = workers if graphs[0].n >= LEAST_FOR_THREADS else Workers(1)
-    return _clearest(threads.map(lambda graph: _weigh(graph, problems, seed), graphs))
+    weigh = partial(_weigh, problems, _CHANCE_AMONG_GRAPHS, seed)
+    return _clearest(threads.map(weigh, graphs))
 
 
 def weigh_numbers(
     graphs: Sequence[Graph], problems: Sequence[Problem], seed: int, workers: Workers
 ) -> Evidence:
     """Score each problem but the last; they must ask for 2, 3, 4, ... parts."""
-    found = workers.map(lambda graph: _weigh(graph, problems, seed), graphs, "Counting clusters")
+    weigh = partial(_weigh, problems, _CHANCE_AMONG_NUMBERS, seed)
+    found = workers.map(weigh, graphs, "Counting clusters")
     return found[_clearest(found)]
 
 
-def _weigh(graph: Graph, problems: Sequence[Problem], seed: int) -> Evidence:
+def _weigh(problems: Sequence[Problem], allowance: float, seed: int, graph: Graph) -> Evidence:
     objective, numbers = problems[0].objective, np.array([problem.k for problem in problems])
     values = rough_values(graph, problems, np.random.default_rng(seed))
     levels = values * (numbers - 1) if objective == "cheeger" else values  # on one scale
-    chance = numbers[:-1] * _chance(graph, objective)
+    chance = allowance * numbers[:-1] * _one_vertex(graph, objective)
     by_number = numbers[1:] / numbers[:-1]  # more clusters cut more, even in a featureless cloud
     scores = (levels[1:] / by_number + chance) / (levels[:-1] + chance)
     return Evidence(int(numbers[scores.argmax()]), numbers[:-1], values[:-1], scores)
@@ -80,8 +85,9 @@ def _clearest(found: Sequence[Evidence]) -> int:
     return max(range(len(found)), key=lambda place: (found[place].scores.max(), place))
 
 
-def _chance(graph: Graph, objective: str) -> float:
+def _one_vertex(graph: Graph, objective: str) -> float:
+    """Return the mean degree over the size of the whole graph."""
     if len(graph.weights) == 0:
         return 1.0
     sizes = with_sizes(graph, objective).sizes
-    return float(_CHANCE * graph.weights.sum() / graph.n / sizes.sum())
+    return float(graph.weights.sum() / graph.n / sizes.sum())
