@@ -105,6 +105,12 @@ def test_a_handful_of_points(strip, n, kernel):
     assert result.sizes[0] >= 1
 
 
+def test_copies_that_defeat_min_size_are_reported():
+    result = cut(np.append(np.zeros(995), np.arange(1, 6)), radius=1)
+    assert result.sizes == (5, 995)
+    assert "below min_size" in result.note
+
+
 def test_a_line_needs_no_square_array():
     result = cut(np.arange(57_600), radius=2)
     assert (result.cut_size, result.sizes) == (3, (28_800, 28_800))

@@ -10,6 +10,7 @@ from cheeger._core.jit import compiled
 from cheeger.graph.csr import Graph, Indices
 
 _CUT_OFF = 1 << 30  # the height of a node from which no deficit can be reached
+_SETTLED = _CUT_OFF + 1  # the height of a node that takes no part in a call
 _OUTSIDE = -1
 
 
@@ -42,7 +43,7 @@ def network_on(graph: Graph, vertices: Integers, side: Flags) -> Network:
         np.empty(arcs, np.uint32),
         np.empty(arcs),
         np.zeros(count),
-        np.full(count, _CUT_OFF, np.int32),
+        np.full(count, _SETTLED, np.int32),
     )
     _add_arcs(network, graph, vertices, nodes, side)
     return network
@@ -56,10 +57,11 @@ def source_side(network: Network, nodes: Integers) -> Flags:
     """
     queue = np.empty(len(nodes) + 1, np.uint32)
     waiting = np.zeros(len(network.excess), bool)
+    # Heights only rise, and a round that starts with excess in reach moves some, so this ends.
     while _push(network, queue, waiting, _measure_heights(network, nodes, queue)):
         pass
     cut_off: Flags = network.heights[nodes] >= _CUT_OFF
-    network.heights[nodes] = _CUT_OFF + 1
+    network.heights[nodes] = _SETTLED
     return cut_off
 
 

@@ -10,7 +10,7 @@ from cheeger._core.workers import Workers
 from cheeger.graph.csr import components, cut_weight, from_rows
 from cheeger.partition.cloud import Cloud
 from cheeger.partition.inputs import Prepared
-from cheeger.partition.objective import value_of
+from cheeger.partition.objective import INFEASIBLE, value_of
 from cheeger.partition.result import Cut
 from cheeger.partition.solve import Task, solve
 
@@ -26,6 +26,7 @@ class Rows(NamedTuple):
     cut: float
     components: int
     optimal: bool
+    large_enough: bool  # each side reaches `min_size`
 
 
 def solve_rows(prepared: Prepared, task: Task, rng: np.random.Generator, workers: Workers) -> Rows:
@@ -38,7 +39,15 @@ def solve_rows(prepared: Prepared, task: Task, rng: np.random.Generator, workers
     side, cut = solution.split.side[vertices], solution.split.cut
     if not isinstance(prepared.graph, Cloud):  # a running sum drifts, unless weights are whole
         cut = cut_weight(prepared.graph, solution.split.side)
-    return Rows(side, strays[vertices], prepared.row_sizes(), cut, solution.components, optimal)
+    return Rows(
+        side,
+        strays[vertices],
+        prepared.row_sizes(),
+        cut,
+        solution.components,
+        optimal,
+        solution.split.value < INFEASIBLE,
+    )
 
 
 def with_remote(rows: Rows, remote: Flags, prepared: Prepared) -> Rows:
@@ -82,6 +91,8 @@ def _note(rows: Rows, aside: int) -> str:
             f"The cut is 0 because the graph is disconnected: its sides are made of "
             f"{rows.components:,} separate components."
         )
+    if not rows.large_enough:
+        sentences.append("A side is below min_size, because copies of a point stay together.")
     if aside:
         sentences.append(
             f"{aside:,} of {len(rows.side):,} vertices lie in components smaller than min_size, "

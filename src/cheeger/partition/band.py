@@ -20,7 +20,7 @@ from cheeger.partition.split import Split, split_of, spread, tally_of
 _ENTRIES_PER_POINT = 4
 _ENTRIES = 4_000_000
 # A short cut gets the band of one with this share of the cells on its border: it costs little.
-_LEAST_BORDER = 0.01
+_LEAST_BORDER = 0.02
 _GAPLESS_DEGREE = 120  # with more neighbours than this, gaps hardly matter
 
 

@@ -26,8 +26,42 @@ class Effort(NamedTuple):
         return self.work // (len(graph.neighbours) + 1)
 
 
-EFFORTS = {
-    "fast": Effort(10_000, 2, 8, 0, 1, 0, 0, 1, 20.0, 3.0, 0.0),
-    "default": Effort(30_000, 6, 8, 0, 3, 2, 500_000, 1, 40.0, 6.0, 0.4),
-    "best": Effort(200_000, 40, 12, 3, 12, 6, 12_000_000, 2, 70.0, 6.0, 5.5, regroup=True),
-}
+# Tuned on uniform and uneven clouds, meshes and networks.
+_FAST = Effort(
+    trunk=10_000,
+    runs=2,
+    starts=8,
+    generations=0,
+    carried=1,
+    cycles=0,
+    work=0,
+    flows=1,
+    flow_width=20,
+    band_width=3,
+    band_work=0,
+)
+_DEFAULT = _FAST._replace(
+    trunk=30_000,
+    runs=6,
+    carried=3,
+    cycles=2,
+    work=500_000,
+    flow_width=50,
+    band_width=6,
+    band_work=0.4,
+)
+_BEST = Effort(
+    trunk=200_000,
+    runs=40,
+    starts=12,
+    generations=3,
+    carried=12,
+    cycles=6,
+    work=12_000_000,
+    flows=2,
+    flow_width=70,
+    band_width=6,
+    band_work=5.5,
+    regroup=True,
+)
+EFFORTS = {"fast": _FAST, "default": _DEFAULT, "best": _BEST}

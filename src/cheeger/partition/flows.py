@@ -9,7 +9,7 @@ from cheeger.graph.flow import network_on, source_side
 from cheeger.partition.objective import Objective, price_of
 from cheeger.partition.split import Tally, copy_of, flip, split_of
 
-_MOST_PRICES = 12
+_MOST_PRICES = 12  # the search usually ends by itself after three or four
 _MOST_OF_A_SIDE = 0.7  # the rest anchors the flow
 
 
@@ -35,6 +35,7 @@ def best_flow_cut(graph: Graph, objective: Objective, start: Tally, band: Intege
     network, sizes = network_on(graph, band, start.side), graph.sizes[band]
     nodes, tally = np.arange(len(band)), copy_of(start)
     price = price_of(objective, *tally.totals)
+    # Near the target, the price that balances the sides is nearer to 0 than to either slope.
     if np.isinf(price) or abs(tally.totals[1] - objective.target) < sizes.sum() / 4:
         price = 0.0
     charged, best, least = 0.0, start, np.inf

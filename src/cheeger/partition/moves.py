@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.arrays import Flags, Integers
 from cheeger._core.jit import compiled
 from cheeger.graph.csr import Graph, Indices
 from cheeger.partition.objective import Objective, price_of, value_of
@@ -10,6 +10,7 @@ from cheeger.partition.queues import Queues, clear, empty_queues, pop, put
 from cheeger.partition.split import Split, Tally, flip, split_of, tally_of
 
 _MOST_PASSES = 12
+_NEAR_TARGET = 0.02
 _WORTH_A_PASS = 2e-4  # the relative gain that earns another pass
 _LEAST_PATIENCE = 24  # moves without progress before a pass ends
 _PATIENCE_PER_ROOT = 4  # and so many more, times the root of the number on the border
@@ -69,7 +70,7 @@ def _one_pass(
     start = best = value_of(objective, totals[0], totals[1], totals[2])
     price = price_of(objective, totals[0], totals[1], totals[2])
     # Near the target, the price changes sign with every few moves.
-    if np.isinf(price) or abs(totals[1] - objective.target) < 0.02 * objective.target:
+    if np.isinf(price) or abs(totals[1] - objective.target) < _NEAR_TARGET * objective.target:
         price = 0.0
     for vertex in seeds:
         put(queues, np.int64(tally.side[vertex]), vertex, _gain(graph, tally, vertex, price))
@@ -96,10 +97,10 @@ def _one_pass(
 
 
 @compiled
-def _gain(graph: Graph, tally: Tally, vertex: int, price: float) -> Floats:
+def _gain(graph: Graph, tally: Tally, vertex: int, price: float) -> float:
     """Return what moving a vertex saves, in cut weight and in size at the given price."""
     worth = price * graph.sizes[vertex] * (1.0 - 2.0 * tally.side[vertex])
-    return 2 * tally.across[vertex] - tally.degrees[vertex] + worth
+    return float(2 * tally.across[vertex] - tally.degrees[vertex] + worth)
 
 
 @compiled

@@ -18,7 +18,7 @@ _MOST_ON_BORDER = 0.4
 _NARROWING = 2.5
 # In a mesh, the edges that leave a large ball are a far smaller share of its edges than this.
 _EXPANDING = 0.1
-_PROBE = 16
+_PROBE = 16  # a first look takes in one vertex in so many
 
 
 def refine(

@@ -9,8 +9,8 @@ from cheeger._core.jit import compiled
 from cheeger.graph.csr import Graph, Indices
 from cheeger.partition.objective import Objective, value_of
 
-#: A value must fall by this fraction to count as lower, so that rounding cannot pass for progress.
-PROGRESS = 1e-12
+# A value must fall by this fraction to count as lower, so that rounding cannot pass for progress.
+_PROGRESS = 1e-12
 
 
 class Split(NamedTuple):
@@ -34,7 +34,7 @@ class Tally(NamedTuple):
 
 def is_lower(value: float, other: float) -> bool:
     """Tell whether `value` is below `other` by more than rounding."""
-    return value < other * (1 - PROGRESS)
+    return value < other * (1 - _PROGRESS)
 
 
 def spread(split: Split, groups: Indices) -> Split:
