@@ -15,7 +15,6 @@ from cheeger.geometry.box import Box
 from cheeger.measure.estimate import Estimate
 from cheeger.measure.interface_table import Interfaces
 from cheeger.measure.length_curve import LengthCurve
-from cheeger.measure.surface.contacts import find_contacts, usual_neighbours
 from cheeger.measure.surface.measurement import Measurement, measure, typical_spacing
 from cheeger.measure.surface.sample import Sample, prepare
 
@@ -177,9 +176,7 @@ def length_curve(
     coordinates, inside, left_out = as_two_sided(points, labels)
     sample = prepare(coordinates, inside.astype(np.int32), dim, domain, workers)
     if scales is None:
-        finest = typical_spacing(
-            sample.cloud, find_contacts(sample.cloud, usual_neighbours(sample.cloud), workers)
-        )
+        finest = typical_spacing(sample.cloud, workers)
         coarsest = max(
             _COARSEST_SCALE * np.ptp(sample.cloud.tree.boxes[0], axis=0).max(), 2 * finest
         )

@@ -21,8 +21,8 @@ from cheeger.measure.surface.contacts import (
     usual_neighbours,
 )
 
-#: The odds of like against unlike neighbours below which there is no border: 28% of labels wrong.
-LEAST_ODDS = 2.0
+# The odds of like against unlike neighbours below which there is no border: 28% of labels wrong.
+_LEAST_ODDS = 2.0
 _NOISY = 0.08  # above this flip rate, a vote needs more neighbours than the usual
 _WIDENINGS = (1, 4, 16)  # multiples of the usual neighbours, tried in turn to reach across a gap
 _LEAST_CLOSE = 0.4  # where the classes touch, about two thirds of the band is close
@@ -52,7 +52,7 @@ class Survey(NamedTuple):
     """The bands and the interleaved pairs, by class number, and the labels after a vote."""
 
     bands: dict[tuple[int, int], Band]
-    mixed: list[tuple[int, int]]
+    mixed: Flags
     codes: Codes
     flip_rate: float
 
@@ -61,7 +61,7 @@ def survey(cloud: Cloud, sizes: NDArray[np.int64], workers: Workers) -> Survey:
     """Find the bands. `sizes` count each class in the whole cloud, of which this may be a part."""
     usual, total = usual_neighbours(cloud), int(sizes.sum())
     contacts = find_contacts(cloud, usual, workers)
-    mixed = mixed_classes(contacts, cloud.codes, sizes, LEAST_ODDS)
+    mixed = mixed_classes(contacts, cloud.codes, sizes, _LEAST_ODDS)
     flip_rate = flip_rate_of(contacts, cloud.codes, total, mixed)
     voters = find_contacts(cloud, 3 * usual, workers) if flip_rate > _NOISY else contacts
     codes = outvote(voters, cloud.codes, flip_rate, total) if flip_rate else cloud.codes
@@ -78,9 +78,7 @@ def survey(cloud: Cloud, sizes: NDArray[np.int64], workers: Workers) -> Survey:
         for pair, border in borders.items()
         if border.close.any()
     }
-    return Survey(
-        bands, [(a, b) for a, b in np.argwhere(np.triu(mixed)).tolist()], codes, flip_rate
-    )
+    return Survey(bands, mixed, codes, flip_rate)
 
 
 class _Border(NamedTuple):
@@ -144,7 +142,7 @@ def _band(cloud: Cloud, codes: Codes, border: _Border, pair: tuple[int, int], ga
     points, given = cloud.points[rows], cloud.codes[rows]
     sides = np.where(codes[rows] == pair[1], 1.0, -1.0)
     signs = np.select([given == pair[1], given == pair[0]], [1.0, -1.0], sides)
-    seeds = points[close] + edges / 2
+    seeds = points[close] + edges * 0.49  # so that the two ends of an edge give different seeds
     spacing = contacts.spacings(cloud.dim)[hosts]
     gap = np.quantile(lengths, _GAP_QUANTILE) - _GAP_LEFT * np.median(spacing)
     gap = max(float(gap), 0.0) if gapped else 0.0

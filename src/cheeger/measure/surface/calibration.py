@@ -30,7 +30,7 @@ class Losses(NamedTuple):
 _OF_CURVES, _OF_SURFACES = Losses(1.4, 0.42, 1.3, (1.0, 2.0)), Losses(1.4, 0.68, 0.68, (2.5, 6.0))
 _JUMP = 1.3  # 2 to first order in the contrast, and less for jumps large enough to be noticed
 _CORRECTION_ERROR = 0.3  # as a share of the correction
-_FLAT_ERROR, _CURVED_ERROR = 2e-5, 1e-4  # shares of the area, from quadrature and from charts
+_FLAT_ERROR, _CURVED_ERROR = 5e-6, 1e-4  # shares of the area, from quadrature and from charts
 _MOST_DOUBT = 0.3  # in spacings, on average, in the position of a border that is resolved
 _MOST_FORCED = 0.05  # of a border that is resolved
 _LOST_IF_FORCED = 0.3

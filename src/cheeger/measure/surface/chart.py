@@ -9,7 +9,7 @@ from cheeger.measure.surface.polynomials import basis_of, monomials
 
 _LIFT_DEGREES = {1: 6, 2: 5, 3: 4, 4: 3, 5: 3}
 _LIFT_RIDGE = 1e-9  # a band is too thin to fix every coefficient across it
-_MOST_HEIGHT = 0.35  # over the chart's radius: a sphere's cap then slopes by less than 40°
+_MOST_HEIGHT = 0.42  # over the chart's radius, which a sphere's cap reaches at a slope of 60°
 
 
 class Chart(NamedTuple):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.box import Box
+from cheeger.geometry.kernels import ball_volume
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.tree import Tree
 
@@ -59,14 +60,10 @@ class Contacts(NamedTuple):
 
     def spacings(self, dim: int) -> Floats:
         """Return the side of the cube that each row has to itself."""
-        spacings: Floats = self.reach * (unit_ball(dim) / (self.neighbours.shape[1] + 1)) ** (
+        spacings: Floats = self.reach * (ball_volume(dim) / (self.neighbours.shape[1] + 1)) ** (
             1 / dim
         )
         return spacings
-
-
-def unit_ball(dim: int) -> float:
-    return math.pi ** (dim / 2) / math.gamma(dim / 2 + 1)
 
 
 def usual_neighbours(cloud: Cloud) -> int:
@@ -180,6 +177,9 @@ def mixed_classes(
     like = np.maximum(sizes * each - across.sum(axis=1), 0)
     by_chance = across * across.T / np.maximum(np.maximum.outer(like, like), 1)
     needed = least_odds * by_chance + 3 * np.sqrt(2 * by_chance)  # most pairs are counted twice
-    marks: Flags = np.minimum.outer(like, like) < needed
+    # A class that is scattered among several others owes its like pairs to each of them in part.
+    own_kind = like[:, None] * across / np.maximum(across.sum(axis=1, keepdims=True), 1)
+    marks: Flags = np.where(like[:, None] < like, own_kind, own_kind.T) < needed
+    marks |= marks.T
     marks &= np.minimum.outer(sizes, sizes) >= FEWEST_IN_CLASS
     return marks

@@ -45,6 +45,12 @@ class Mesh(NamedTuple):
         )
         return areas
 
+    def normals(self) -> Floats:
+        """Return each cell's unit normal."""
+        areas = self.vector_areas()
+        normals: Floats = areas / np.linalg.norm(areas, axis=1, keepdims=True)
+        return normals
+
     def where(self, kept: Flags) -> "Mesh":
         """Return the marked cells, without the vertices that they do not use."""
         used, cells = np.unique(self.cells[kept], return_inverse=True)
@@ -89,7 +95,7 @@ def contour(grid: Grid, cells: Indices, values: Floats) -> Mesh:
     outward = (offsets[ends[:, 0, 1]] - offsets[ends[:, 0, 0]]) * grid.steps
     backward = np.einsum("ij,ij->i", mesh.vector_areas(), outward) < 0
     mesh.cells[backward] = mesh.cells[backward, ::-1]
-    return mesh
+    return mesh.where(mesh.vector_areas().any(axis=1))  # a value of zero can collapse a cell
 
 
 def _crossed_edges(positive: Flags, dim: int) -> tuple[Indices, Indices]:

@@ -29,9 +29,8 @@ class Ruler(NamedTuple):
 
 def ruler_for(mesh: Mesh, cloud: Cloud) -> Ruler:
     """Index a mesh whose normals point outwards."""
-    centres, normals = mesh.centres(), mesh.vector_areas()
+    centres, normals = mesh.centres(), mesh.normals()
     corners = mesh.vertices[mesh.cells] - centres[:, None]
-    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
     centres = wrap(centres, cloud.domain)[0]
     tree = build_tree(centres, cloud.tree.period, Workers(1)) if len(centres) else None
     return Ruler(centres, corners, normals, tree, cloud)

@@ -1,8 +1,8 @@
 """The borders of a prepared sample, by whichever method suits its dimension and the scale."""
 
-import dataclasses
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,8 @@ import numpy as np
 from cheeger._core.arrays import Flags
 from cheeger._core.workers import Workers
 from cheeger.measure.estimate import Estimate
-from cheeger.measure.surface.band import Survey, survey
+from cheeger.measure.graph_perimeter import graph_perimeter
+from cheeger.measure.surface.band import survey
 from cheeger.measure.surface.calibration import METHOD, estimate_from
 from cheeger.measure.surface.contacts import (
     FEWEST_IN_CLASS,
@@ -22,16 +23,20 @@ from cheeger.measure.surface.contacts import (
 )
 from cheeger.measure.surface.contour import Mesh
 from cheeger.measure.surface.fit import fit_borders
+from cheeger.measure.surface.levels import levels
 from cheeger.measure.surface.outline import outline
 from cheeger.measure.surface.sample import Sample
-from cheeger.measure.surface.smoothing import blur, levels
+from cheeger.measure.surface.smoothing import Regions, blur, lined_regions, relabelled
 
 Pair = tuple[int, int]
 
 MOST_FITTED_DIM = 5
 # In spacings. A finer blur would only trace the jagged cells around the points.
 _FINEST_SCALE = 0.45
-_ODDS_AT_A_SCALE = 1.1  # a blur can find a border between classes that overlap a great deal
+_LINED_SCALE = 4.0  # below it, those cells still lengthen a smooth border, so the fit is used
+# A blur finds a border between classes that overlap a great deal, and in many dimensions most
+# points are near the border, so there only a lack of significance counts as mixing.
+_LOW_ODDS = 1.1
 
 
 class Measurement(NamedTuple):
@@ -47,27 +52,29 @@ class Measurement(NamedTuple):
 
     def between(self, pair: Pair, left_out: int = 0) -> Estimate:
         """Return one pair's estimate, with the number of rows that had no label."""
-        return dataclasses.replace(self.pairs.get(pair, self.apart), left_out=left_out)
+        return replace(self.pairs.get(pair, self.apart), left_out=left_out)
 
 
 def measure(sample: Sample, scale: float | None, workers: Workers) -> Measurement:
-    """Measure every border of a sample, which may hold only the points near them."""
-    if scale is None:
-        return _fitted(sample, survey(sample.cloud, sample.sizes, workers), workers)
-    cloud = sample.cloud
-    contacts = find_contacts(cloud, usual_neighbours(cloud), workers)
-    spacing = typical_spacing(cloud, contacts)
-    if scale < _FINEST_SCALE * spacing:
-        found = measure(sample, None, workers)
-    else:
-        mixed = mixed_classes(contacts, cloud.codes, sample.sizes, _ODDS_AT_A_SCALE)
-        found = _blurred(sample, scale, spacing, mixed, workers)
-    pairs = {pair: dataclasses.replace(e, scale=scale) for pair, e in found.pairs.items()}
-    return found._replace(pairs=pairs, apart=dataclasses.replace(found.apart, scale=scale))
+    """Measure every border of a sample. With no scale, it may hold only the points near them."""
+    if np.count_nonzero(sample.sizes) < 2:
+        nothing = replace(_nothing(sample, METHOD), scale=scale, resolved=True)
+        return Measurement({}, nothing, lambda: None, lambda: sample.cloud.codes == 1)
+    if scale is not None:
+        found = _at_scale(sample, scale, workers)
+        pairs = {pair: replace(estimate, scale=scale) for pair, estimate in found.pairs.items()}
+        return found._replace(pairs=pairs, apart=replace(found.apart, scale=scale))
+    if sample.cloud.dim > MOST_FITTED_DIM:
+        return _by_graph(sample, workers)
+    return _fitted(sample, workers)
 
 
-def typical_spacing(cloud: Cloud, contacts: Contacts) -> float:
+def typical_spacing(cloud: Cloud, workers: Workers) -> float:
     """Return the median spacing along the borders or, if there are none, a rough one."""
+    return _spacing(cloud, find_contacts(cloud, usual_neighbours(cloud), workers))
+
+
+def _spacing(cloud: Cloud, contacts: Contacts) -> float:
     if len(contacts.rows):
         return float(np.median(contacts.spacings(cloud.dim)))
     return float(np.ptp(cloud.tree.boxes[0], axis=0).max() / len(cloud.points) ** (1 / cloud.dim))
@@ -78,46 +85,70 @@ def _nothing(sample: Sample, method: str) -> Estimate:
     return Estimate(0.0, 0.0, method, sample.cloud.dim, int(sample.sizes.sum()), resolved=resolved)
 
 
-def _mixed(nothing: Estimate) -> Estimate:
-    return dataclasses.replace(
-        nothing, value=math.nan, standard_error=math.nan, resolved=False, mixed=True
-    )
+def _as_mixed(marks: Flags, nothing: Estimate) -> dict[Pair, Estimate]:
+    mixed = replace(nothing, value=math.nan, standard_error=math.nan, resolved=False, mixed=True)
+    return {(int(a), int(b)): mixed for a, b in np.argwhere(np.triu(marks))}
 
 
-def _fitted(sample: Sample, found: Survey, workers: Workers) -> Measurement:
+def _fitted(sample: Sample, workers: Workers) -> Measurement:
+    found = survey(sample.cloud, sample.sizes, workers)
     borders, nothing = fit_borders(sample, found, workers), _nothing(sample, METHOD)
-    pairs = {
-        pair: estimate_from(sums, problem, nothing.n)
-        for pair, (problem, _, _, sums) in borders.items()
-    }
-    pairs |= dict.fromkeys(found.mixed, _mixed(nothing))
+    pairs = {pair: estimate_from(b.sums, b.problem, nothing.n) for pair, b in borders.items()}
+    if found.bands and not borders:  # the classes touch, but too little to be fitted
+        nothing = replace(nothing, resolved=False)
     return Measurement(
-        pairs,
+        pairs | _as_mixed(found.mixed, nothing),
         nothing,
         lambda: outline(borders[0, 1], sample, workers) if (0, 1) in borders else None,
         lambda: found.codes == 1,
     )
 
 
-def _blurred(
-    sample: Sample, scale: float, spacing: float, mixed: Flags, workers: Workers
-) -> Measurement:
-    blurred, nothing = blur(sample, scale, spacing, workers), _nothing(sample, "smoothed contour")
-    found = dict(levels(sample, blurred, workers))
-    pairs = {
-        pair: dataclasses.replace(
-            nothing,
-            value=level.area,
-            standard_error=level.standard_error,
-            shortfall=level.shortfall,
-            excess=level.excess,
-            resolved=level.shortfall + level.excess < 0.05 * level.area,
-        )
-        for pair, level in found.items()
-    }
-    pairs |= {(a, b): _mixed(nothing) for a, b in np.argwhere(np.triu(mixed)).tolist()}
+def _by_graph(sample: Sample, workers: Workers) -> Measurement:
+    points, codes, _, dim, domain = cloud = sample.cloud
+    contacts = find_contacts(cloud, usual_neighbours(cloud), workers)
+    mixed, nothing = (
+        mixed_classes(contacts, codes, sample.sizes, _LOW_ODDS),
+        _nothing(sample, "graph"),
+    )
+    pairs = _as_mixed(mixed, nothing)
+    places, ranks = np.nonzero(contacts.unlike(codes))
+    ends = np.sort(
+        [codes[contacts.rows[places]], codes[contacts.neighbours[places, ranks]]], axis=0
+    )
+    for a, b in np.unique(ends, axis=1).T.tolist():
+        if not mixed[a, b]:
+            rows = (codes == a) | (codes == b)
+            pairs[a, b] = graph_perimeter(
+                points[rows], codes[rows] == b, dim=dim, domain=domain, n_jobs=workers.threads
+            )
+    return Measurement(pairs, nothing, lambda: None, lambda: codes == 1)
+
+
+def _at_scale(sample: Sample, scale: float, workers: Workers) -> Measurement:
+    cloud = sample.cloud
+    contacts = find_contacts(cloud, usual_neighbours(cloud), workers)
+    spacing = _spacing(cloud, contacts)
+    if scale < _FINEST_SCALE * spacing or not len(contacts.rows):
+        return measure(sample, None, workers)
+    mixed = mixed_classes(contacts, cloud.codes, sample.sizes, _LOW_ODDS)
+    if cloud.dim == cloud.points.shape[1] and cloud.dim in (2, 3):
+        found = _on_a_grid(sample, scale, spacing, workers)
+    else:
+        found = measure(relabelled(sample, scale, workers), None, workers)
+    return found._replace(pairs=found.pairs | _as_mixed(mixed, found.apart))
+
+
+def _on_a_grid(sample: Sample, scale: float, spacing: float, workers: Workers) -> Measurement:
+    regions = Regions(sample.cloud.tree, sample.cloud.codes, spacing, lined=False)
+    if len(sample.sizes) == 2 and scale < _LINED_SCALE * spacing:
+        fitted = _fitted(sample, workers)
+        if fitted.between((0, 1)).resolved and (mesh := fitted.mesh()):
+            regions = lined_regions(sample.cloud, fitted.inside(), mesh, spacing, workers)
+    blurred, nothing = blur(sample, regions, scale, workers), _nothing(sample, "smoothed contour")
+    found = dict(levels(sample, blurred, nothing, workers))
     return Measurement(
-        pairs,
+        {pair: level.estimate for pair, level in found.items()},
         nothing,
         lambda: found[0, 1].mesh if (0, 1) in found else None,
         lambda: blurred.at(blurred.shares[1], sample.cloud.points) > 0.5,

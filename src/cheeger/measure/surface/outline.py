@@ -29,11 +29,8 @@ def outline(border: Border, sample: Sample, workers: Workers) -> Mesh:
     step = max(_STEP[dim] * spacing, (border.sums.terms.area / _MOST_CELLS) ** (1 / (dim - 1)))
     grid = grid_over(*span_of(sample, spacing), step)
     mesh = contour(grid, *_crossed_cells(border, grid, workers))
-    mesh = mesh.where(mesh.vector_areas().any(axis=1))
-    normals = -mesh.vector_areas()
-    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
     centres = wrap(mesh.centres(), problem.domain)[0]
-    nodes = Nodes(centres, normals, np.full(centres.shape, step * 1e-6))
+    nodes = Nodes(centres, -mesh.normals(), np.full(centres.shape, step * 1e-6))
     return mesh.where(shares_of(nodes, problem, border.region, workers).values >= 0.5)
 
 
@@ -72,9 +69,8 @@ def _at_corners(border: Border, grid: Grid, cells: Indices, workers: Workers) ->
         weights = (1 - squares / patch.support**2) ** 3
         blend[rows] += weights * _heights(patch, shortest(places[rows] - patch.centre, period))
         total[rows] += weights
-    return np.where(total > 0, blend, np.nan)[inverse].reshape(len(cells), -1) / np.maximum(
-        total[inverse].reshape(len(cells), -1), np.finfo(float).tiny
-    )
+    values = np.divide(blend, total, out=np.full(len(places), np.nan), where=total > 0)
+    return values[inverse].reshape(len(cells), -1)
 
 
 def _heights(patch: Patch, offsets: Floats) -> Floats:

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.box import shortest, wrap
+from cheeger.geometry.kernels import ball_volume
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.tree import Tree, build_tree
-from cheeger.measure.surface.contacts import Cloud, unit_ball
+from cheeger.measure.surface.contacts import Cloud
 from cheeger.measure.surface.patches import Problem
 from cheeger.measure.surface.walls import Walls
 
@@ -124,7 +125,7 @@ def depths_in_cloud(
     clearances = (clearances - np.linalg.norm(np.minimum(to_walls, 0), axis=1)) / spacing
     walled = to_walls < _NEAR_WALL * spacing[:, None]
     expected = (
-        unit_ball(cloud.dim) * np.maximum(clearances, 0) ** cloud.dim / 2 ** walled.sum(axis=1)
+        ball_volume(cloud.dim) * np.maximum(clearances, 0) ** cloud.dim / 2 ** walled.sum(axis=1)
     )
     depths, void = np.where(clearances > _HOLE, -1.0, 1.0), expected > _VOID
     if np.any(expected > _SURE_VOID):
@@ -207,7 +208,7 @@ def _probe(nodes: Nodes, walled: Flags, region: Region, workers: Workers) -> Flo
         offsets, normals = offsets @ frames.mT, np.einsum("iad,id->ia", frames, normals)
     squares = np.einsum("ikd,ikd->ik", offsets, offsets)
     # At the edge, the neighbours fill half a ball.
-    spacing = np.sqrt(squares.max(axis=1)) * (unit_ball(dim) / 2 / squares.shape[1]) ** (1 / dim)
+    spacing = np.sqrt(squares.max(axis=1)) * (ball_volume(dim) / 2 / squares.shape[1]) ** (1 / dim)
     outward = -offsets.sum(axis=1) * ~walled[:, :dim]
     outward /= np.linalg.norm(outward, axis=1, keepdims=True) + np.finfo(float).tiny
     heights = np.einsum("ikd,id->ik", offsets, outward)

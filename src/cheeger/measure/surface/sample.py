@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cheeger._core.arrays import Flags, Floats
-from cheeger._core.validation import as_count
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import Box, as_box, wrap
+from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.sampling import sample_of
 from cheeger.geometry.tree import build_tree
@@ -19,6 +19,7 @@ _SAMPLE = 512
 _FAR = 20.0  # widths of the cloud's bulk, beyond which a point is a stray
 _MOST_STRAYS = 8  # more could be a cloud of their own
 _FEWEST_POINTS = 8
+_MOST_CLASSES = 4000  # a table of every pair is kept
 
 
 class Sample(NamedTuple):
@@ -40,23 +41,24 @@ def prepare(
     points: Floats, codes: Codes, dim: int | None, domain: Box | None, workers: Workers
 ) -> Sample:
     """Set aside copies, strays and constant coordinates, and index what is left."""
-    classes = max(int(codes.max()) + 1, 2)
-    domain = as_box(domain, points.shape[1])
+    classes, one_class = max(int(codes.max()) + 1, 2), codes.min() == codes.max()
+    if classes > _MOST_CLASSES:
+        raise ValueError(f"labels may have at most {_MOST_CLASSES:,} classes; got {classes:,}.")
+    dim, domain = as_dimension(dim, points), as_box(domain, points.shape[1])
     points, codes = _distinct(wrap(points, domain)[0], codes)
-    if len(points) < _FEWEST_POINTS:
+    if len(points) >= _FEWEST_POINTS:
+        if 0 < np.count_nonzero(strays := _far_away(points)) <= _MOST_STRAYS:
+            points, codes = points[~strays], codes[~strays]
+        points, domain = _without_constant_axes(points, domain)
+    elif not one_class:
         raise ValueError(
             f"A border needs at least {_FEWEST_POINTS} distinct points with one label each; got "
             f"{len(points)}."
         )
-    if 0 < np.count_nonzero(strays := _far_away(points)) <= _MOST_STRAYS:
-        points, codes = points[~strays], codes[~strays]
-    points, domain = _without_constant_axes(points, domain)
     period = wrap(points[:1], domain)[1]
     tree = build_tree(points, period, workers)
-    if dim is None:
-        dim = points.shape[1]
-    dim = as_count(dim, "dim", most=points.shape[1])
-    solid = dim == points.shape[1] > 1
+    dim = min(dim or intrinsic_dimension(points, period, workers, tree), points.shape[1])
+    solid = dim == points.shape[1] > 1 and not one_class
     walls = find_walls(points, len(points), domain) if solid else no_walls(points.shape[1])
     return Sample(Cloud(points, codes, tree, dim, domain), np.bincount(codes, None, classes), walls)
 

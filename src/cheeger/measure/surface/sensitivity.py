@@ -8,6 +8,7 @@ from cheeger._core.arrays import Floats
 from cheeger.measure.surface.patches import Patch
 from cheeger.measure.surface.quadrature import Trace
 
+_MOST_SHRUNK = 0.05  # of a patch's area; a first-order correction is not to be trusted further
 _SHARPEST = 3.0  # a curvature, in 1/spacing, above which the zero set is crossing itself
 # A smooth border's curvature rarely departs from its local mean by the first of these, in
 # 1/spacing. The fit rounds a right angle to about the second.
@@ -66,7 +67,9 @@ def terms_of(patch: Patch, cells: Trace, weights: Weights) -> tuple[Terms, Float
         area=area,
         doubt=float(weights.parts @ doubts),
         rounding=float(weights.parts @ (doubts * np.minimum(departures, 1) ** 2)),
-        shrinkage=float(response @ (patch.mean / prior)),
+        shrinkage=float(
+            np.clip(response @ (patch.mean / prior) / area, -_MOST_SHRUNK, _MOST_SHRUNK) * area
+        ),
         abrupt=float(weights.parts @ (np.clip(departures, *_ABRUPT) - _ABRUPT[0])),
         swell=float(-response @ swept),
         prior_variance=float(response @ (response / prior)),

@@ -1,0 +1,81 @@
+import json
+
+import numpy as np
+import pytest
+
+from cheeger import Box, boundary, perimeter, shapes
+from naive import surfaces as naive
+
+
+def elsewhere(dim):
+    return np.random.default_rng(5).uniform(-0.2, 1.2, (300, dim))
+
+
+@pytest.mark.parametrize("dim", [2, 3])
+@pytest.mark.parametrize("scale", [None, 0.03])
+def test_the_distance_to_a_ball(dim, scale):
+    border = boundary(*shapes.Ball(dim).sample(8000), scale=scale)
+    truth = np.linalg.norm(elsewhere(dim) - 0.5, axis=1) - 1 / 3
+    np.testing.assert_allclose(border.signed_distance(elsewhere(dim)), truth, atol=0.007)
+    assert border.cells.shape[1] == border.vertices.shape[1] == dim
+
+
+def test_the_distance_is_to_the_cells_drawn():
+    shape = shapes.Flower()
+    points, labels = shape.sample(3000)
+    border = boundary(points, labels)
+    expected = naive.distances_to_segments(elsewhere(2), *border.vertices[border.cells.T])
+    np.testing.assert_allclose(np.abs(border.signed_distance(elsewhere(2))), expected, atol=1e-4)
+    assert np.mean((border.signed_distance(points) < 0) == labels) > 0.998
+    assert border.estimate == perimeter(points, labels)
+
+
+def test_a_surface_is_watertight():
+    cells = boundary(*shapes.Flower(3).sample(8000)).cells
+    edges = {
+        (a, b) for cell in cells.tolist() for a, b in zip(cell, cell[1:] + cell[:1], strict=True)
+    }
+    assert all((b, a) in edges for a, b in edges)
+
+
+def test_an_annulus_is_two_closed_lines_with_the_inside_on_the_left():
+    shape = shapes.Annulus(2, 0.2, 0.38)
+    border = boundary(*shape.sample(5000))
+    lines = border.lines()
+    assert [np.array_equal(line[0], line[-1]) for line in lines] == [True, True]
+    area = sum((x[:-1] * y[1:] - x[1:] * y[:-1]).sum() / 2 for x, y in (line.T for line in lines))
+    assert area == pytest.approx(np.pi * (0.38**2 - 0.2**2), rel=0.01)
+    features = json.loads(json.dumps(border.to_geojson()))["features"]
+    assert [feature["geometry"]["coordinates"] for feature in features] == [
+        a.tolist() for a in lines
+    ]
+
+
+def test_an_open_border_and_the_choice_of_inside():
+    points = np.random.default_rng(0).random((4000, 2))
+    labels = np.array(["left", "middle", "right"])[np.digitize(points[:, 0], [0.3, 0.6])]
+    border = boundary(points, labels, inside="left")
+    assert len(border.lines()) == 1
+    np.testing.assert_allclose(border.signed_distance(points), points[:, 0] - 0.3, atol=0.004)
+    with pytest.raises(ValueError, match="inside"):
+        boundary(points, labels, inside="top")
+
+
+def test_distances_go_round_a_periodic_box():
+    points, labels = shapes.Ball(2, 0.25).sample(5000)
+    border = boundary(points + 0.45, labels, domain=Box(0, 1, periodic=True))
+    truth = np.linalg.norm(points - 0.5, axis=1) - 0.25
+    np.testing.assert_allclose(border.signed_distance(points + 0.45), truth, atol=0.003)
+
+
+def test_no_border_is_infinitely_far():
+    border = boundary(elsewhere(2), np.ones(300))
+    assert border.lines() == []
+    assert border.signed_distance([0.5, 0.5]) == [-np.inf]
+
+
+def test_what_cannot_be_drawn_is_refused():
+    with pytest.raises(ValueError, match="mixed"):
+        boundary(elsewhere(2), np.arange(300) % 2)
+    with pytest.raises(ValueError, match="fill 2"):
+        boundary(*shapes.Sphere(2).sample(1000))

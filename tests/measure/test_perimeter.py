@@ -1,0 +1,278 @@
+import json
+import math
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cheeger import Box, interfaces, length_curve, perimeter, shapes
+
+CIRCLE = math.pi / 2
+TILTED = math.sqrt(1.09)
+PERIODIC = Box(0, 1, periodic=True)
+
+
+def uniform(n=10_000, dim=2, seed=0):
+    return np.random.default_rng(seed).random((n, dim))
+
+
+def lattice(side, dim=2):
+    return (np.indices((side,) * dim).reshape(dim, -1).T + 0.5) / side
+
+
+def radii(points):
+    return np.linalg.norm(points - 0.5, axis=1)
+
+
+def in_disc(points):
+    return radii(points) < 0.25
+
+
+def in_half(points):
+    return points[:, 0] - 0.5 < 0.3 * (points[:, 1] - 0.5)
+
+
+def chance(points, rate):
+    return np.random.default_rng(1).random(len(points)) < rate
+
+
+def assert_measures(result, truth, tolerance):
+    assert result.value == pytest.approx(truth, rel=tolerance)
+    low, high = result.confidence_interval(0.999)
+    assert low <= truth <= high
+
+
+@pytest.fixture(scope="module")
+def flower():
+    points, labels = shapes.Flower().sample(4000, grading=4)
+    return points, labels, perimeter(points, labels)
+
+
+@pytest.mark.parametrize(("dim", "tolerance"), [(2, 0.001), (3, 0.003), (4, 0.01), (5, 0.03)])
+def test_a_ball_and_a_half_space(dim, tolerance):
+    for shape in (shapes.Ball(dim), shapes.HalfSpace(dim)):
+        result = perimeter(*shape.sample(12_000, grading=4))
+        assert result.dim == dim
+        assert_measures(result, shape.perimeter, tolerance)
+
+
+def test_crossings_on_a_line_and_on_a_circle():
+    line = uniform(1000, 1)
+    assert perimeter(line, (line[:, 0] + 0.1) % 0.5 < 0.25).value == 4
+    assert perimeter(*shapes.Circle().sample(500)).value == 2
+
+
+def test_six_dimensions_use_the_graph():
+    points = uniform(4000, 6)
+    result = perimeter(points, points[:, 0] < 0.5)
+    assert result.radius is not None
+    assert result.value == pytest.approx(1, rel=0.4)
+
+
+@pytest.mark.parametrize(
+    ("manifold", "truth"),
+    [(shapes.Sphere(2), 2 * math.pi), (shapes.Sphere(3), 4 * math.pi), (shapes.FlatTorus(2), 2)],
+)
+def test_points_on_a_manifold(manifold, truth):
+    result = perimeter(*manifold.sample(8000))
+    assert result.dim == manifold.dim
+    assert_measures(result, truth, 0.003)
+
+
+@pytest.mark.parametrize("rate", [0.001, 0.01, 0.05, 0.15])
+def test_flipped_labels(rate):
+    points = uniform()
+    assert_measures(perimeter(points, in_disc(points) ^ chance(points, rate)), CIRCLE, 0.004)
+
+
+@pytest.mark.parametrize(
+    "kept",
+    [
+        lambda points: in_disc(points) | chance(points, 1 / 3),
+        lambda points: ~in_disc(points) | chance(points, 1 / 3),
+        lambda points: radii(points) < 0.5,
+        lambda points: np.abs(radii(points) - 0.25) > 0.005,
+        lambda points: np.abs(radii(points) - 0.25) > 0.02,
+    ],
+    ids=["denser inside", "denser outside", "round cloud", "narrow gap", "wide gap"],
+)
+def test_a_disc_in_an_awkward_sample(kept):
+    points = uniform()[kept(uniform())]
+    assert_measures(perimeter(points, in_disc(points)), CIRCLE, 0.005)
+
+
+@pytest.mark.parametrize(
+    ("kept", "truth"),
+    [(lambda r: r < 0.5, 1), (lambda r: r > 0.15, TILTED - 0.3)],
+    ids=["round", "holed"],
+)
+@pytest.mark.parametrize("scale", [None, 0.02])
+def test_a_border_ends_where_the_cloud_does(kept, truth, scale):
+    points = uniform()[kept(radii(uniform()))]
+    assert_measures(perimeter(points, in_half(points), scale=scale), truth, 0.02)
+
+
+def test_a_lattice_reaches_half_a_cell_past_its_points():
+    points = lattice(30) * 30
+    assert perimeter(points, points[:, 0] < 15).value == pytest.approx(30, rel=1e-4)
+    assert_measures(perimeter(lattice(80), in_half(lattice(80))), TILTED, 0.002)
+
+
+def test_corners_are_flagged_and_covered():
+    for dim in (2, 3):
+        shape = shapes.Cuboid.turned(dim, 0.5, rng=1)
+        result = perimeter(*shape.sample(20_000))
+        assert not result.resolved
+        assert_measures(result, shape.perimeter, 0.02)
+
+
+@pytest.mark.parametrize("share", [0.5, 0.05])
+@pytest.mark.parametrize("scale", [None, 0.05])
+def test_random_labels_have_no_interface(share, scale):
+    points = uniform(3000)
+    result = perimeter(points, chance(points, share), scale=scale)
+    assert result.mixed
+    assert math.isnan(result.value)
+    assert json.loads(json.dumps(result.to_dict()))["value"] is None
+
+
+@pytest.mark.parametrize("scale", [None, 0.05])
+def test_one_class_and_separate_clouds_have_no_border(scale):
+    points = uniform(2000)
+    assert perimeter(points, ["a"] * 2000, scale=scale).value == 0
+    assert perimeter(points[:1], ["a"], scale=scale).value == 0
+    points[:1000, 0] += 3
+    assert perimeter(points, points[:, 0] > 2, scale=scale).value == 0
+
+
+def test_missing_labels_are_no_class():
+    points = uniform()
+    labels = np.where(points[:, 0] < 0.5, "a", "b").astype(object)
+    strip = np.abs(points[:, 0] - 0.5) < 0.01
+    labels[strip] = None
+    result = perimeter(points, labels)
+    assert result.left_out == strip.sum()
+    assert result.value == pytest.approx(1, rel=0.003)
+
+
+@pytest.mark.parametrize("scale", [None, 0.06])
+def test_two_slabs_in_a_periodic_cube(scale):
+    points = uniform(8000, 3)
+    labels = (points[:, 0] + 0.1) % 0.5 < 0.25
+    assert_measures(perimeter(points, labels, domain=PERIODIC, scale=scale), 4, 0.003)
+
+
+def test_any_shift_of_a_periodic_box_gives_the_same(flower):
+    points, labels, _ = flower
+    expected = perimeter(points, labels, domain=PERIODIC).value
+    for shift in (-points[0] - 1e-17, 1 - points[1], [2.5, -0.4]):
+        moved = perimeter(points + shift, labels, domain=PERIODIC)
+        assert moved.value == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize(("factor", "shift"), [(1e-6, 0), (1e6, 0), (1, 1e7)])
+def test_units_and_origin_do_not_matter(flower, factor, shift):
+    points, labels, expected = flower
+    result = perimeter(points * factor + shift, labels)
+    assert result.value == pytest.approx(expected.value * factor, rel=1e-5)
+
+
+@pytest.mark.parametrize("scale", [None, 0.03])
+def test_order_copies_and_strays_do_not_matter(flower, scale):
+    for points, labels in (flower[:2], (lattice(50), in_disc(lattice(50)))):
+        expected = perimeter(points, labels, scale=scale).value
+        rows = np.random.default_rng(0).permutation(
+            np.r_[0 : len(points), 0 : len(points), [7] * 15]
+        )
+        far, extra = np.vstack([points[rows], [1e6, 0.5]]), np.append(labels[rows], True)
+        assert perimeter(far, extra, scale=scale).value == pytest.approx(expected, rel=1e-9)
+
+
+def test_any_kind_of_array(flower):
+    points, labels, expected = flower
+    frozen = np.asfortranarray(points)
+    frozen.flags.writeable = False
+    names = pd.Series(np.where(labels, "tumour", "stroma"))
+    assert perimeter(frozen, labels) == perimeter(pd.DataFrame(points), names) == expected
+    assert perimeter(np.c_[points, np.full(len(points), 3)], labels) == expected
+    assert perimeter(points.astype(np.float32), labels).value == pytest.approx(expected.value, 1e-4)
+
+
+def test_threads_do_not_matter(flower):
+    points, labels, expected = flower
+    with ThreadPoolExecutor(2) as pool:
+        results = pool.map(lambda jobs: perimeter(points, labels, n_jobs=jobs), [1, 2, 3])
+    assert set(results) == {expected}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"points": np.full((50, 2), np.nan)}, "50 of 50 rows"),
+        ({"labels": [0, 1]}, "one entry for each"),
+        ({"labels": np.arange(50) % 3}, "interfaces"),
+        ({"points": np.zeros((50, 2))}, "distinct points"),
+        ({"scale": -1}, "scale"),
+        ({"dim": 3}, "dim"),
+    ],
+)
+def test_bad_input(change, message):
+    with pytest.raises(ValueError, match=message):
+        perimeter(**{"points": uniform(50), "labels": np.arange(50) < 25} | change)
+
+
+def test_a_blurred_disc_shrinks_as_it_should():
+    points = uniform()
+    curve = length_curve(points, in_disc(points), [0.002, 0.01, 0.06])
+    for estimate, scale in zip(curve, curve.scales, strict=True):
+        assert_measures(estimate, 2 * math.pi * (0.25 - scale**2 / 0.5), 0.005)
+    assert [entry["scale"] for entry in curve.to_dict()["results"]] == [0.002, 0.01, 0.06]
+
+
+def test_a_rough_border_shortens_with_scale():
+    points = uniform(5000)
+    curve = length_curve(points, points[:, 1] < 0.5 + 0.04 * np.sin(40 * points[:, 0]))
+    assert curve.values[0] > 1.3
+    assert curve.values[-1] == pytest.approx(1, rel=0.02)
+
+
+def test_a_scale_on_a_sphere_removes_ripples():
+    points, _ = shapes.Sphere(2).sample(6000)
+    labels = points[:, 2] < 0.08 * np.sin(14 * np.arctan2(points[:, 0], points[:, 1]))
+    assert perimeter(points, labels).value > 7.5
+    assert perimeter(points, labels, scale=0.25).value == pytest.approx(2 * math.pi, rel=0.01)
+
+
+@pytest.mark.parametrize("scale", [None, 0.015])
+def test_three_sectors_share_three_borders(scale):
+    points = uniform()[radii(uniform()) < 0.5]
+    sectors = np.floor(np.arctan2(*(points - 0.5).T) / (2 * math.pi / 3)) % 3
+    result = interfaces(points, np.array(list("abc"))[sectors.astype(int)], scale=scale)
+    for pair in ("ab", "ca", "bc"):
+        assert_measures(result[tuple(pair)], 0.5, 0.03)
+    assert result.of("a").value == pytest.approx(result["a", "b"].value + result["a", "c"].value)
+    assert list(result.to_frame()["a"]) == ["a", "a", "b"]
+    assert len(json.loads(json.dumps(result.to_dict()))["results"]) == 3
+
+
+def test_two_classes_give_the_perimeter(flower):
+    points, labels, expected = flower
+    result = interfaces(points, labels)
+    assert result[True, False] == result.of(False) == expected
+    with pytest.raises(KeyError, match="not a class"):
+        result.of("tumour")
+
+
+def test_interleaved_classes_share_their_border_with_a_third():
+    points = uniform()
+    result = interfaces(points, np.where(in_disc(points), 2, chance(points, 0.5)))
+    assert result[0, 1].mixed
+    assert result.of(2).value == pytest.approx(CIRCLE, rel=0.03)
+
+
+def test_a_scattered_class_does_not_break_a_border():
+    points = uniform()
+    result = interfaces(points, np.where(chance(points, 0.05), 2, in_disc(points)))
+    assert result.of(2).mixed
+    assert_measures(result[0, 1], CIRCLE, 0.005)

@@ -1,0 +1,34 @@
+"""Slow, obvious versions of what the surface fit computes."""
+
+import numpy as np
+
+
+def monomials(points, powers):
+    return np.prod(points[:, None, :] ** powers, axis=2)
+
+
+def truncated_gaussian(rows, prior, draws=100_000):
+    """Return the mean, covariance and log probability of a prior given `rows @ x > 0`."""
+    samples = np.random.default_rng(0).normal(size=(draws, len(prior))) * np.sqrt(prior)
+    kept = samples[(samples @ rows.T > 0).all(axis=1)]
+    return kept.mean(axis=0), np.cov(kept.T), np.log(len(kept) / draws)
+
+
+def roots_along_first_axis(coefficients, powers, other, limit):
+    """Return the real roots in x, within ±limit, of a polynomial in (x, y) at y = `other`."""
+    line = np.bincount(powers[:, 0], coefficients * other ** powers[:, 1])
+    roots = np.polynomial.polynomial.polyroots(line)
+    return np.sort(roots.real[(roots.imag == 0) & (np.abs(roots.real) < limit)])
+
+
+def rows_with_unlike_neighbour(points, labels, count):
+    distances = np.linalg.norm(points[:, None] - points, axis=2)
+    neighbours = np.argsort(distances, axis=1)[:, 1 : count + 1]
+    return np.flatnonzero((labels[neighbours] != labels[:, None]).any(axis=1))
+
+
+def distances_to_segments(points, starts, ends):
+    """Return each point's distance to the nearest of many places along every segment."""
+    shares = np.linspace(0, 1, 40)[:, None, None]
+    places = (starts * (1 - shares) + ends * shares).reshape(-1, points.shape[1])
+    return np.array([np.linalg.norm(places - point, axis=1).min() for point in points])
