@@ -52,7 +52,7 @@ class CheegerClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         - "precomputed_nearest_neighbors": `X` is a square matrix of distances, such as
           `KNeighborsTransformer` gives, and is used as "nearest_neighbors" uses its own.
     n_neighbors : int or "auto", default="auto"
-        The size of a neighbourhood, which counts the point itself. "auto" tries 8, 16 and 32 and
+        The size of a neighbourhood, which counts the point itself. "auto" tries 7, 16 and 32 and
         keeps the graph with the clearest clusters; it is 16 above 20,000 points, and 50 for "rbf".
         Ignored for "precomputed".
     metric : {"euclidean", "cosine"}, default="euclidean"

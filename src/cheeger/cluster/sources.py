@@ -15,7 +15,7 @@ from cheeger.graph.csr import Graph, subgraph
 from cheeger.graph.knn_weights import gaussian, locally_scaled, outliers
 
 # The neighbourhoods that are tried, each counting the point itself, as `n_neighbors` does.
-_NEIGHBOURHOODS = (8, 16, 32)
+_NEIGHBOURHOODS = (7, 16, 32)
 # A larger cloud samples even its thin shapes well, so the middle neighbourhood serves alone.
 _MOST_TO_COMPARE = 20_000
 _RBF_NEIGHBOURHOOD = 50
