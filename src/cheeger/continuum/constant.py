@@ -1,0 +1,150 @@
+"""The Cheeger constant of the space that some points sample."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cheeger._core.arrays import Flags, Floats, Seed
+from cheeger._core.results import json_ready
+from cheeger._core.validation import as_points
+from cheeger._core.workers import Progress, Workers
+from cheeger.continuum.errors import estimate_of
+from cheeger.continuum.measured import Measured, measure_set
+from cheeger.continuum.search import best_set, levels_of
+from cheeger.continuum.space import Space, build_space
+from cheeger.geometry.box import Box
+from cheeger.measure.estimate import Estimate
+from cheeger.partition.aside import even_halves
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class CheegerConstant(Estimate):
+    """An `Estimate` of a Cheeger constant, in 1/length, with the set that attains it.
+
+    Attributes
+    ----------
+    labels : ndarray of bool, shape (n,)
+        True for the rows in the set, which is the side of smaller volume.
+    perimeter, fraction : float
+        The set's perimeter, and its share of the volume.
+    volume : float
+        The volume of the whole space, so that `value` is `perimeter / (fraction * volume)`.
+    left_out : int
+        The number of stray rows, far from the rest. Each has the label of the nearest other.
+    note : str
+        Why the constant is 0, and what was left out.
+    points : ndarray of shape (n, D)
+    """
+
+    labels: Flags = dataclasses.field(compare=False)
+    perimeter: float
+    fraction: float
+    volume: float
+    note: str
+    points: Floats = dataclasses.field(compare=False)
+
+    def to_dict(self, labels: bool = False) -> dict[str, Any]:
+        """Return the scalars and the 95% interval, and the `labels` if asked, ready for JSON."""
+        names = ["perimeter", "fraction", "volume", "note", *(["labels"] if labels else [])]
+        return super().to_dict() | dict(json_ready({name: getattr(self, name) for name in names}))
+
+    def __repr__(self) -> str:
+        low, high = self.confidence_interval()
+        parts = [f"{self.value:.6g}", f"95% interval {low:.6g} to {high:.6g}"]
+        parts += [] if self.resolved else ["not resolved"]
+        parts += [f"fraction={self.fraction:.3f}", f"volume={self.volume:.6g}"]
+        parts += [f"dim={self.dim}", f"n={self.n}", *([f"note={self.note!r}"] if self.note else [])]
+        return f"CheegerConstant({', '.join(parts)})"
+
+
+def cheeger_constant(
+    points: ArrayLike,
+    *,
+    dim: int | None = None,
+    domain: Box | None = None,
+    rng: Seed = 0,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+) -> CheegerConstant:
+    """Estimate the Cheeger constant of the manifold or region M that the points fill::
+
+        h = min over sets A of Perimeter(A) / min(Volume(A), Volume(M − A))
+
+    The edge of M is no part of a perimeter, and the density of the points does not matter. Graph
+    cuts propose sets, which are relaxed to minimal ones and then measured by `perimeter`.
+
+    Parameters
+    ----------
+    points : array-like of shape (n, D)
+        At least 100 distinct points. Copies count once, and a few far from the rest are left out.
+    dim : int, optional
+        The dimension of M, at most 8. Estimated if omitted.
+    domain : Box, optional
+        The box that holds the points. Needed only to make axes periodic.
+    rng : int or numpy.random.Generator, default=0
+        Seeds the search.
+    n_jobs : int, optional
+        The number of threads; all cores by default. The result does not depend on it.
+    progress : callable, optional
+        Called with the name of a stage and the fraction of it that is done.
+
+    Returns
+    -------
+    CheegerConstant
+        In 1/length: 1/R on a sphere of radius R, and 0 if the cloud is disconnected.
+
+    Notes
+    -----
+    The interval's upper limit bounds the ratio of the set that was found, and so bounds h whether
+    or not that set is the best. The lower limit also assumes that the search missed no better set
+    elsewhere, which nothing proves. Both assume that the sample resolves M: a neck or a gap
+    narrower than a few spacings is not seen. The level is calibrated on known shapes, not derived.
+
+    References
+    ----------
+    "From graph cuts to isoperimetric inequalities: Convergence rates of Cheeger cuts on data
+    clouds".
+
+    Examples
+    --------
+    >>> points = np.random.default_rng(0).random((5000, 2)) * [4, 1]
+    >>> result = cheeger_constant(points)
+    >>> round(result.value, 1), round(result.fraction, 1), round(result.volume, 1)
+    (0.5, 0.5, 4.0)
+    """
+    workers, generator = Workers(n_jobs, progress), np.random.default_rng(rng)
+    coordinates = as_points(points)
+    space = build_space(coordinates, dim, domain, workers)
+    if space.pieces.any():
+        found = _between_pieces(space)
+    else:
+        found = best_set(levels_of(space, workers), None, generator, workers)
+    fraction = min(found.fraction, 1 - found.fraction)
+    factor = 1 / (fraction * float(space.graph.sizes.sum()) * space.unit)
+    return CheegerConstant(
+        **dataclasses.asdict(estimate_of(space, found, factor, volume_power=1.0)),
+        labels=(found.side ^ (found.fraction > 0.5))[space.vertices],
+        perimeter=found.border.value * space.unit ** (space.dim - 1),
+        fraction=fraction,
+        volume=space.volume,
+        note=_note(space),
+        points=coordinates,
+    )
+
+
+def _between_pieces(space: Space) -> Measured:
+    side = even_halves(np.bincount(space.pieces, space.graph.sizes))[space.pieces]
+    return measure_set(space, side.astype(float))
+
+
+def _note(space: Space) -> str:
+    notes = []
+    if space.pieces.any():
+        notes.append(f"The cloud is in {space.pieces.max() + 1:,} separate pieces.")
+    if space.strays:
+        rows = "1 stray row was" if space.strays == 1 else f"{space.strays:,} stray rows were"
+        notes.append(f"{rows} left out.")
+    return " ".join(notes)

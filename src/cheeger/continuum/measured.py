@@ -1,0 +1,58 @@
+"""The perimeter and the volume of a set, and how far to trust them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Flags, Floats
+from cheeger.continuum.seeds import TOLERANCE
+from cheeger.continuum.space import Space
+from cheeger.graph.csr import components, cut_weight, subgraph
+from cheeger.measure.estimate import Estimate
+from cheeger.measure.perimeter import perimeter
+
+# A smooth border cuts about its own area of the graph's weight. A fit that finds less than this
+# share of it has missed a part, and must not win the search for that.
+_LEAST_FITTED = 0.6
+
+
+class Measured(NamedTuple):
+    """A set of vertices, its `fraction` of the volume, and its border in the space's own units."""
+
+    side: Flags
+    fraction: float
+    border: Estimate
+
+    def score(self, fraction: float | None) -> float:
+        """Rank sets by their ratio, or by their perimeter if they hold a given `fraction`.
+
+        Doubt counts against a set, or the least of many would be the worst measured.
+        """
+        area = self.border.value + self.border.standard_error + self.border.shortfall / 2
+        if self.side.all() or not self.side.any():
+            return math.inf
+        if fraction is None:
+            return area / min(self.fraction, 1 - self.fraction)
+        return area if abs(self.fraction / fraction - 1) <= 2 * TOLERANCE else math.inf
+
+
+def measure_set(space: Space, share: Floats) -> Measured:
+    """Measure the set that holds a `share` of each cell."""
+    side, volumes = share > 0.5, space.graph.sizes
+    return Measured(side, float(volumes @ share / volumes.sum()), _border(space, side))
+
+
+def _border(space: Space, side: Flags) -> Estimate:
+    n, cut = len(side), cut_weight(space.graph, side)
+    if cut == 0:
+        return Estimate(0.0, 0.0, "components", space.dim, n)
+    if space.dim == 1:  # a fit would take a wide random gap for the end of the curve
+        crossings = components(subgraph(space.graph, space.on_border(side)))[1]
+        return Estimate(float(crossings), 0.0, "relaxed cut", 1, n)
+    fitted = perimeter(space.near.points, side, dim=space.dim, domain=space.domain, n_jobs=1)
+    if fitted.value >= _LEAST_FITTED * cut:
+        return fitted
+    return Estimate(
+        cut, 0.0, "graph cut", space.dim, n, resolved=False, shortfall=cut, excess=cut / 2
+    )
