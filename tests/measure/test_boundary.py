@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from cheeger import Box, boundary, perimeter, shapes
+
 from naive import surfaces as naive
 
 

@@ -34,7 +34,7 @@ class Boundary:
     inside : label
         The class that is inside.
     estimate : Estimate
-        What `perimeter` gives. It is corrected for bias, so it differs a little from the cells' sum.
+        What `perimeter` gives. Being corrected for bias, it differs from the cells' sum.
     """
 
     vertices: Floats
@@ -44,7 +44,7 @@ class Boundary:
     _cloud: Cloud = field(kw_only=True)
 
     def signed_distance(self, points: ArrayLike, *, n_jobs: int | None = None) -> Floats:
-        """Return each point's distance to the border: negative inside, infinite if there is none."""
+        """Return each point's distance to the border, negative inside; infinite with no border."""
         queries = as_points(np.atleast_2d(points))
         if queries.shape[1] != self.vertices.shape[1]:
             raise ValueError(
@@ -148,12 +148,12 @@ def boundary(
     if axes not in (2, 3) or sample.cloud.dim != axes:
         raise ValueError(
             f"A boundary is drawn for points that fill 2 or 3 coordinates; these have {axes} and "
-            f"fill {sample.cloud.dim}. Pass only the coordinates that they fill, or use `perimeter`."
+            f"fill {sample.cloud.dim}. Pass only the coordinates that they fill."
         )
     found = measure(sample, scale, workers)
     estimate = found.between((0, 1), left_out)
     if estimate.mixed:
-        raise ValueError("The classes are mixed and have no interface, so there is none to draw.")
+        raise ValueError("The classes are mixed and have no interface to draw.")
     mesh = found.mesh() or Mesh(np.empty((0, axes)), np.empty((0, axes), np.int64))
     cloud = sample.cloud._replace(codes=found.inside().astype(np.int32))
     return Boundary(*mesh, inside, estimate, _cloud=cloud)

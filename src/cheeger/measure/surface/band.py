@@ -70,7 +70,7 @@ def survey(cloud: Cloud, sizes: NDArray[np.int64], workers: Workers) -> Survey:
         if widening > 1:
             contacts = find_contacts(cloud._replace(codes=codes), widening * usual, workers)
         borders = dict(_borders(cloud, codes, contacts, mixed))
-        close = np.concatenate([border.close for border in borders.values()] or [[False]])
+        close = np.concatenate([border.close for border in borders.values()] or [np.zeros(1, bool)])
         if mixed.any() or close.mean() > _LEAST_CLOSE or 32 * widening * usual > total:
             break
     bands = {
@@ -130,7 +130,8 @@ def _band(cloud: Cloud, codes: Codes, border: _Border, pair: tuple[int, int], ga
     contacts, edges = contacts.where(order), edges[order]
 
     count = contacts.neighbours.shape[1]
-    rows, first = np.unique(np.append(contacts.rows, contacts.neighbours), return_index=True)
+    listed: Integers = np.concatenate([contacts.rows, contacts.neighbours.ravel()])
+    rows, first = np.unique(listed, return_index=True)
     close = first < len(edges)
     hosts = np.where(close, first, (first - len(edges)) // count)
     offsets = _offsets(cloud, contacts.rows[hosts], rows)

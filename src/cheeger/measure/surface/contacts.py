@@ -17,7 +17,7 @@ Codes = NDArray[np.int32]
 
 _NEIGHBOURS_AT_ONCE = 1 << 21
 TIE = 1e-6  # distances that differ by less than this share are equal but for rounding
-# The expected number of flipped labels that the first vote may leave. The later ones remove nine in ten.
+# The expected number of flipped labels that the first vote may leave. Later ones remove most.
 _SURVIVING_FLIPS = 0.3
 _VOTES = 4
 #: A class with fewer points is too small to be told from noise.
@@ -50,7 +50,9 @@ class Contacts(NamedTuple):
 
     def unlike(self, codes: Codes) -> Flags:
         """Mark the neighbours of another class."""
-        marks: Flags = codes[self.neighbours] != codes[self.rows, None]
+        marks = np.empty(self.neighbours.shape, bool)
+        for part in chunks(len(marks), _NEIGHBOURS_AT_ONCE // marks.shape[1]):
+            marks[part] = codes.take(self.neighbours[part]) != codes[self.rows[part], None]
         return marks
 
     def counts(self) -> NDArray[np.int64]:
@@ -88,7 +90,7 @@ def find_contacts(cloud: Cloud, count: int, workers: Workers) -> Contacts:
         listed = []
         for part in chunks(len(pending), _NEIGHBOURS_AT_ONCE // count):
             contacts = _neighbourhoods(cloud, pending[part], count, workers)
-            found.append(contacts.where(contacts.unlike(cloud.codes).any(axis=1)))
+            found.append(contacts.where(np.count_nonzero(contacts.unlike(cloud.codes), axis=1) > 0))
             listed.append(np.unique(found[-1].neighbours[~seen[found[-1].neighbours]]))
         pending = np.unique(np.concatenate(listed)).astype(np.int64)
     return Contacts(*map(np.concatenate, zip(*found, strict=True)))
@@ -106,7 +108,7 @@ def _starting_rows(cloud: Cloud) -> NDArray[np.int64]:
     varied[np.searchsorted(starts, np.append(changes, changes + 1), side="right") - 1] = True
     chosen = np.repeat(varied, np.diff(starts))
     chosen[starts[:-1]] = True
-    return order[chosen]
+    return order.compress(chosen)
 
 
 def _neighbourhoods(
@@ -147,7 +149,6 @@ def outvote(contacts: Contacts, codes: Codes, flip_rate: float, total: int) -> C
         # The median is the commonest class wherever one has a majority.
         middle = (losers.unlike(codes).sum(axis=1) - 1) // 2
         codes[losers.rows] = np.sort(around, axis=1)[np.arange(len(around)), middle]
-        contacts = contacts.where(unlike > 0)
     return codes
 
 

@@ -95,11 +95,11 @@ def contour(grid: Grid, cells: Indices, values: Floats) -> Mesh:
     outward = (offsets[ends[:, 0, 1]] - offsets[ends[:, 0, 0]]) * grid.steps
     backward = np.einsum("ij,ij->i", mesh.vector_areas(), outward) < 0
     mesh.cells[backward] = mesh.cells[backward, ::-1]
-    return mesh.where(mesh.vector_areas().any(axis=1))  # a value of zero can collapse a cell
+    return mesh.where(np.abs(mesh.vector_areas()).sum(axis=1) > 0)  # zeros can collapse a cell
 
 
 def _crossed_edges(positive: Flags, dim: int) -> tuple[Indices, Indices]:
-    """Return each piece's cell, and the (positive, negative) corners around each of its vertices."""
+    """Return each piece's cell, and the positive and negative corner at each of its vertices."""
     owners, ends = [], []
     for order in itertools.permutations(range(dim)):
         simplex = np.cumsum([0, *(1 << axis for axis in order)])

@@ -39,14 +39,14 @@ def ruler_for(mesh: Mesh, cloud: Cloud) -> Ruler:
 def signed_distances(ruler: Ruler, points: Floats, workers: Workers) -> Floats:
     """Return the distances, negative inside."""
     points, tree = wrap(points, ruler.cloud.domain)[0], ruler.tree
-    found, clearances = (a[:, 0] for a in nearest(ruler.cloud.tree, points, 1, workers))
-    sides = 1.0 - 2.0 * ruler.cloud.codes[found]
+    found, clearances = nearest(ruler.cloud.tree, points, 1, workers)
+    sides = 1.0 - 2.0 * ruler.cloud.codes[found[:, 0]]
     if tree is None:
         return sides * np.inf
     parts = chunks(len(points), _QUERIES_AT_ONCE)
     distances = np.concatenate(workers.map(lambda part: _to_mesh(ruler, tree, points[part]), parts))
     # The normal at the end of an open border can mislead, but a nearby point of the cloud cannot.
-    clear = np.abs(distances) > clearances + _CLEAR * 2 * np.abs(ruler.corners).max()
+    clear = np.abs(distances) > clearances[:, 0] + _CLEAR * 2 * np.abs(ruler.corners).max()
     return np.where(clear, sides * np.abs(distances), distances)
 
 

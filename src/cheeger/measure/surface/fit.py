@@ -2,12 +2,14 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from cheeger._core.workers import Workers
 from cheeger.geometry.tree import build_tree
 from cheeger.measure.surface.area import Sums, integrate
 from cheeger.measure.surface.band import Survey
 from cheeger.measure.surface.patches import Patch, Problem, cover
-from cheeger.measure.surface.region import Region
+from cheeger.measure.surface.region import Region, Rivals
 from cheeger.measure.surface.sample import Sample
 
 
@@ -22,14 +24,18 @@ class Border(NamedTuple):
 
 def fit_borders(sample: Sample, survey: Survey, workers: Workers) -> dict[tuple[int, int], Border]:
     """Fit each band of a survey, and keep those that have a border."""
-    cloud, borders = sample.cloud._replace(codes=survey.codes), {}
-    bordered = {code for pair in survey.bands for code in pair}
+    cloud, problems = sample.cloud._replace(codes=survey.codes), {}
     for pair, band in survey.bands.items():
-        trees = (build_tree(part, cloud.tree.period, workers) for part in (band.points, band.seeds))
-        problem = Problem(band, next(trees), next(trees), cloud.dim, cloud.domain, survey.flip_rate)
-        region = Region(cloud, sample.walls, pair, sorted(bordered - set(pair)), band.gap)
-        patches = cover(problem, workers)
-        sums = integrate(patches, problem, region, workers) if patches else None
-        if sums is not None:
-            borders[pair] = Border(problem, region, patches, sums)
+        tree, seeds = (build_tree(p, cloud.tree.period, workers) for p in (band.points, band.seeds))
+        problems[pair] = Problem(band, tree, seeds, cloud.dim, cloud.domain, survey.flip_rate)
+    patchworks = {pair: cover(problem, workers) for pair, problem in problems.items()}
+    bordered, borders = np.zeros(len(sample.sizes), bool), {}
+    bordered[[code for pair in patchworks for code in pair]] = True
+    for pair, problem in problems.items():
+        rivals = Rivals(bordered & ~np.isin(np.arange(len(bordered)), pair), patchworks)
+        region = Region(
+            cloud, sample.walls, pair, problem.band.gap, rivals if rivals.marks.any() else None
+        )
+        if patchworks[pair] and (sums := integrate(patchworks[pair], problem, region, workers)):
+            borders[pair] = Border(problem, region, patchworks[pair], sums)
     return borders

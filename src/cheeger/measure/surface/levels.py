@@ -13,7 +13,8 @@ from cheeger.geometry.box import wrap
 from cheeger.measure.estimate import Estimate
 from cheeger.measure.surface.contacts import spacing_at
 from cheeger.measure.surface.contour import Mesh, contour_of_array
-from cheeger.measure.surface.region import END_VARIANCE, Nodes, Region, depths_in_cloud
+from cheeger.measure.surface.edges import END_VARIANCE, depths_in_cloud
+from cheeger.measure.surface.region import Nodes, Region
 from cheeger.measure.surface.sample import Sample
 from cheeger.measure.surface.smoothing import Blurred, Image
 
@@ -47,7 +48,7 @@ def levels(
             leaders = np.argmax([blurred.at(image, centres) for image in shares], axis=0)
             mesh = mesh.where(np.isin(leaders, pair))
         if len(mesh.cells):
-            region = Region(sample.cloud, sample.walls, pair, [], 0.0)
+            region = Region(sample.cloud, sample.walls, pair)
             yield pair, _level(mesh, blurred, lead, region, nothing, workers)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cheeger._core.arrays import Floats
+from cheeger._core.arrays import Flags, Floats
 from cheeger.measure.surface.polynomials import Basis, basis_of, isotropic_variances
 from cheeger.measure.surface.posterior import WATCHED, Posterior, infer
 
@@ -55,10 +55,14 @@ class Fit(NamedTuple):
 
 
 class Labels(NamedTuple):
-    """Each point's monomials times its sign, the chance that it was flipped, and how many of the signs may be wrong."""
+    """Each point's monomials times its sign, and the chance that the sign is wrong.
+
+    A fit may contradict `most_errors` of them, but hardly any that are `sure`.
+    """
 
     rows: Floats
     flip_rates: Floats
+    sure: Flags
     most_errors: float
 
 
@@ -86,7 +90,9 @@ def best_fit(labels: Labels, dim: int) -> Fit | None:
         rows = np.ascontiguousarray(rows) if used is every else rows[used]
         flip_rates = np.maximum(labels.flip_rates[used], _LEAST_FLIP_RATE)
         posterior = infer(rows, prior, flip_rates, labels.most_errors, most_freedom)
-        return posterior and Fit(models[rung], posterior, used)
+        if posterior is None or not _accounts_for(labels, posterior.mean):
+            return None
+        return Fit(models[rung], posterior, used)
 
     def bettered(fit: Fit, rung: int) -> Fit:
         trial = attempt(rung, fit.used[fit.posterior.scores < WATCHED])
@@ -104,6 +110,15 @@ def best_fit(labels: Labels, dim: int) -> Fit | None:
             break
         fit = better
     return fit
+
+
+def _accounts_for(labels: Labels, mean: Floats) -> bool:
+    """Check every label, since a fit to some of them can settle on the wrong side of the rest."""
+    wrong = labels.rows[:, : len(mean)] @ mean < 0
+    return bool(
+        np.count_nonzero(wrong) <= labels.most_errors + 3
+        and np.count_nonzero(wrong & labels.sure) <= 1 + 3 * (labels.flip_rates @ labels.sure)
+    )
 
 
 def _strain(fit: Fit) -> float:

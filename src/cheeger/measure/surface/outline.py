@@ -6,15 +6,13 @@ import numpy as np
 
 from cheeger._core.arrays import Floats
 from cheeger._core.workers import Workers
-from cheeger.geometry.box import shortest, wrap
-from cheeger.geometry.queries import within
-from cheeger.geometry.tree import build_tree
+from cheeger.geometry.box import wrap
 from cheeger.measure.surface.contour import Grid, Indices, Mesh, contour, corner_offsets, grid_over
 from cheeger.measure.surface.fit import Border
-from cheeger.measure.surface.patches import Patch
-from cheeger.measure.surface.polynomials import monomials
-from cheeger.measure.surface.region import Nodes, shares_of
+from cheeger.measure.surface.heights import heights_above
+from cheeger.measure.surface.region import Nodes
 from cheeger.measure.surface.sample import Sample
+from cheeger.measure.surface.shares import shares_of
 from cheeger.measure.surface.smoothing import span_of
 
 _STEP = {2: 0.5, 3: 0.8}  # in spacings
@@ -28,26 +26,26 @@ def outline(border: Border, sample: Sample, workers: Workers) -> Mesh:
     spacing = float(np.median(problem.band.spacing))
     step = max(_STEP[dim] * spacing, (border.sums.terms.area / _MOST_CELLS) ** (1 / (dim - 1)))
     grid = grid_over(*span_of(sample, spacing), step)
-    mesh = contour(grid, *_crossed_cells(border, grid, workers))
+    mesh = contour(grid, *_crossed_cells(border, grid))
     centres = wrap(mesh.centres(), problem.domain)[0]
     nodes = Nodes(centres, -mesh.normals(), np.full(centres.shape, step * 1e-6))
     return mesh.where(shares_of(nodes, problem, border.region, workers).values >= 0.5)
 
 
-def _crossed_cells(border: Border, grid: Grid, workers: Workers) -> tuple[Indices, Floats]:
+def _crossed_cells(border: Border, grid: Grid) -> tuple[Indices, Floats]:
     """Follow the zero set from cell to cell, starting at the nodes of the quadrature."""
     dim, shape = len(grid.cells), tuple(grid.cells)
     around = np.array(list(itertools.product((-1, 0, 1), repeat=dim)))
-    modes = tuple("clip" if np.isinf(period) else "wrap" for period in border.problem.tree.period)
     front = np.floor((border.sums.places - grid.origin) / grid.steps).astype(np.int64)
     seen, cells, values = np.empty(0, np.int64), [front[:0]], [np.empty((0, 2**dim))]
     for spread in [around[len(around) // 2, None]] + [around] * _MOST_ROUNDS:
-        keys = np.ravel_multi_index((front[:, None] + spread).reshape(-1, dim).T, shape, modes)
-        keys = np.setdiff1d(keys, seen)
+        reached = (front[:, None] + spread).reshape(-1, dim)
+        reached = np.where(np.isinf(border.problem.tree.period), reached, reached % grid.cells)
+        keys = np.setdiff1d(np.ravel_multi_index(reached.T, shape, "clip"), seen)
         if not len(keys):
             break
         seen, fresh = np.append(seen, keys), np.stack(np.unravel_index(keys, shape), axis=1)
-        found = _at_corners(border, grid, fresh, workers)
+        found = _at_corners(border, grid, fresh)
         crossed = (found > 0).any(axis=1) & (found <= 0).any(axis=1) & ~np.isnan(found).any(axis=1)
         cells.append(fresh[crossed])
         values.append(found[crossed])
@@ -55,29 +53,10 @@ def _crossed_cells(border: Border, grid: Grid, workers: Workers) -> tuple[Indice
     return np.concatenate(cells), np.concatenate(values)
 
 
-def _at_corners(border: Border, grid: Grid, cells: Indices, workers: Workers) -> Floats:
-    """Return the blend at the cells' corners, or NaN where no patch has any weight."""
-    dim, period = len(grid.cells), border.problem.tree.period
-    corners = (cells[:, None] + corner_offsets(dim)).reshape(-1, dim)
+def _at_corners(border: Border, grid: Grid, cells: Indices) -> Floats:
+    corners = (cells[:, None] + corner_offsets(len(grid.cells))).reshape(-1, len(grid.cells))
     keys = np.ravel_multi_index(corners.T, tuple(grid.cells + 1))
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    places = wrap(grid.places(corners[first]), border.problem.domain)[0]
-    tree = build_tree(places, period, workers)
-    blend, total = np.zeros(len(places)), np.zeros(len(places))
-    for patch in border.patches:
-        rows, squares = within(tree, patch.centre, patch.support)
-        weights = (1 - squares / patch.support**2) ** 3
-        blend[rows] += weights * _heights(patch, shortest(places[rows] - patch.centre, period))
-        total[rows] += weights
-    values = np.divide(blend, total, out=np.full(len(places), np.nan), where=total > 0)
-    return values[inverse].reshape(len(cells), -1)
-
-
-def _heights(patch: Patch, offsets: Floats) -> Floats:
-    """Return the signed distance to a patch's zero set, to first order, and bounded far from it."""
-    terms = monomials(patch.chart.coordinates(offsets), patch.model.basis)
-    values = terms @ patch.mean
-    gradients = terms @ (patch.model.basis.derivative @ patch.mean).T / patch.chart.scale
-    squares = np.einsum("ij,ij->i", gradients, gradients) + (values / (4 * patch.spacing)) ** 2
-    heights: Floats = values / np.sqrt(squares)
-    return heights
+    places, period = wrap(grid.places(corners[first]), border.problem.domain)
+    heights: Floats = heights_above(border.patches, places, period)[inverse]
+    return heights.reshape(len(cells), -1)

@@ -140,7 +140,8 @@ def _labels(problem: Problem, members: NDArray[np.int64], coordinates: Floats) -
     signs = np.where(close, band.signs[members], sides)
     rows = monomials(coordinates, models_for(problem.dim)[0].basis, signs)
     outvoted = band.signs[members] != sides
-    flip_rates = np.where(close | outvoted, flip_rate, flip_rate * _AFTER_A_CLEAR_VOTE)
+    sure = ~close & ~outvoted
+    flip_rates = np.where(sure, flip_rate * _AFTER_A_CLEAR_VOTE, flip_rate)
     hidden = flip_rate * np.count_nonzero(close)
     most_errors = np.count_nonzero(outvoted & close) + hidden + 3 * hidden**0.5 + min(4 * hidden, 1)
-    return Labels(rows, flip_rates, float(most_errors))
+    return Labels(rows, flip_rates, sure, float(most_errors))

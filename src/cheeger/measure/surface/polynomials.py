@@ -42,7 +42,8 @@ def isotropic_variances(dim: int, by_degree: tuple[float, ...]) -> Floats:
     """Return the variances of coefficients whose kernel is Σ by_degree[j] (x·y)^j."""
     powers = basis_of(dim, len(by_degree) - 1).powers
     orderings = [math.factorial(p.sum()) / math.prod(map(math.factorial, p)) for p in powers]
-    return np.array(by_degree)[powers.sum(axis=1)] * np.array(orderings)
+    variances: Floats = np.array(by_degree)[powers.sum(axis=1)] * np.array(orderings)
+    return variances
 
 
 def monomials(points: Floats, basis: Basis, factors: Floats | None = None) -> Floats:

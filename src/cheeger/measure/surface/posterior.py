@@ -49,7 +49,7 @@ def infer(
     freedom, evidence = _propagate(
         mean, covariance, sites, rows, prior, flip_rates, most_errors, most_freedom
     )
-    if not math.isfinite(evidence) or np.count_nonzero(rows @ mean < 0) > most_errors + _SURPRISES:
+    if not math.isfinite(evidence):
         return None
     return Posterior(mean, covariance, sites[0], sites[2], freedom, evidence)
 

@@ -76,8 +76,8 @@ def blur(sample: Sample, regions: Regions, scale: float, workers: Workers) -> Bl
     grid = grid_over(*span_of(sample, spacing), scale / _STEPS_PER_SCALE[cloud.dim])
     if math.prod(map(float, grid.cells + 1)) * classes > _MOST_VALUES:
         raise ValueError(
-            f"`scale` {scale:g} needs a grid of {' x '.join(map(str, grid.cells))} cells for each of "
-            f"{classes} classes, which is too many. Use a larger scale, or none."
+            f"`scale` {scale:g} needs a grid of {' x '.join(map(str, grid.cells))} cells for "
+            f"each of {classes} classes, which is too many. Use a larger scale, or none."
         )
     affordable = (_MOST_SAMPLES_PER_POINT * len(cloud.points) / grid.cells.prod()) ** (
         1 / cloud.dim

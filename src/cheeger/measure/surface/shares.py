@@ -1,0 +1,79 @@
+"""Which parts of a fitted surface are border: between the two classes, and in the cloud."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Floats
+from cheeger._core.workers import Workers, chunks
+from cheeger.geometry.queries import nearest
+from cheeger.geometry.tree import Tree
+from cheeger.measure.surface.edges import END_VARIANCE, depths_in_cloud
+from cheeger.measure.surface.patches import Problem
+from cheeger.measure.surface.region import NODES_AT_ONCE, Nodes, Region
+from cheeger.measure.surface.walls import Walls
+from cheeger.measure.surface.witnesses import testimony
+
+_FAR_FROM_BAND = 8.0  # spacings; chance leaves no longer break in a band
+_RAMP = 0.5  # spacings over which a node's share goes from 0 to 1 at the edge of the cloud
+
+
+class Shares(NamedTuple):
+    """The share of each node that is border, and its derivative along the normal.
+
+    A node adds its area times `doubts` to the variance of the total. `by_wall[face, node, axis]` is
+    the change in its share when that wall moves by its standard error. `spacing` is local.
+    """
+
+    values: Floats
+    slopes: Floats
+    doubts: Floats
+    by_wall: Floats
+    spacing: Floats
+
+
+def shares_of(nodes: Nodes, problem: Problem, region: Region, workers: Workers) -> Shares:
+    """Clip nodes to the walls, to where the two classes meet, and to the cloud."""
+    values, slopes, by_wall = _within_walls(nodes, region.walls)
+    found, lengths = nearest(problem.seed_tree, nodes.points, 1, workers)
+    spacing, clearances = problem.band.spacing[found[:, 0]], lengths[:, 0]
+    wider = np.maximum(spacing, _by_leaf(problem.band.spacing, problem.seed_tree)[found[:, 0]])
+    kept, at_end = (values > 0) & (clearances < _FAR_FROM_BAND * wider), np.zeros(len(found), bool)
+
+    # A polynomial is free to vanish away from its band, so those nodes need witnesses.
+    asked = np.flatnonzero(kept & ((clearances > spacing) | (region.rivals is not None)))
+    for part in chunks(len(asked), NODES_AT_ONCE):
+        rows = asked[part]
+        kept[rows], to_cloud, trespass = testimony(nodes.where(rows), region, workers)
+        clearances[rows] = np.minimum(clearances[rows], to_cloud)
+        at_end[rows] = np.abs(trespass) < spacing[rows]
+
+    depths = depths_in_cloud(nodes.where(kept), clearances[kept], wider[kept], region, workers)
+    shares = kept.astype(float)
+    shares[kept] = np.clip(depths / _RAMP + 0.5, 0, 1)
+    at_end[kept] |= np.abs(depths) < 0.5
+    doubts = at_end * values * END_VARIANCE * spacing ** (problem.dim - 1)
+    return Shares(values * shares, slopes * shares, doubts, by_wall * shares[:, None], spacing)
+
+
+def _by_leaf(values: Floats, tree: Tree) -> Floats:
+    """Average over each leaf, so that a chance cluster is not taken for the density around it."""
+    order, starts = tree.blocks.order, tree.blocks.starts
+    means = np.empty(len(order))
+    sizes = np.diff(starts)
+    means[order] = np.repeat(np.add.reduceat(values[order], starts[:-1]) / sizes, sizes)
+    return means
+
+
+def _within_walls(nodes: Nodes, walls: Walls) -> tuple[Floats, Floats, Floats]:
+    """Return each cell's share within the walls, and its changes with the normal and the walls."""
+    values, slopes = np.ones(len(nodes.points)), np.zeros(len(nodes.points))
+    by_wall = np.zeros((2, *nodes.points.shape))
+    if np.isfinite(walls.positions).any():
+        ramps = walls.depths(nodes.points) / nodes.extents + 0.5
+        values = np.clip(ramps, 0, 1).prod(axis=0).prod(axis=1)
+        face, node, axis = np.nonzero((ramps > 0) & (ramps < 1))
+        rates = values[node] / ramps[face, node, axis] / nodes.extents[node, axis]
+        np.add.at(slopes, node, rates * (1 - 2 * face) * nodes.normals[node, axis])
+        by_wall[face, node, axis] = rates * walls.errors[face, axis]
+    return values, slopes, by_wall
