@@ -15,6 +15,8 @@ from .regions import HalfSpace as HalfSpace
 from .regions import Region as Region
 from .shape import Sample as Sample
 from .shape import Shape as Shape
+from .smeared import nonlocal_perimeter as nonlocal_perimeter
+from .smeared import nonlocal_total_variation as nonlocal_total_variation
 from .surfaces import DegenerateTorus as DegenerateTorus
 from .surfaces import Dumbbell as Dumbbell
 from .surfaces import Spheroid as Spheroid

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.labels import as_two_sided
 from cheeger._core.validation import as_count, as_positive
-from cheeger.geometry.box import Box
-from cheeger.shapes.shape import Sample, Shape, as_points_with, lengths, sphere_area
+from cheeger.geometry.box import Box, shortest
+from cheeger.shapes.shape import Sample, Space, arc, as_points_with, lengths, sphere_area
 
 # The search for the nearest Cheeger set turns by these angles, in radians. The last moves about
 # one point in 30,000 across the boundary.
@@ -19,7 +19,7 @@ _TURNS = np.geomspace(1.5, 1e-4, 20)
 _TRIES_PER_TURN = 6
 
 
-class Manifold(Shape):
+class Manifold(Space):
     """A manifold with a known solution of the Cheeger problem.
 
     The labels of a sample mark one of its Cheeger sets.
@@ -36,10 +36,8 @@ class Manifold(Shape):
         What to pass as `domain` with its points.
     """
 
-    axes: int
     volume: float
     cheeger_constant: float
-    domain: Box | None = None
 
     def cheeger_set(self, points: ArrayLike) -> Flags:
         """Return which points lie in one fixed Cheeger set."""
@@ -131,6 +129,19 @@ class Sphere(Manifold):
         self.volume = sphere_area(self.axes) * self.radius**self.dim
         self.cheeger_constant = 2 * sphere_area(self.dim) / sphere_area(self.axes) / self.radius
 
+    def nodes(self, unit: Floats) -> tuple[Floats, Floats]:
+        from scipy.special import betaincinv  # slow to import, and sampling does not need it
+
+        # Each further coordinate of a uniform point on a sphere follows a beta law.
+        points = np.column_stack([np.cos(2 * np.pi * unit[:, 0]), np.sin(2 * np.pi * unit[:, 0])])
+        for dim in range(2, self.axes):
+            height = 2 * betaincinv(dim / 2, dim / 2, unit[:, [dim - 1]]) - 1
+            points = np.hstack([height, points * np.sqrt(1 - height**2)])
+        return self.radius * points, np.full(len(unit), self.volume / len(unit))
+
+    def geodesic_distance(self, first: Floats, second: Floats) -> Floats:
+        return arc(lengths(first - second), 1 / self.radius)
+
     def _scatter(self, count: int, generator: np.random.Generator) -> Floats:
         points = generator.standard_normal((count, self.axes))
         points *= self.radius / lengths(points)[:, None]
@@ -164,9 +175,19 @@ class FlatTorus(Manifold):
         self.cheeger_constant = 4 / self.side
         self.domain = None if embedded else Box(np.zeros(self.dim), self.side, periodic=True)
 
+    def nodes(self, unit: Floats) -> tuple[Floats, Floats]:
+        points = self.side * unit[:, : self.dim]
+        weights = np.full(len(unit), self.volume / len(unit))
+        return points if self.domain else self._rolled(points), weights
+
+    def geodesic_distance(self, first: Floats, second: Floats) -> Floats:
+        if self.domain:
+            return lengths(shortest(first - second, np.full(self.dim, self.side)))
+        chords = lengths((first - second).reshape(-1, self.dim, 2))
+        return lengths(arc(chords, 2 * math.pi / self.side))
+
     def _scatter(self, count: int, generator: np.random.Generator) -> Floats:
-        points = self.side * generator.random((count, self.dim))
-        return points if self.domain else self._rolled(points)
+        return self.nodes(generator.random((count, self.dim)))[0]
 
     def _rolled(self, points: Floats) -> Floats:
         radius = self.side / (2 * math.pi)
@@ -189,6 +210,9 @@ class Rectangle(Manifold):
         self.dim = self.axes = 2
         self.volume = float(self.sides.prod())
         self.cheeger_constant = 2 / float(self.sides.max())
+
+    def nodes(self, unit: Floats) -> tuple[Floats, Floats]:
+        return unit * self.sides, np.full(len(unit), self.volume / len(unit))
 
     def _scatter(self, count: int, generator: np.random.Generator) -> Floats:
         return generator.random((count, 2)) * self.sides

@@ -1,5 +1,6 @@
 """Sets in the unit cube, in any dimension, with their exact perimeters."""
 
+import functools
 import itertools
 import math
 from collections.abc import Callable
@@ -10,10 +11,13 @@ from numpy.typing import ArrayLike
 
 from cheeger._core.arrays import Flags, Floats, Seed
 from cheeger._core.validation import as_count, as_positive, as_values
-from cheeger.shapes.shape import Sample, Shape, as_points_with, gauss_rule, lengths, sphere_area
+from cheeger.shapes.quadrature import BoundaryRule, boundary_rule
+from cheeger.shapes.shape import Sample, Space, as_points_with, gauss_rule, lengths, sphere_area
+
+_LINES = 2**13  # along each axis, for quadrature on the boundary
 
 
-class Region(Shape):
+class Region(Space):
     """The set where a function is negative, within the unit cube.
 
     Parameters
@@ -22,24 +26,33 @@ class Region(Shape):
         Takes points of shape (n, dim) and returns n numbers, which cross zero at the boundary.
     dim : int
         The dimension of the cube.
-    perimeter : float
-        The size of the boundary. What lies on the cube's own faces is not counted.
+    perimeter : float, optional
+        The size of the boundary. What lies on the cube's own faces is not counted. If omitted it
+        is found by quadrature, to about four digits in 2-D and three in 3-D.
     name : str, default="Region"
         What tables and figures call it.
 
     Examples
     --------
-    >>> diamond = Region(lambda x: abs(x - 0.5).sum(axis=1) - 0.25, dim=2, perimeter=2**0.5)
+    >>> diamond = Region(lambda x: abs(x - 0.5).sum(axis=1) - 0.25, dim=2)
     >>> points, labels = diamond.sample(1000)
+    >>> round(diamond.perimeter, 3)
+    1.414
     >>> diamond.contains([[0.5, 0.6], [0.7, 0.7]])
     array([ True, False])
     """
 
     def __init__(
-        self, level: Callable[[Floats], Floats], dim: int, perimeter: float, name: str = "Region"
+        self,
+        level: Callable[[Floats], Floats],
+        dim: int,
+        perimeter: float | None = None,
+        name: str = "Region",
     ) -> None:
         self.level = level
-        self.dim = as_count(dim, "dim")
+        self.dim = self.axes = as_count(dim, "dim")
+        if perimeter is None:
+            perimeter = float(self.boundary_rule.weights.sum())
         self.perimeter = as_positive(perimeter, "perimeter")
         self.name = name
 
@@ -52,6 +65,14 @@ class Region(Shape):
         counts = [as_count(count, "size") for count in np.broadcast_to(size, self.dim).tolist()]
         centres = np.meshgrid(*((np.arange(k) + 0.5) / k for k in counts), indexing="ij")
         return self.contains(np.stack(centres, axis=-1).reshape(-1, self.dim)).reshape(counts)
+
+    @functools.cached_property
+    def boundary_rule(self) -> BoundaryRule:
+        """Quadrature on the boundary: `points`, outward `normals` and `weights`."""
+        return boundary_rule(self.level, self.dim, _LINES, rng=0)
+
+    def nodes(self, unit: Floats) -> tuple[Floats, Floats]:
+        return unit, np.full(len(unit), 1 / len(unit))
 
     def __repr__(self) -> str:
         return f"{self.name}(dim={self.dim}, perimeter={self.perimeter:.6g})"

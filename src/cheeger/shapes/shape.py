@@ -8,6 +8,7 @@ import numpy as np
 
 from cheeger._core.arrays import Flags, Floats, Seed
 from cheeger._core.validation import as_count, as_points, as_positive
+from cheeger.geometry.box import Box
 
 
 class Sample(NamedTuple):
@@ -57,6 +58,33 @@ class Shape(ABC):
     @abstractmethod
     def _span(self) -> tuple[float, float]:
         """Return the range of the first coordinate."""
+
+
+class Space(Shape):
+    """A shape that can be integrated over.
+
+    Its points have `axes` coordinates, and `domain` is what to pass as `domain` with them.
+    """
+
+    axes: int
+    domain: Box | None = None
+
+    @abstractmethod
+    def nodes(self, unit: Floats) -> tuple[Floats, Floats]:
+        """Map even points in the cube with `axes` axes to quadrature nodes and their weights.
+
+        Each node is a point, followed by anything else that `geodesic_distance` needs.
+        """
+
+    def geodesic_distance(self, first: Floats, second: Floats) -> Floats:
+        """Return the distance within the shape between nearby nodes, row by row."""
+        return lengths(first - second)
+
+
+def arc(chords: Floats, curvature: Floats | float) -> Floats:
+    """Return the lengths of circular arcs from those of their chords."""
+    half_angles = np.arcsin(np.minimum(abs(chords * curvature) / 2, 1))
+    return np.asarray(chords / np.sinc(half_angles / np.pi), np.float64)
 
 
 def as_points_with(points: object, axes: int) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from cheeger._core.arrays import Floats
 from cheeger._core.validation import as_positive
 from cheeger.shapes.manifolds import Manifold
-from cheeger.shapes.shape import gauss_rule, lengths
+from cheeger.shapes.shape import arc, gauss_rule, lengths
 
 _STEP = 1e-5  # of central differences: truncation and rounding both stay near 1e-10
 _NODES = 96  # for each angle; the areas of the surfaces here are then good to nine digits
@@ -40,6 +40,18 @@ class Surface(Manifold):
     @abstractmethod
     def position(self, along: Floats, around: Floats) -> Floats:
         """Map two parameters, each from 0 to 1, to points of shape (..., 3)."""
+
+    def nodes(self, unit: Floats) -> tuple[Floats, Floats]:
+        along, around = unit[:, 0], unit[:, 1]
+        vectors = self._area_vectors(along, around)
+        elements = lengths(vectors)
+        normals = vectors / np.where(elements > 0, elements, 1)[:, None]
+        return np.hstack([self.position(along, around), normals]), elements / len(unit)
+
+    def geodesic_distance(self, first: Floats, second: Floats) -> Floats:
+        """Take the geodesic as an arc whose curvature is the surface's along the chord."""
+        chords, turns = np.hsplit(first - second, 2)
+        return arc(lengths(chords), np.sum(chords * turns, axis=1) / lengths(chords) ** 2)
 
     def _area_vectors(self, along: Floats, around: Floats) -> Floats:
         """Return normals whose lengths are the area element."""

@@ -1,0 +1,56 @@
+"""Drawing a study's curves."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+
+from cheeger.studies.report import Curve, Panel
+
+_PANEL_INCHES = 3.7, 3.4
+
+
+def draw(title: str, curves: Sequence[Curve]) -> Figure:
+    """Return a figure with a plot for each panel: in one row, or in two if there are over three."""
+    panels = list(dict.fromkeys(curve.panel for curve in curves))
+    rows = 1 if len(panels) <= 3 else 2
+    columns = -(-len(panels) // rows)
+    size = _PANEL_INCHES[0] * max(columns, 1.6), _PANEL_INCHES[1] * rows
+    figure = Figure(figsize=size, layout="constrained")
+    figure.suptitle(title)
+    for number, panel in enumerate(panels, start=1):
+        ax = figure.add_subplot(rows, columns, number)
+        for curve in curves:
+            if curve.panel == panel:
+                _draw_curve(ax, curve)
+        _label(ax, panel)
+    return figure
+
+
+def _draw_curve(ax: Axes, curve: Curve) -> None:
+    shown = curve.y.value > (0 if curve.panel.logarithmic else -np.inf)
+    x, y, error = curve.x[shown], curve.y.value[shown], curve.y.error[shown]
+    style = "o-" if np.isnan(curve.slope) else "o"
+    bars = ax.errorbar(x, y, error, fmt=style, markersize=3.5, linewidth=1, label=curve.label)
+    if len(x) and not np.isnan(curve.slope):
+        height = np.exp(np.mean(np.log(y / x**curve.slope)))
+        ax.plot(x, height * x**curve.slope, "--", linewidth=1, color=bars.lines[0].get_color())
+
+
+def _label(ax: Axes, panel: Panel) -> None:
+    ax.set(xlabel=panel.x, ylabel=panel.y, xscale="log")
+    ax.set_title(panel.title, fontsize="medium")
+    if panel.logarithmic:
+        ax.set_yscale("log")
+    for axis in (ax.xaxis, ax.yaxis) if panel.logarithmic else (ax.xaxis,):
+        low, high = axis.get_view_interval()
+        axis.set_minor_formatter(NullFormatter())
+        if high < 40 * low:  # too few powers of ten to read the scale by
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+    if panel.level is not None:
+        ax.axhline(panel.level, color="0.4", linestyle="--", linewidth=1)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.legend(fontsize="x-small", framealpha=0.7, edgecolor="none")

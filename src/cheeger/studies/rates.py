@@ -1,0 +1,93 @@
+"""Theorem 1.6 of "Estimating perimeter using graph cuts", and the radii that follow from it."""
+
+import numpy as np
+
+from cheeger._core.arrays import Integers
+from cheeger.geometry.kernels import surface_tension
+from cheeger.measure.perimeter import perimeter
+from cheeger.shapes import Ball, HalfSpace, Region, Shape, nonlocal_perimeter
+from cheeger.studies.lab import Lab
+from cheeger.studies.report import Panel
+from cheeger.studies.statistics import Measured, root_mean_square
+from cheeger.studies.subjects import (
+    choose,
+    leading_variances,
+    meets_edge,
+    name_of,
+    radius_at_degree,
+    scaled_cut,
+)
+from cheeger.studies.theory import perimeter_rule
+
+_INSIDE = Panel("Inside the cube", "n", "relative error")
+_AT_EDGE = Panel("Meeting the edge", "n", "relative error")
+_OTHERS = Panel("Other choices", "n", "relative error")
+_PROBE_RADIUS = 0.05
+_WIDEST_BALL = 0.06  # in volume; a wider one reaches round the set, and the rates do not apply
+_MOST_DIMENSIONS_FITTED = 3  # above this, `perimeter` is too slow for a quick study
+
+
+def study(lab: Lab, shape: Shape | None) -> None:
+    """Fit the root mean square error as n grows and the radius follows the best rule."""
+
+    def usual() -> list[Region]:
+        balls = [Ball(dim, 0.3 if dim < 4 else 0.4) for dim in range(2, 9)]
+        return [*balls, HalfSpace(2), HalfSpace(3), HalfSpace(5)]
+
+    regions, sizes = choose(shape, Region, usual), lab.sizes(500, 40_000, 4)
+    for region in regions:
+        rule = perimeter_rule(region.dim, meets_edge=meets_edge(region))
+        panel = _AT_EDGE if meets_edge(region) else _INSIDE
+        lab.fit(
+            panel, name_of(region), sizes, _errors(lab, region, sizes, rule.radius), "≈", rule.error
+        )
+    if shape is None:
+        # With the printed ε ~ n^(−2/5) the fluctuation 1 / √(nε) outweighs the bias.
+        printed = _errors(lab, regions[0], sizes, -0.4, factor=0.5)
+        lab.fit(
+            _OTHERS, f"{name_of(regions[0])}, ε ~ n^(−2/5) as printed", sizes, printed, "≈", -0.3
+        )
+    for region in regions[:2]:
+        if region.dim <= _MOST_DIMENSIONS_FITTED:
+            _fit_perimeter(lab, region)
+
+
+def _errors(lab: Lab, region: Region, sizes: Integers, power: float, factor: float = 1) -> Measured:
+    first = factor * _balanced_radius(region, int(sizes[0]))
+
+    def trial(n: int, generator: np.random.Generator) -> float:
+        radius = first * (n / sizes[0]) ** power
+        return scaled_cut(region.sample(n, rng=generator), radius) / region.perimeter - 1
+
+    # Up to three dimensions, pairs are much quicker to count.
+    return root_mean_square(
+        lab.repeat(name_of(region), trial, sizes, 320 if region.dim <= 3 else 80)
+    )
+
+
+def _balanced_radius(region: Region, n: int) -> float:
+    """Return the radius at which bias equals fluctuation, which fixes the rule's constant."""
+    radii = np.geomspace(0.001, radius_at_degree(region, 1, _WIDEST_BALL), 200)
+    probed = region.perimeter - nonlocal_perimeter(region, _PROBE_RADIUS) / surface_tension(
+        region.dim
+    )
+    biases = probed * (radii / _PROBE_RADIUS) ** (1 if meets_edge(region) else 2)
+    return float(radii[biases**2 <= sum(leading_variances(region, n, radii))].max(initial=radii[0]))
+
+
+def _fit_perimeter(lab: Lab, region: Region) -> None:
+    label, sizes = f"{name_of(region)}, perimeter()", lab.sizes(1000, 16_000, 3)
+
+    def trial(n: int, generator: np.random.Generator) -> float:
+        sample = region.sample(n, rng=generator)
+        return perimeter(*sample, dim=region.dim, n_jobs=1).value / region.perimeter - 1
+
+    errors = root_mean_square(lab.repeat(label, trial, sizes, 16))
+    lab.fit(
+        _OTHERS,
+        label,
+        sizes,
+        errors,
+        "≤",
+        perimeter_rule(region.dim, meets_edge=meets_edge(region)).error,
+    )

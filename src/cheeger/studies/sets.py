@@ -1,0 +1,47 @@
+"""Theorem 2.15 and Remarks 2.16 and 2.18 of "From graph cuts to isoperimetric inequalities"."""
+
+import numpy as np
+
+from cheeger.measure.graph_perimeter import cut_size
+from cheeger.shapes import DegenerateTorus, Manifold, Shape, Sphere, Spheroid, Torus
+from cheeger.studies.lab import Lab
+from cheeger.studies.report import Panel
+from cheeger.studies.statistics import mean
+from cheeger.studies.subjects import best_cut, choose, growing_radius, name_of
+
+_OBJECTIVES = ("cheeger", "ratio", "modularity")
+# γ over the cut of a Cheeger set. Below 2, modularity is least when nothing is cut off.
+_BALANCE = 4
+
+
+def study(lab: Lab, shape: Shape | None) -> None:
+    """Fit the distance from each objective's cut to the nearest Cheeger set, as n grows."""
+    for manifold in choose(
+        shape, Manifold, lambda: [Sphere(), Spheroid(), Torus(), DegenerateTorus()]
+    ):
+        _fit_distances(lab, manifold)
+
+
+def _fit_distances(lab: Lab, manifold: Manifold) -> None:
+    name, dim, sizes = name_of(manifold), manifold.dim, lab.sizes(500, 32_000, 4)
+
+    def trial(n: int, generator: np.random.Generator) -> list[float]:
+        (points, inside), radius = manifold.sample(n, rng=generator), growing_radius(manifold, n)
+        gamma = _BALANCE * max(
+            cut_size(points, inside, radius, domain=manifold.domain, n_jobs=1), 1
+        )
+        cuts = [
+            best_cut(
+                manifold,
+                points,
+                radius,
+                objective=kind,
+                gamma=gamma if kind == "modularity" else None,
+            )
+            for kind in _OBJECTIVES
+        ]
+        return [manifold.distance(points, found.labels) for found in cuts]
+
+    panel, proved = Panel(name, "n", "ν_n(E* Δ E_n)"), -(dim - 1) / (16 * dim * (1 + 2 * dim))
+    for objective, distances in zip(_OBJECTIVES, lab.repeat(name, trial, sizes, 6), strict=True):
+        lab.fit(panel, objective, sizes, mean(distances), "≤", proved)
