@@ -109,7 +109,7 @@ def _by_graph(sample: Sample, workers: Workers) -> Measurement:
     contacts = find_contacts(cloud, usual_neighbours(cloud), workers)
     mixed, nothing = (
         mixed_classes(contacts, codes, sample.sizes, _LOW_ODDS),
-        _nothing(sample, "graph"),
+        _nothing(sample, "graph cut"),
     )
     pairs = _as_mixed(mixed, nothing)
     places, ranks = np.nonzero(contacts.unlike(codes))

@@ -5,19 +5,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cheeger._core.arrays import Flags, Floats
+from cheeger._core.arrays import Floats
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import Box, as_box, wrap
 from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
 from cheeger.geometry.duplicates import find_copies
-from cheeger.geometry.sampling import sample_of
+from cheeger.geometry.strays import find_strays
 from cheeger.geometry.tree import build_tree
 from cheeger.measure.surface.contacts import Cloud, Codes
 from cheeger.measure.surface.walls import Walls, find_walls, no_walls
 
-_SAMPLE = 512
-_FAR = 20.0  # widths of the cloud's bulk, beyond which a point is a stray
-_MOST_STRAYS = 8  # more could be a cloud of their own
 _FEWEST_POINTS = 8
 _MOST_CLASSES = 4000  # a table of every pair is kept
 
@@ -47,7 +44,7 @@ def prepare(
     dim, domain = as_dimension(dim, points), as_box(domain, points.shape[1])
     points, codes = _distinct(wrap(points, domain)[0], codes)
     if len(points) >= _FEWEST_POINTS:
-        if 0 < np.count_nonzero(strays := _far_away(points)) <= _MOST_STRAYS:
+        if (strays := find_strays(points)).any():
             points, codes = points[~strays], codes[~strays]
         points, domain = _without_constant_axes(points, domain)
     elif not one_class:
@@ -71,17 +68,6 @@ def _distinct(points: Floats, codes: Codes) -> tuple[Floats, Codes]:
     kept = np.ones(len(copies.first), bool)
     kept[copies.inverse[codes != codes[copies.first][copies.inverse]]] = False
     return points[copies.first[kept]], codes[copies.first[kept]]
-
-
-def _far_away(points: Floats) -> Flags:
-    ranked = np.sort(sample_of(points, _SAMPLE), axis=0)
-    trimmed = max(len(ranked) // 10, 1)
-    low, high = ranked[trimmed], ranked[-1 - trimmed]
-    margin = _FAR * (high - low).max()
-    far = np.zeros(len(points), bool)
-    for axis, column in enumerate(points.T):
-        far |= (column < low[axis] - margin) | (column > high[axis] + margin)
-    return far
 
 
 def _without_constant_axes(points: Floats, domain: Box | None) -> tuple[Floats, Box | None]:

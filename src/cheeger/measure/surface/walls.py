@@ -6,6 +6,7 @@ import numpy as np
 
 from cheeger._core.arrays import Floats
 from cheeger.geometry.box import Box
+from cheeger.geometry.strays import find_strays
 
 #: `find_walls` reads only so many of the outermost points at each face, and the next layer of a
 #: lattice.
@@ -34,10 +35,10 @@ def find_walls(points: Floats, total: int, domain: Box | None) -> Walls:
     """Find the faces along which the points lie, and place each just beyond the outermost.
 
     `points` may be only the outer layers of a cloud of `total` points. A face of `domain` takes the
-    place of one that it is close to, or cuts through.
+    place of one that it is close to, or cuts through. Strays are ignored.
     """
     walls = no_walls(points.shape[1])
-    columns = points.T.copy()
+    columns = points.T.compress(~find_strays(points), axis=1)
     widths = np.ptp(columns, axis=1)
     spacing = float(np.exp((np.log(widths).sum() - np.log(total)) / len(widths)))
     for axis in range(len(columns)):
