@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 from cheeger.cli.measuring import Measured
 from cheeger.cli.specimens import Mask, Specimen
-from cheeger.cli.wording import column_list, counted, quantity, table, with_interval
+from cheeger.cli.wording import column_list, counted, table, with_interval
 from cheeger.io import Cloud
 from cheeger.measure.estimate import Estimate
+from cheeger.plot.words import quantity
 
 _MIXED = "The classes are mixed and have no interface."
 _UNRESOLVED = (
@@ -147,9 +148,8 @@ class Ledger:
         reason = " for want of a label or a coordinate" if self._facts["left_out"] else ""
         reason = " as on neither side" if reason and self._chosen.outside else reason
         readings = " or ".join(list(self._readings)[:3])
-        return [
-            f"{'standard input' if name == '-' else name}: {rows}{readings}; {left_out} left out{reason}."
-        ]
+        name = "standard input" if name == "-" else name
+        return [f"{name}: {rows}{readings}; {left_out} left out{reason}."]
 
     def _one_border(self, entry: Entry) -> list[str]:
         estimate = entry.estimate
@@ -159,6 +159,9 @@ class Ledger:
         between = "" if entry.second is None else f" between {entry.first} and {entry.second}"
         at_scale = "" if estimate.scale is None else f" at scale {estimate.scale:g}"
         lines = [f"{quantity(estimate.dim)}{between}{at_scale}: {value} (95% interval {interval})"]
+        if estimate.dim < len(self._facts.get("columns", ())) and self._chosen.dim is None:
+            filled = counted(estimate.dim, "dimension")
+            lines.append(f"The points fill only {filled}. If that is not so, give `dim`.")
         if estimate.radius is not None and self._chosen.method == "graph":
             lines.append(f"Cut edges were counted within a radius of {estimate.radius:.4g}.")
         if self._chosen.at_most is not None:

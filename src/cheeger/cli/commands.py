@@ -93,7 +93,12 @@ def perimeter(**chosen: Any) -> None:
 @options.effort
 @click.option("--radius", type=options.positive, metavar="R", help="Join points this close.")
 @options.neighbours
-@click.option("--kernel", metavar="NAME", help="How an edge's weight falls with its length.")
+@click.option(
+    "--kernel",
+    type=click.Choice(["indicator", "triangular", "epanechnikov", "gaussian"]),
+    metavar="NAME",
+    help="An edge's weight: indicator (the default), triangular, epanechnikov or gaussian.",
+)
 @options.min_size
 @click.option("--gamma", type=options.positive, metavar="G", help="Modularity's weight on balance.")
 @click.option("--lower-bound", is_flag=True, help="Also find a value that no cut can beat.")
@@ -168,7 +173,10 @@ def cluster(**chosen: Any) -> None:
 @options.geometry
 @options.seed
 @options.reading
-@options.results("The result, as .csv or .parquet.", "A figure of the cut, or of the profile.")
+@options.results(
+    "The rows with their sides, or the profile, as .csv or .parquet.",
+    "A figure of the cut, or of the profile.",
+)
 def constant(**chosen: Any) -> None:
     """Estimate the Cheeger constant of the shape that points sample.
 

@@ -1,45 +1,66 @@
 """`cheeger constant`."""
 
 from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
 
 import cheeger
 from cheeger.cli.inputs import in_its_box, point_file, what_was_read
-from cheeger.cli.outputs import Outputs
+from cheeger.cli.outputs import LABEL_SUFFIXES, Outputs
 from cheeger.cli.terminal import Terminal, blaming
-from cheeger.cli.wording import number, table, with_interval
+from cheeger.cli.wording import counted, number, table, with_interval
 from cheeger.io.writing import TABLE_SUFFIXES
+from cheeger.plot.words import quantity
 
 
 def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
     """Estimate the Cheeger constant, or the isoperimetric profile, of the file's points."""
     outputs = Outputs([chosen.file], chosen.plot)
-    outputs.claim(chosen.output, "--output", TABLE_SUFFIXES)
+    outputs.claim(chosen.output, "--output", TABLE_SUFFIXES if chosen.profile else LABEL_SUFFIXES)
     with blaming(chosen.file):
         cloud = in_its_box(point_file(chosen).one_cloud(chosen.file, chosen.frame), chosen.box)
     lines, facts = what_was_read(chosen.file, cloud)
-    settings = {"dim": chosen.dim, "domain": cloud.box, "rng": chosen.seed, "n_jobs": chosen.jobs}
+    estimator = cheeger.isoperimetric_profile if chosen.profile else cheeger.cheeger_constant
+    result: Any = estimator(
+        cloud.points,
+        dim=chosen.dim,
+        domain=cloud.box,
+        rng=chosen.seed,
+        n_jobs=chosen.jobs,
+        progress=terminal.progress,
+    )
     if chosen.profile:
-        profile = cheeger.isoperimetric_profile(
-            cloud.points, progress=terminal.progress, **settings
-        )
-        summary = profile.to_dict()
-        pairs = list(zip(profile.fractions.tolist(), profile.perimeters.tolist(), strict=True))
-        cells = [(f"{share:.1%}", number(length)) for share, length in pairs]
-        lines += table(["Share of the volume", "Least perimeter"], cells)
-        outputs.rows(chosen.output, [{"fraction": a, "perimeter": b} for a, b in pairs])
-        outputs.figure(chosen.plot, lambda plot: plot.profile(profile))
+        lines += _profile(result)
+        outputs.rows(chosen.output, result.to_dict()["results"])
+        outputs.figure(chosen.plot, lambda plot: plot.profile(result))
     else:
-        estimate = cheeger.cheeger_constant(cloud.points, progress=terminal.progress, **settings)
-        summary = estimate.to_dict()
-        value, interval = with_interval(estimate)
-        lines += [f"Cheeger constant: {value} per unit length (95% interval {interval})"]
-        lines += [f"The points were taken to fill {estimate.dim} dimensions."]
-        if not estimate.resolved:
-            lines += ["The sample is too coarse for the shape, so the interval is widened."]
-        outputs.rows(chosen.output, [summary])
+        lines += _constant(result)
+        outputs.labels(chosen.output, cloud, "side", result.labels)
+        sides = np.array(["larger side", "smaller side"], object)[result.labels.astype(int)]
         outputs.figure(
             chosen.plot,
-            lambda plot: plot.cut(cheeger.cut(cloud.points, **settings), names=cloud.columns),
-            f"Cheeger constant: {value}",
+            lambda plot: plot.classes(cloud.points, sides, names=cloud.columns),
+            f"Cheeger constant: {with_interval(result)[0]}",
         )
-    terminal.report(lines + outputs.summary(), lambda: summary | {"input": facts})
+    terminal.report(lines + outputs.summary(), lambda: result.to_dict() | {"input": facts})
+
+
+def _constant(result: Any) -> list[str]:
+    value, interval = with_interval(result)
+    lines = [
+        f"Cheeger constant: {value} per unit length (95% interval {interval})",
+        f"The shape has {counted(result.dim, 'dimension')} and volume {number(result.volume)}. A "
+        f"perimeter of {number(result.perimeter)} parts {result.fraction:.1%} of it from the rest.",
+    ]
+    if not result.resolved:
+        lines.append("Not resolved: the sample is too coarse for the shape.")
+    return lines + [result.note] * bool(result.note)
+
+
+def _profile(result: Any) -> list[str]:
+    rows = [
+        (f"{share:.1%}", *with_interval(estimate))
+        for share, estimate in zip(result.fractions, result.estimates, strict=True)
+    ]
+    return table(["Share", f"Least {quantity(result.dim).lower()}", "95% interval"], rows)

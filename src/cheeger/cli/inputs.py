@@ -65,7 +65,7 @@ def refuse(chosen: SimpleNamespace, reason: str, *names: str) -> None:
 
 
 def given(chosen: SimpleNamespace, *names: str) -> dict[str, Any]:
-    """Return those of some options that were given, so that the rest keep the library's defaults."""
+    """Return those of some options that were given, so that the rest keep their defaults."""
     return {name: getattr(chosen, name) for name in names if getattr(chosen, name) is not None}
 
 

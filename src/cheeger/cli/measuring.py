@@ -27,6 +27,7 @@ class Measured:
 
     classes: tuple[Any, ...]
     sides: Sides | None
+    named_outside: bool
     borders: list[tuple[Any, Any, Estimate]] = field(default_factory=list)
     left_out: int = 0
     interfaces: Any = None
@@ -38,6 +39,8 @@ class Measured:
         inside, outside = (
             side[0] if len(side) == 1 else ", ".join(map(str, side)) or None for side in self.sides
         )
+        if len(self.sides.outside) > 1 and not self.named_outside:
+            outside = "the rest"
         self.borders.append((inside, outside, replace(estimate, left_out=self.left_out)))
 
     def add_pairs(self, interfaces: Any) -> None:
@@ -53,7 +56,7 @@ def measure_cloud(
     """Measure labelled points. With `drawn`, also find the border itself where there is one."""
     assert cloud.coded is not None
     codes, classes = cloud.coded
-    found = Measured(classes, choose_sides(classes, chosen, strict=strict))
+    found = Measured(classes, choose_sides(classes, chosen, strict=strict), bool(chosen.outside))
     settings = {"dim": chosen.dim, "domain": cloud.box, "n_jobs": chosen.jobs}
     if found.sides is None:
         inside = known = codes != MISSING
@@ -110,7 +113,7 @@ def measure_mask(
             f"`spacing` has {len(spacing)} sizes, for an image of {pixels.ndim} axes."
         )
     classes = _classes_in(pixels)
-    found = Measured(classes, choose_sides(classes, chosen, strict=strict))
+    found = Measured(classes, choose_sides(classes, chosen, strict=strict), bool(chosen.outside))
     if found.sides is not None and (chosen.inside or chosen.outside):
         inside, known = side_of(pixels, found.sides)
         pixels = inside if known.all() else np.ma.masked_array(inside, ~known)

@@ -114,10 +114,9 @@ class _Files:
                 "`scale` at most, and two classes or `inside`."
             )
         paths = [self._named(path, specimen, "--plot") for path in self._overlays]
-        title = f"{Path(specimen.name).name if not specimen.place else specimen.name}\n"
-        self._outputs.figure(
-            paths, lambda plot: _draw(plot, specimen, found), title + headline(found)
-        )
+        title = specimen.name if self.batch else Path(specimen.file).name
+        title += f"\n{headline(found)}"
+        self._outputs.figure(paths, lambda plot: _draw(plot, specimen, found), title)
         if self._border:
             self._add_border(self._border, specimen, found.boundary)
         self.add_distances(specimen, found)

@@ -1,6 +1,7 @@
 """Numbers, tables and sentences for the reports."""
 
 import math
+import re
 from collections.abc import Sequence
 
 from cheeger.measure.estimate import Estimate
@@ -28,11 +29,6 @@ def with_interval(estimate: Estimate) -> tuple[str, str]:
     return number(estimate.value, digits), f"{number(low, digits)} to {number(high, digits)}"
 
 
-def quantity(dim: int) -> str:
-    """Return the word for the size of a border in `dim` dimensions."""
-    return {1: "Crossings", 2: "Length", 3: "Area"}.get(dim, "Perimeter")
-
-
 def counted(count: int, noun: str) -> str:
     """Write "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
@@ -51,7 +47,7 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
     columns = []
     for column in zip(*cells, strict=True):
         width = max(map(len, column))
-        numeric = all(cell[:1].isdigit() or cell in ("", "-") for cell in column[1:])
+        numeric = all(re.fullmatch(r"[-+0-9.,e%]*( to .*)?", cell) for cell in column[1:])
         columns.append([cell.rjust(width) if numeric else cell.ljust(width) for cell in column])
     lines = ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
     hidden = len(rows) - _MOST_ROWS

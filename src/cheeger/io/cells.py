@@ -17,7 +17,9 @@ BLANKS = frozenset(
     ["", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NULL", "null", "None"]
 ) | {"#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
 
-_NUMBER = re.compile(r"[-+−]?(?:\d+(?:[.,'\u00a0\u202f]\d+)*\.?|[.,]\d+)(?:[eE][-+]?\d+)?")
+_NUMBER = re.compile(
+    r"[-+−]?(?:(?:\d+(?:[.,'\u00a0\u202f]\d+)*\.?|[.,]\d+)(?:[eE][-+]?\d+)?|[Ii]nf(?:inity)?)"
+)
 _WITH_DECIMALS = re.compile(r"[-+−]?(?:\d+|\d{1,3}(?:\D\d{3})+)?([.,])\d+(?:[eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}(?:,\d{3})+")
 

@@ -17,17 +17,19 @@ _ID_WORDS = {"id", "ids", "index", "idx", "barcode", "unnamed"}
 _ID_NAMES = {"", "#", "no", "no.", "nr", "row", "number", "frame", "cell", "object number"}
 # The words for the axes: plain, and as Visium names its pixels.
 _AXIS_WORDS = {"x": 0, "y": 1, "z": 2, "col": 0, "row": 1, "imagecol": 0, "imagerow": 1}
+_SLIDE_NAME = re.compile(r"(slide|sample|image|section|frame|timestep)[ _]?(name|id|number)?")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 # An unnamed column of whole numbers with more values than this is a measurement, not a label.
 _MOST_UNNAMED_CLASSES = 32
 
 
 class Choice(NamedTuple):
-    """The positions of the columns to read."""
+    """The positions of the columns to read. `slides` is one that may have been meant as `by`."""
 
     axes: list[int]
     label: int | None
     by: int | None
+    slides: int | None
 
 
 def choose(
@@ -56,14 +58,14 @@ def choose(
         _require_plausible(table, axes, labelled=labelled)
     if labelled and classes is None:
         names = [table.names[at] for at in spare]
-        raise ChoiceError(
-            f"Give the column that holds the classes as `label`: one of {listed(names)}."
-            if names
-            else "There is no column of labels, so there are no classes and no interface."
-        )
+        if not names:
+            raise ValueError("There is no column of labels, so no classes and no interface.")
+        raise ChoiceError(f"Give the column of classes as `label`: one of {listed(names)}.")
     if classes in axes:
         raise ChoiceError(f"Column {quoted(label)} cannot be both `label` and one of `columns`.")
-    return Choice(axes, classes, group)
+    slides = [at for at, name in enumerate(table.names) if _SLIDE_NAME.fullmatch(folded(name))]
+    slides = [at for at in slides if at != classes and labelled and group is None]
+    return Choice(axes, classes, group, slides[0] if slides else None)
 
 
 def find(table: Table, name: str | int) -> int:
@@ -155,9 +157,11 @@ def _likely_label(table: Table, spare: list[int], *, has_axes: bool, labelled: b
     if not spare:
         return None
     if has_axes:
-        values = table.sample(spare[0])
-        only = labelled and len(spare) == 1 and (values is None or _is_whole(values))
-        return spare[0] if only else None
+        others = [at for at in spare if not set(_words(table.names[at])) & set(_AXIS_WORDS)]
+        if not labelled or len(others) != 1:
+            return None
+        values = table.sample(others[0])
+        return others[0] if values is None or _is_whole(values) else None
     texts = [at for at in spare if table.sample(at) is None]
     if texts:
         return texts[0] if labelled and len(texts) == 1 else None

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cheeger._core.validation import require_choice
-from cheeger.io.cells import BLANKS, Coded, decimal_mark, rough_value
+from cheeger.io.cells import BLANKS, Coded, decimal_mark, is_number, rough_value
 from cheeger.io.errors import ChoiceError, FileError, listed, not_found, optional, parsing, quoted
 from cheeger.io.layout import SPACES, Row, find_layout, find_separator, is_comment, split
 from cheeger.io.queries import QueryTable, bind_path
@@ -71,7 +71,7 @@ class TextTable(QueryTable):
             f"WHEN regexp_matches(c{at}, '[.,eE]') THEN 2 ELSE 1 END)"
             for at in columns
         )
-        found = connection.execute(f"SELECT {kinds} FROM ({rows})").fetchone()
+        found = connection.execute(f"SELECT {kinds} FROM ({rows})").fetchall()[0]
         typed = [
             {1: f"{self._number(at)}::BIGINT", 2: f"nullif({self._number(at)}, 'nan')"}.get(
                 kind, f"c{at}"
@@ -94,7 +94,7 @@ class TextTable(QueryTable):
 
     def _is_regular(self) -> bool:
         """Tell whether DuckDB would read the same cells from the file as `_read` does."""
-        if self._separator == SPACES or self._source.encoding not in ("ascii", "utf_8_sig"):
+        if self._separator == SPACES or self._source.encoding != "utf_8_sig":
             return False
         return len(self.layout.sample) + self.layout.start == SAMPLE_ROWS and not self._has_totals()
 
@@ -111,7 +111,7 @@ class TextTable(QueryTable):
         with path.open("w", encoding="utf_8", newline="") as file:
             writer, held = csv.writer(file, lineterminator="\n"), None
             for line, row in itertools.islice(enumerate(self._read(), 1), self.layout.start, None):
-                if not any(row) or is_comment(row, width):
+                if not any(row) or is_comment(row, width) or row == self.layout.names:
                     continue
                 if len(row) < width or any(row[width:]):
                     raise FileError(
@@ -180,10 +180,15 @@ class SheetTable(TextTable):
             if self._key not in book.sheetnames:
                 raise not_found("sheet", self._key, book.sheetnames)
             return self._key
-        filled = [sheet.title for sheet in book.worksheets if any(map(any, _values(sheet)))]
+        filled = [sheet.title for sheet in book.worksheets if _holds_numbers(sheet)]
         if len(filled) > 1:
             raise ChoiceError(f"The workbook has the sheets {listed(filled)}. Give one as `key`.")
         return str((filled or book.sheetnames)[0])
+
+
+def _holds_numbers(sheet: Any) -> bool:
+    rows = itertools.islice(_values(sheet), SAMPLE_ROWS)
+    return sum(sum(map(is_number, row)) > 1 for row in rows) > 1
 
 
 def _values(sheet: Any) -> Iterator[Row]:

@@ -34,9 +34,7 @@ _UNREAD = {
     "pkl": "Pickles are unsafe to load. Save the data as .npy, Parquet or CSV.",
     "pickle": "Pickles are unsafe to load. Save the data as .npy, Parquet or CSV.",
 }
-_EDGE_END = re.compile(
-    r"(source|src|target|dst|from|to|node|vertex)[ _]?(node)?[ _]?(id|[12ab])?|[uv]"
-)
+_EDGE_END = re.compile(r"(source|src|target|dst|from|to|node|vertex)[ _]?(node)?[ _]?(id|[12ab])?")
 _SPEAKS_OF_GRAPHS = re.compile(r"\b(graph|edges?|nodes|network)\b|FromNode", re.IGNORECASE)
 # An array of whole numbers with more columns than this is an image, not points with a label.
 _MOST_COLUMNS_OF_POINTS = 9
@@ -100,16 +98,16 @@ def holds_graph(source: Source) -> bool:
     return kind == "edges"
 
 
-def names_the_ends(names: list[str]) -> bool:
-    """Tell whether a row starts like the header of an edge list: source,target or from,to."""
-    return len(names) > 1 and all(_EDGE_END.fullmatch(folded(name)) for name in names[:2])
+def named_ends(table: TextTable) -> list[int]:
+    """Return the two columns headed as in an edge list, such as source and target, or none."""
+    names = table.layout.names or table.layout.sample[0]  # a header over text looks like data
+    ends = [at for at, name in enumerate(names) if _EDGE_END.fullmatch(folded(name))]
+    return ends if len(ends) == 2 else []
 
 
 def _kind_of_table(table: TextTable) -> Literal["edges", "points", "either"]:
-    if names_the_ends(table.layout.names or table.layout.sample[0]):
-        samples = [table.sample(0), table.sample(1)]
-        whole = all(ids is None or np.all(ids == np.rint(ids)) for ids in samples)
-        return "edges" if whole else "points"
+    if named_ends(table):
+        return "edges"
     if len(table.names) not in (2, 3):
         return "points"
     first, second = table.sample(0), table.sample(1)

@@ -1,19 +1,23 @@
 """Reading graphs: Matrix Market, METIS, edge lists and SciPy's own files."""
 
+import re
+import unicodedata
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cheeger.io.arrays import load_arrays
-from cheeger.io.cells import BLANKS
+from cheeger.io.cells import Coded
 from cheeger.io.delimited import TextTable
 from cheeger.io.errors import FileError, parsing, quoted, require_room
-from cheeger.io.formats import METIS_SUFFIXES, names_the_ends
+from cheeger.io.formats import METIS_SUFFIXES, named_ends
 from cheeger.io.source import Location, Source, as_source
 
 # A vertex with no edge takes no room in a file, so this many are allowed beyond its size in bytes.
 _MOST_BARE_VERTICES = 1_000_000
+_WEIGHT = re.compile(r"weight|^(w|value|count|strength|similarity|affinity)$", re.IGNORECASE)
+_WHOLE_ID = re.compile(r"(0|[1-9][0-9]{0,17})(\.0+)?")
 
 
 def read_graph(path: Location, *, format: str | None = None) -> Any:
@@ -112,11 +116,11 @@ def _read_edge_list(source: Source) -> tuple[Any, NDArray[Any]]:
     table = TextTable(source)
     if len(table.names) < 2:
         raise FileError("An edge list needs two ids on each line; this file has one column.")
-    weight = _weight_column(table)
-    weights, ends = table.fetch([] if weight is None else [weight], [0, 1])
-    skip = int(not table.named and names_the_ends(table.layout.sample[0]))
-    names = [np.array([name.strip() for name in end.values], object)[end.codes] for end in ends]
-    ids, vertices = _number_vertices(np.concatenate([column[skip:] for column in names]))
+    columns = named_ends(table)
+    skip = int(bool(columns) and not table.named)
+    weight = _weight_column(table, columns or [0, 1])
+    weights, ends = table.fetch([] if weight is None else [weight], columns or [0, 1])
+    ids, vertices = _number_vertices([Coded(end.codes[skip:], end.values) for end in ends])
     values = np.ones(len(vertices) // 2) if weight is None else weights[skip:, 0]
     if weight is not None and not np.isfinite(values).all():
         row = skip + int(np.flatnonzero(~np.isfinite(values))[0])
@@ -129,20 +133,28 @@ def _read_edge_list(source: Source) -> tuple[Any, NDArray[Any]]:
     return matrix.maximum(matrix.T) - (-matrix).maximum(-matrix.T).maximum(0), ids
 
 
-def _weight_column(table: TextTable) -> int | None:
-    named = [at for at, name in enumerate(table.names) if name.casefold() in ("weight", "value")]
-    third = len(table.names) == 3 and table.sample(2) is not None
-    return named[0] if named else 2 if third else None
+def _weight_column(table: TextTable, ends: list[int]) -> int | None:
+    """Return the column called weight or, with no header, a third column of numbers."""
+    others = [at for at in range(len(table.names)) if at not in ends]
+    if table.named:
+        return next((at for at in others if _WEIGHT.search(table.names[at])), None)
+    return others[0] if len(others) == 1 and table.sample(others[0]) is not None else None
 
 
-def _number_vertices(names: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """Return the ids in order, as numbers if they all are, and the vertex that each name means."""
-    distinct = set(names)
-    if "" in distinct:
+def _number_vertices(ends: list[Coded]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """Return the ids in order, as numbers if they all are, and the vertex at each edge's ends."""
+    used = [np.unique(end.codes, return_inverse=True) for end in ends]
+    names: list[Any] = [
+        unicodedata.normalize("NFC", end.values[code].strip())
+        for end, (codes, _) in zip(ends, used, strict=True)
+        for code in codes.tolist()
+    ]
+    if "" in names or not names:
         raise FileError("An edge lacks one of its two ids: the file is cut short or damaged.")
-    numeric = all(name.isdecimal() and name == str(int(name[:18])) for name in distinct - BLANKS)
-    if numeric and not distinct & BLANKS:
-        return np.unique(names.astype(np.int64), return_inverse=True)
-    ids = sorted(distinct)
-    position = {name: at for at, name in enumerate(ids)}
-    return np.array(ids, object), np.fromiter(map(position.__getitem__, names), np.intp)
+    if all(map(_WHOLE_ID.fullmatch, names)):
+        names = [int(name.partition(".")[0]) for name in names]
+    vertex, ids = Coded.of(np.array(names, object))
+    first, second = np.split(vertex.astype(np.intp), [len(used[0][0])])
+    return Coded(np.arange(len(ids)), ids).decoded(), np.append(
+        first[used[0][1]], second[used[1][1]]
+    )

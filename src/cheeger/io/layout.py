@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
-from cheeger.io.cells import BLANKS, is_number, is_word
+from cheeger.io.cells import is_number, is_word
 from cheeger.io.errors import FileError
 
 Row: TypeAlias = list[str]
@@ -58,7 +58,7 @@ def find_separator(lines: Sequence[str]) -> str:
     if not even:
         return SPACES if tables[SPACES] else ","
     best = max(even, key=lambda separator: numbers[separator])
-    glued = any(sum(map(is_number, cell.split(" "))) > 1 for cell in tables[best][-1])
+    glued = any(is_number(cell.partition(" ")[0]) and " " in cell for cell in tables[best][-1])
     return SPACES if glued and numbers[best] < 2 <= numbers[SPACES] else best
 
 
@@ -66,11 +66,14 @@ def find_layout(rows: Sequence[Row]) -> Layout:
     """Tell titles, comments, the header and a row of units from the data below them."""
     content = [row for row in rows if any(row) and not is_comment(row)]
     content = content or [row for row in rows if any(row) and not is_comment(row, len(row))]
-    if not content:
+    if not content or (len(content) == 1 and all(map(is_word, content[0]))):
         raise FileError("The file has no rows of data.")
     width = _commonest_length(content)
-    numeric = _numeric_columns([row for row in content if len(row) == width])
-    first = next((at for at, row in enumerate(rows) if _is_data(row, width, numeric)), len(rows))
+    even = [row for row in content if len(row) == width]
+    later = even[len(even) // 2 :]
+    numeric = _numeric_columns(even)
+    data = (at for at, row in enumerate(rows) if _is_data(row, width, numeric, later))
+    first = next(data, len(rows))
     if first + 1 < len(rows) and _numbers_the_columns(rows[first], rows[first + 1]):
         header, names = first, list(rows[first])
     else:
@@ -113,12 +116,16 @@ def _numeric_columns(rows: Sequence[Row]) -> list[int]:
     ]
 
 
-def _is_data(row: Row, width: int, numeric: Sequence[int]) -> bool:
+def _is_data(row: Row, width: int, numeric: Sequence[int], later: Sequence[Row]) -> bool:
+    """Tell data from titles: by its numbers or, if one is faulty, by a label that it shares."""
     if len(row) < width or not any(row) or is_comment(row, width):
         return False
     cells = [row[index] for index in numeric]
-    return not numeric or (
-        not any(map(is_word, cells)) and not BLANKS.issuperset(cells[1:] or cells)
+    if not numeric or (not any(map(is_word, cells)) and any(cells[1:] or cells)):
+        return True
+    labels = [at for at in range(width) if at not in numeric and row[at]]
+    return any(map(is_number, cells)) and any(
+        row[at] == other[at] for at in labels for other in later
     )
 
 
@@ -144,6 +151,9 @@ def _find_header(
                 cells = cells if is_comment(row) else ["", *cells]
         words = len({cell for cell in cells if is_word(cell)})
         fits = len(cells) == width or (len(cells) > width and not any(cells[width:]))
+        # A row of data with one faulty number must not displace the header just above it.
+        if names and at == position + 1 and words == most and _has_digits(cells, numeric):
+            continue
         if fits and 2 * sum(map(bool, cells)) > width - 1 and words >= max(most, min(width, 2)):
             most, position, names = words, at, cells[:width]
     return position, names
@@ -159,4 +169,8 @@ def _uncommented(row: Row) -> Row:
 
 def _is_units(row: Row, width: int, numeric: Sequence[int]) -> bool:
     words = len(row) == width and sum(is_word(row[index]) for index in numeric)
-    return words >= min(len(numeric), 2) and not any(map(is_number, row))
+    return words >= min(len(numeric), 2) and not _has_digits(row, numeric)
+
+
+def _has_digits(row: Row, columns: Sequence[int]) -> bool:
+    return any(re.search(r"\d", cell) for at, cell in enumerate(row) if at in columns)

@@ -96,6 +96,8 @@ def _lammps_box(flags: Sequence[str], lines: Sequence[str]) -> Box:
     else:
         low, high, tilts = bounds[:, 0], bounds[:, 1], bounds[:, 2:]
     _require_upright(tilts, high - low)
+    if not all(re.fullmatch("pp|[fsm]{2}", flag) for flag in flags[-3:]):
+        raise FileError(f"The box has the unknown boundary styles {quoted(' '.join(flags))}.")
     return Box(low, high, [flag == "pp" for flag in flags[-3:]] or True)
 
 

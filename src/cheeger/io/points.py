@@ -1,6 +1,7 @@
 """Reading points, with their labels, from any kind of file."""
 
 import contextlib
+import re
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,12 +13,14 @@ from cheeger._core.arrays import Integers
 from cheeger._core.labels import MISSING
 from cheeger._core.validation import as_count
 from cheeger.geometry.box import Box
-from cheeger.io.cells import BLANKS, Coded, is_number, merge_spellings
+from cheeger.io.cells import Coded, is_number, merge_spellings
 from cheeger.io.columns import Choice, choose
 from cheeger.io.errors import ChoiceError, FileError, quoted
 from cheeger.io.formats import DEFAULT_SAMPLES, read_tables
 from cheeger.io.source import Location, as_source
 from cheeger.io.table import Table
+
+_MOST_SECTIONS = 12
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -181,7 +184,7 @@ def read_frames(path: Location, *, by: str | int | None = None, **choices: Any) 
 
 
 def _groups(table: Table, choice: Choice) -> Iterator[Cloud]:
-    texts = [column for column in (choice.label, choice.by) if column is not None]
+    texts = [column for column in (choice.label, choice.by, choice.slides) if column is not None]
     points, coded = table.fetch(choice.axes, texts)
     table.length = len(points)
     cloud = Cloud(
@@ -193,19 +196,41 @@ def _groups(table: Table, choice: Choice) -> Iterator[Cloud]:
         _box_along(table.box, choice.axes),
         table.frame,
     )
-    if choice.by is None:
-        yield cloud
+    if choice.by is not None:
+        yield from _split(cloud, merge_spellings(coded[-1], numbers=False), table.names[choice.by])
         return
-    groups = merge_spellings(coded[-1], numbers=False)
+    if choice.slides is None and (sections := _count_sections(points)):
+        table.notes.append(
+            f"Warning: {quoted(cloud.columns[2])} takes only {sections} values. If they are "
+            "separate sections, give that column as `by` or leave it out of `columns`."
+        )
+    if choice.slides is not None and len(coded[-1].values) > 1:
+        column = quoted(table.names[choice.slides])
+        table.notes.append(
+            f"Warning: the {len(coded[-1].values):,} values of {column} were pooled. "
+            "If they are separate specimens, give that column as `by`."
+        )
+    yield cloud
+
+
+def _count_sections(points: NDArray[Any]) -> int:
+    """Return the number of planes in which points lie, if they are a few slices of a volume."""
+    if points.shape[1] != 3:
+        return 0
+    across, _, planes = (len(np.unique(axis)) for axis in points[:: len(points) // 997 + 1].T)
+    return planes if 1 < planes <= _MOST_SECTIONS and across > 20 * planes else 0
+
+
+def _split(cloud: Cloud, groups: Coded, column: str) -> Iterator[Cloud]:
+    table = cloud.table
     order = np.argsort(groups.codes, kind="stable")
     members = np.split(order, np.flatnonzero(np.diff(groups.codes[order])) + 1)
     for rows in sorted(members, key=lambda rows: rows[0]):
         code = groups.codes[rows[0]]
         if code == MISSING:
-            column = quoted(table.names[choice.by])
             if len(members) == 1:
-                raise FileError(f"Column {column} is empty, so it cannot be `by`.")
-            table.notes.append(f"{len(rows):,} rows with no {column} were left out.")
+                raise FileError(f"Column {quoted(column)} is empty, so it cannot be `by`.")
+            table.notes.append(f"{len(rows):,} rows with no {quoted(column)} were left out.")
         else:
             name = groups.values[code]
             name = name if table.frame is None else f"{table.frame} {name}"
@@ -223,7 +248,7 @@ def _describe_incomplete(cloud: Cloud, faulty: Integers) -> str:
     column = cloud.columns[np.flatnonzero(~np.isfinite(cloud.points[faulty[0]]))[0]]
     cell = cloud.table.cells(row, [cloud.table.names.index(column)])[0].strip()
     remedy = "Mend them, or leave them out with `skip_incomplete`."
-    if cell not in BLANKS and is_number(cell.replace(" ", "")):
+    if is_number(cell.replace(" ", "")) and re.search(r"[0-9][^0-9eE][0-9]", cell):
         remedy = "Give the decimal mark, '.' or ',', as `decimal`."
     return (
         f"{len(faulty):,} of {len(cloud.points):,} rows lack a finite coordinate. The first is row "

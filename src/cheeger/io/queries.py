@@ -75,7 +75,7 @@ class QueryTable(Table):
 def _coded(connection: Any, column: str) -> Coded:
     kind = f"{column}_values"
     connection.execute(f"CREATE TYPE {kind} AS ENUM (SELECT DISTINCT {column} FROM chosen)")
-    values = connection.execute(f"SELECT enum_range(NULL::{kind})").fetchone()[0]
+    values = connection.execute(f"SELECT enum_range(NULL::{kind})").fetchall()[0][0]
     codes = connection.execute(f"SELECT enum_code({column}::{kind}) code FROM chosen").fetchnumpy()
     return Coded(codes["code"].astype(np.int32), tuple(values))
 

@@ -1,6 +1,7 @@
 """A file to read, wherever its bytes come from."""
 
 import gzip
+import math
 import os
 import shutil
 import sys
@@ -14,7 +15,8 @@ from cheeger.io.errors import FileError, parsing
 
 # Any text of this many bytes shows its encoding, and they are judged in a few milliseconds.
 _ENCODING_SAMPLE = 1 << 23
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# In order of preference, since a table has too few words for the library to rank them by.
+_CODECS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}
 
 
 class Source:
@@ -55,10 +57,12 @@ class Source:
         with self.path.open("rb") as file:
             sample = file.read(_ENCODING_SAMPLE)
         whole_lines = sample if len(sample) == self.size else sample.rpartition(b"\n")[0]
-        match = from_bytes(whole_lines, cp_isolation=_ENCODINGS, threshold=1.0).best()
-        if match is None:
-            raise FileError("The file is not text in UTF-8, UTF-16 or Windows-1252.")
-        return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+        matches = from_bytes(whole_lines, cp_isolation=list(_CODECS), threshold=math.inf)
+        possible = {name for match in matches for name in match.could_be_from_charset}
+        for name, codec in _CODECS.items():
+            if name in possible:
+                return codec
+        raise FileError("The file is not text in UTF-8, UTF-16 or Windows-1252.")
 
     def text(self) -> TextIO:
         """Open the file as text, with any kind of line end."""

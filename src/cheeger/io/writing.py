@@ -86,8 +86,9 @@ class TableWriter:
     def add(self, columns: Mapping[str, ArrayLike], beside: Table | None = None) -> None:
         """Add rows, as `write_table` takes them."""
         arrays = [_as_column(values) for values in columns.values()]
-        if len({len(array) for array in arrays}) != 1:
-            raise ValueError(f"columns must have one length; got {[len(each) for each in arrays]}.")
+        lengths = [len(array) for array in arrays] + ([beside.length] if beside else [])
+        if len(set(lengths)) != 1:
+            raise ValueError(f"The columns must have one length; got {lengths}.")
         names = _distinct([*(beside.names if beside else []), *columns])
         part = self._draft.with_name(f"{len(self._parts)}.part")
         with connect() as connection:

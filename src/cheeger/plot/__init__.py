@@ -4,18 +4,6 @@ Colours stay distinct for colour-blind readers. Of a large cloud only a random p
 of more than three coordinates the two principal components.
 """
 
-from cheeger.plot.charts import interfaces, length_curve, profile, series
-from cheeger.plot.clouds import boundary, classes, clusters, cut, cut_edges, mask
+import lazy_loader
 
-__all__ = [
-    "boundary",
-    "classes",
-    "clusters",
-    "cut",
-    "cut_edges",
-    "interfaces",
-    "length_curve",
-    "mask",
-    "profile",
-    "series",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

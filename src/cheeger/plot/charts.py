@@ -8,7 +8,8 @@ import numpy as np
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from cheeger.measure.estimate import Estimate
-from cheeger.plot.style import COLOURS, axes_for, measure_name, plain
+from cheeger.plot.style import COLOURS, axes_for, plain
+from cheeger.plot.words import quantity
 
 _MOST_CLASSES = 30
 _MOST_WITH_NUMBERS = 10
@@ -19,7 +20,7 @@ def length_curve(result: Iterable[Estimate], *, ax: Any = None) -> Any:
     """Draw a `LengthCurve`: length against scale, with its 95% intervals."""
     estimates = sorted(result, key=lambda estimate: estimate.scale or 0)
     ax = series([estimate.scale for estimate in estimates], estimates, ax=ax)
-    ax.set(xscale="log", xlabel="scale")
+    ax.set(xscale="log", xlabel="Scale")
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     ax.xaxis.set_minor_formatter(NullFormatter())
@@ -44,27 +45,27 @@ def series(
     --------
     >>> areas = [Estimate(area, 0.1, "surface", dim=3, n=1000) for area in (2.0, 2.5, 2.7)]
     >>> series([0, 100, 200], areas, name="time step").get_ylabel()
-    'area'
+    'Area'
     """
     if len(positions) != len(estimates) or len(estimates) == 0:
         raise ValueError(f"Got {len(positions)} positions for {len(estimates)} estimates.")
     own_figure, ax = ax is None, axes_for(ax)
     values = np.array([estimate.value for estimate in estimates])
     low, high = np.transpose([estimate.confidence_interval() for estimate in estimates])
-    quantity = measure_name(estimates[0].dim)
+    measured = quantity(estimates[0].dim)
     if all(isinstance(position, Real) for position in positions):
         order = np.argsort(positions, kind="stable")
         times = np.array(positions)[order]
         ax.fill_between(times, low[order], high[order], color=COLOURS[0], alpha=0.2, linewidth=0)
         ax.plot(times, values[order], "o-", color=COLOURS[0], markersize=3)
-        ax.set(xlabel=plain(name), ylabel=quantity)
+        ax.set(xlabel=plain(name), ylabel=measured)
         return ax
     rows = np.arange(len(values))
     ax.hlines(rows, low, high, color=COLOURS[0])
     ax.plot(values, rows, "o", color=COLOURS[0], markersize=4)
     step = -(-len(rows) // _MOST_NAMES)
     ax.set_yticks(rows[::step], map(plain, positions[::step]), fontsize="small")
-    ax.set(xlabel=quantity, ylabel=plain(name), ylim=(len(rows) - 0.5, -0.5))
+    ax.set(xlabel=measured, ylabel=plain(name), ylim=(len(rows) - 0.5, -0.5))
     if own_figure:
         ax.figure.set_figheight(max(2.5, 1 + 0.16 * len(rows[::step])))
     return ax
@@ -79,7 +80,7 @@ def interfaces(result: Any, *, ax: Any = None) -> Any:
     values = np.array([[np.nan if a == b else result[a, b].value for b in labels] for a in labels])
     top = np.nan_to_num(values).max() or 1
     picture = ax.imshow(values, cmap="cividis", vmin=0, vmax=top)
-    ax.figure.colorbar(picture, ax=ax, label=measure_name(result.apart.dim))
+    ax.figure.colorbar(picture, ax=ax, label=quantity(result.apart.dim))
     names = [plain(label) for label in labels]
     ax.set_xticks(range(len(labels)), names, rotation=45, ha="right", rotation_mode="anchor")
     ax.set_yticks(range(len(labels)), names)
@@ -93,9 +94,6 @@ def interfaces(result: Any, *, ax: Any = None) -> Any:
 
 def profile(result: Any, *, ax: Any = None) -> Any:
     """Draw a `Profile`: the least perimeter against the fraction of the volume."""
-    ax = axes_for(ax)
-    ax.plot(result.fractions, result.perimeters, "o-", color=COLOURS[0], markersize=4)
-    ax.set(
-        xlabel="fraction of the volume", ylabel="least perimeter", xlim=(0, None), ylim=(0, None)
-    )
+    ax = series(list(result.fractions), result.estimates, ax=ax)
+    ax.set(xlabel="Share of the volume", ylabel="Least perimeter", xlim=(0, None), ylim=(0, None))
     return ax

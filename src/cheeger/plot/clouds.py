@@ -149,7 +149,7 @@ def _parts(
 ) -> Any:
     if not hasattr(data, "tocoo"):
         return _scatter(as_table(data), codes, titles, names, ax)
-    places, edges = lay_out(data), data.tocoo()
+    places, edges = lay_out(data, codes), data.tocoo()
     ax = _scatter(places, codes, titles, None, ax)
     pairs = np.column_stack([edges.row, edges.col])
     crossing = codes[edges.row] != codes[edges.col]

@@ -5,8 +5,11 @@ from typing import Any
 
 from matplotlib.lines import Line2D
 
-# Okabe and Ito's palette, without the black that borders are drawn in.
-COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442")
+# Okabe and Ito's palette, without the black that borders are drawn in, and three of Paul Tol's.
+COLOURS = (
+    *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442"),
+    *("#332288", "#882255", "#999933"),
+)
 UNLABELLED = "#BBBBBB"
 _MARKERS = "o^sDv"
 _LONGEST_TEXT = 60
@@ -54,8 +57,3 @@ def add_legend(ax: Any, entries: Sequence[tuple[object, dict[str, Any]]]) -> Non
     ax.legend(
         handles, names, loc="upper left", bbox_to_anchor=(offset, 1), frameon=False, handletextpad=0
     )
-
-
-def measure_name(dim: int) -> str:
-    """Return the word for the size of a border in `dim` dimensions."""
-    return {1: "crossings", 2: "length", 3: "area"}.get(dim, "perimeter")

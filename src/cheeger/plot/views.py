@@ -11,6 +11,7 @@ from cheeger._core.arrays import Floats, Integers
 MOST_POINTS = 40_000
 _ROWS_FOR_COMPONENTS = 2_000
 _PIVOTS = 24
+_HOPS_ACROSS_A_CUT = 8.0
 
 
 def some_rows(count: int, most: int = MOST_POINTS) -> Integers:
@@ -42,21 +43,24 @@ def on_page(points: NDArray[Any], rows: Integers) -> Floats:
     return projected
 
 
-def lay_out(graph: Any) -> Floats:
+def lay_out(graph: Any, parts: Integers) -> Floats:
     """Place the largest component of a graph in the plane; other vertices get NaN.
 
     This is Brandes and Pich's pivot MDS: classical scaling of the hops to a few far-flung vertices.
+    An edge between `parts` counts as several hops, which draws a small part out of a dense core.
     """
     from scipy.sparse import csgraph, csr_array
 
-    graph = abs(csr_array(graph))
+    tails, heads = csr_array(graph).nonzero()
+    lengths = np.where(parts[tails] == parts[heads], 1.0, _HOPS_ACROSS_A_CUT)
+    graph = csr_array((lengths, (tails, heads)), graph.shape)
     components = csgraph.connected_components(graph, directed=False)[1]
     kept = np.flatnonzero(components == np.bincount(components).argmax())
     largest = graph[kept][:, kept]
     hops, nearest = [], np.full(len(kept), np.inf)
     for _ in range(_PIVOTS):
         pivot = int(nearest.argmax())
-        hops.append(csgraph.dijkstra(largest, directed=False, indices=pivot, unweighted=True))
+        hops.append(csgraph.dijkstra(largest, directed=False, indices=pivot))
         nearest = np.minimum(nearest, hops[-1])
     squares = np.square(hops).T
     centred = squares - squares.mean(axis=0) - squares.mean(axis=1)[:, None] + squares.mean()

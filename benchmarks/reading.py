@@ -1,0 +1,43 @@
+"""Reading a large CSV, beside DuckDB alone and pandas; and drawing a large cloud."""
+
+import io
+import tempfile
+from pathlib import Path
+
+import duckdb
+import matplotlib
+import numpy as np
+
+import cheeger
+from benchmarks.harness import print_table, timed
+
+ROWS = (100_000, 10_000_000)
+LABELS = {"text": "if(x < 0.3, 'Tumor', 'Stroma')", "numbers": "(x < 0.3)::INTEGER"}
+
+
+def run(data: Path | None) -> None:
+    header = ["Rows", "Labels", "Seconds", "Over DuckDB's", "Over pandas'", "MB", "DuckDB's MB"]
+    print_table("Reading a CSV", header, (_read(rows, kind) for rows in ROWS for kind in LABELS))
+    print_table("Drawing 1,000,000 points", ["Coordinates", "Seconds"], map(_draw, (2, 3, 50)))
+
+
+def _read(rows: int, kind: str) -> list[object]:
+    import pandas
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder, "points.csv"))
+        points = f"SELECT random() x, random() y FROM range({rows})"
+        duckdb.sql(f"SELECT x, y, {LABELS[kind]} AS label FROM ({points})").write_csv(path)
+        ours = timed(lambda: len(cheeger.io.read_points(path).labels))
+        alone = timed(lambda: len(duckdb.read_csv(path).fetchnumpy()))
+        frame = timed(lambda: len(pandas.read_csv(path)))
+    ratios = [ours.seconds / alone.seconds, ours.seconds / frame.seconds]
+    return [rows, kind, ours.seconds, *ratios, ours.megabytes, alone.megabytes]
+
+
+def _draw(axes: int) -> list[object]:
+    matplotlib.use("agg")
+    points = np.random.default_rng(0).random((1_000_000, axes), np.float32)
+    draw = cheeger.plot.classes
+    saved = timed(lambda: draw(points, points[:, 0] < 0.5).figure.savefig(io.BytesIO()), repeats=2)
+    return [axes, saved.seconds]

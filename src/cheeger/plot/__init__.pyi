@@ -1,0 +1,10 @@
+from .charts import interfaces as interfaces
+from .charts import length_curve as length_curve
+from .charts import profile as profile
+from .charts import series as series
+from .clouds import boundary as boundary
+from .clouds import classes as classes
+from .clouds import clusters as clusters
+from .clouds import cut as cut
+from .clouds import cut_edges as cut_edges
+from .clouds import mask as mask

@@ -1,0 +1,82 @@
+import itertools
+import subprocess
+import sys
+from pathlib import Path
+
+import numba
+import numpy as np
+import pandas as pd
+import pytest
+
+from cheeger.cli.terminal import Terminal
+from cheeger.shapes import Sphere
+
+CLIQUES = [*itertools.combinations("abcd", 2), *itertools.combinations("vwxyz", 2), ("d", "v")]
+
+
+def blobs(n, seed):
+    rng = np.random.default_rng(seed)
+    kind = rng.integers(0, 3, n)
+    return pd.DataFrame(rng.normal(size=(n, 4)) + 12 * np.eye(4)[kind], columns=list("abcd")), kind
+
+
+def test_help_loads_no_numerical_library():
+    code = "import sys, cheeger.cli; print({'numpy', 'numba', 'duckdb'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_compiling_is_announced_once(capsys):
+    with Terminal(as_json=False):
+        assert numba.njit(lambda: 1)() + numba.njit(lambda: 2)() == 3
+    assert capsys.readouterr().err.count("Compiling") == 1
+
+
+def test_demo_is_right(run):
+    for job in run("demo --json")["results"]:
+        assert job["value"] == pytest.approx(job["true"], rel=0.05)
+
+
+def test_cut_of_an_edge_list(run):
+    Path("g.txt").write_text("".join(f"{a} {b}\n" for a, b in CLIQUES))
+    assert run("cut g.txt --json --output g.part.2 --plot g.png")["value"] == 1 / 4
+    assert Path("g.part.2").read_text().split() == list("111100000")
+    run("cut g.txt --output sides.csv")
+    assert pd.read_csv("sides.csv").query("side == 1").vertex.tolist() == list("abcd")
+
+
+def test_whole_numbers_with_no_header_need_a_format(run):
+    Path("g.txt").write_text("5 9\n9 2\n2 7\n")
+    assert "--format" in run("cut g.txt", status=2)
+    assert run("cut g.txt --format edges --json")["value"] == 1 / 2
+
+
+def test_cut_of_points_keeps_the_rows_that_it_skipped(run):
+    points = np.random.default_rng(0).random((2000, 2)) * [4, 1]
+    points[5, 1] = np.nan
+    pd.DataFrame(points, columns=["x", "y"]).to_csv("p.csv")
+    assert run("cut p.csv", status=1).count("\n") == 1
+    assert "1 row left out" in run("cut p.csv --skip-incomplete --output out.csv")
+    rows = pd.read_csv("out.csv")
+    assert rows.index[rows.side.isna()].tolist() == [5]
+    assert abs(rows.side.corr(rows.x)) > 0.7
+
+
+def test_cluster_labels_new_rows_by_their_column_names(run):
+    (old, kind), (new, new_kind) = blobs(300, 0), blobs(50, 1)
+    old.assign(label=kind).to_csv("old.csv")
+    new[list("dcba")].to_csv("new.csv")
+    result = run("cluster old.csv -k 3 --json --output old.npy --predict new.csv labelled.csv")
+    assert result["adjusted_rand_index"] == 1
+    cluster_of = dict(zip(kind, np.load("old.npy"), strict=True))
+    assert pd.read_csv("labelled.csv").cluster.tolist() == [cluster_of[each] for each in new_kind]
+
+
+def test_constant(run):
+    np.save("sphere.npy", Sphere(radius=2).sample(5000)[0])
+    assert run("constant sphere.npy --json")["value"] == pytest.approx(0.5, rel=0.15)
+
+
+def test_study(run):
+    result = run("study bias --shape ellipsoid --jobs 1 --json --output bias.csv")
+    assert {"claim", "predicted", "measured", "holds"} <= set(result["results"][0])
+    assert len(pd.read_csv("bias.csv")) == len(result["table"])

@@ -1,0 +1,117 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+
+def slide(name, radius, n=2500):
+    x, y = np.random.default_rng(len(name)).random((2, n))
+    distance = np.hypot(x - 0.5, y - 0.5) - radius
+    label = np.where(distance < 0, "Tumor", "Stroma")
+    return pd.DataFrame({"slide": name, "x": x, "y": y, "label": label, "truth": distance})
+
+
+def test_one_slide(run):
+    slide("a", 0.25).to_csv("a.csv")
+    result = run("perimeter a.csv --json --at-most 1 --output out.csv --plot a.png")
+    assert result["value"] == pytest.approx(np.pi / 2, rel=0.02)
+    assert (result["input"]["columns"], result["inside"]) == (["x", "y"], "Tumor")
+    assert result["test"]["pvalue"] < 1e-6
+    rows = pd.read_csv("out.csv")
+    np.testing.assert_allclose(rows.signed_distance, rows.truth, atol=0.015)
+    assert Image.open("a.png").width > 500
+    assert "Length between Stroma and Tumor: 1.5" in run("perimeter a.csv --inside stroma")
+    scales = run("perimeter a.csv --scale 0.03,0.06 --json")["results"]
+    assert [each["scale"] for each in scales] == [0.03, 0.06]
+    assert run("perimeter a.csv --method graph --radius 0.05 --json")["radius"] == 0.05
+
+
+def test_a_cohort_with_a_bad_slide_an_empty_one_and_bystanders(run):
+    slides = [slide("=a", 0.2), slide("../bb", 0.3), slide("none", 0), slide("bad", 0.2, 50)]
+    slides[3].loc[7, "x"] = np.nan
+    cohort = pd.concat(slides).sample(frac=1, random_state=0).reset_index(drop=True)
+    cohort.loc[::10, "label"], cohort.loc[1::20, "label"] = "Immune", None
+    cohort.to_csv("all.csv", index=False)
+    report = run(
+        "perimeter all.csv --by slide --inside Tumor --outside Stroma --output table.csv "
+        "--distances cells.parquet --plot overlays/{}.png",
+        status=1,
+    )
+    assert "bad failed: 1 of 50 rows lack a finite coordinate" in report
+    table = pd.read_csv("table.csv", index_col="slide")
+    lengths = table.value[["'=a", "../bb", "none"]].tolist()
+    assert lengths == pytest.approx([0.4 * np.pi, 0.6 * np.pi, 0], rel=0.03)
+    assert "--skip-incomplete" in table.error["bad"]
+    assert {file.name for file in Path("overlays").iterdir()} == {"a.png", "bb.png", "none.png"}
+    cells = pd.read_parquet("cells.parquet")
+    assert cells.slide.tolist() == cohort.slide.tolist()
+    expected = cohort.truth.mask(cohort.slide == "none", np.inf).mask(cohort.slide == "bad")
+    np.testing.assert_allclose(cells.signed_distance, expected, atol=0.02)
+    assert "4 values of 'slide' were pooled" in run("perimeter all.csv --skip-incomplete")
+
+
+def test_several_files_survive_a_bad_one(run):
+    slide("a", 0.25).to_csv("a.csv")
+    Path("b.csv").write_text("")
+    first, second = run("perimeter b.csv a.csv --json --output a.geojson", status=1)["results"]
+    assert (first["error"], round(second["value"], 1)) == ("The file is empty.", 1.6)
+    features = json.loads(Path("a.geojson").read_text())["features"]
+    assert [feature["properties"] for feature in features] == [{"file": "a.csv"}]
+
+
+def test_frames_are_measured_in_their_own_boxes(run):
+    with open("run.dump", "w") as file:
+        for step, side in [(0, 10), (500, 12)]:
+            atoms = np.random.default_rng(step).random((3000, 3)) * side
+            file.write(f"ITEM: TIMESTEP\n{step}\nITEM: NUMBER OF ATOMS\n3000\n")
+            file.write(
+                "ITEM: BOX BOUNDS pp pp pp\n" + f"0 {side}\n" * 3 + "ITEM: ATOMS type x y z\n"
+            )
+            np.savetxt(file, np.column_stack([1 + (atoms[:, 2] < side / 2), atoms]), "%g")
+    results = run("perimeter run.dump --json --plot area.svg --distances atoms.csv")["results"]
+    areas = {each["frame"]: each["value"] for each in results}
+    assert areas == pytest.approx({0: 200, 500: 288}, rel=0.03)
+    assert pd.read_csv("atoms.csv").frame.tolist() == [0] * 3000 + [500] * 3000
+
+
+def test_masks(run):
+    Image.fromarray(np.repeat([[0] * 10 + [1] * 10 + [2] * 10], 30, 0).astype("u1")).save("m.png")
+    pairs = run("perimeter m.png --spacing 2,1 --json --plot m.pdf")["results"]
+    lengths = {(each["a"], each["b"]): each["value"] for each in pairs}
+    assert lengths == pytest.approx({(0, 1): 60, (1, 2): 60}, rel=0.01)
+    assert run("perimeter m.png --inside 1 --json")["value"] == pytest.approx(60, rel=0.01)
+
+
+def test_mixed_classes_get_no_length(run):
+    table = slide("a", 0.25)
+    table.assign(label=np.arange(len(table)) % 2).to_csv("a.csv")
+    assert "mixed and have no interface" in run("perimeter a.csv --output out.csv")
+
+
+def test_labels_cannot_steer_the_terminal(run):
+    slide("a", 0.25).replace("Tumor", "\x1b[2J[bold]").to_csv("a.csv")
+    assert r"\x1b[2J[bold]" in run("perimeter a.csv")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--label lable", "Did you mean 'label'?"),
+        ("--inside Tumour", "Did you mean 'Tumor'?"),
+        ("--output ./a.csv", "would replace the input"),
+        ("--output link.csv", "would replace the input"),
+        ("--output b.csv --distances b.csv", "written twice"),
+        ("--output b.docx", "must end in"),
+        ("--scale nan", "not a positive number"),
+        ("--spacing 2", "is for masks"),
+    ],
+)
+def test_a_wrong_call_says_why_and_touches_nothing(run, options, message):
+    slide("a", 0.25, 20).to_csv("a.csv")
+    Path("link.csv").hardlink_to("a.csv")
+    before = {file: file.read_bytes() for file in Path().iterdir()}
+    assert message in run(f"perimeter a.csv {options}", status=2)
+    assert {file: file.read_bytes() for file in Path().iterdir()} == before

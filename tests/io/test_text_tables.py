@@ -1,0 +1,172 @@
+"""A table as people save it reads as the clean one does, or the message names the cause."""
+
+import gzip
+import io
+import sys
+
+import numpy as np
+import pytest
+
+from cheeger.io import PointFile, read_frames, read_points
+
+# Short files are tidied before they are read, and long ones are read where they lie.
+SIZES = [12, 900]
+
+
+def sample(n):
+    rng = np.random.default_rng(n)
+    points = rng.uniform(-50, 900, (n, 2)).round(2)
+    return points, np.where(rng.random(n) < 0.4, "Tumör", "Stroma").tolist()
+
+
+def text(n, separator=",", header="x,y,label", row="{x},{y},{label}"):
+    rows = [
+        row.format(i=i, x=x, y=y, label=label)
+        for i, ((x, y), label) in enumerate(zip(*sample(n), strict=True))
+    ]
+    return "\n".join([header] * bool(header) + rows).replace(",", separator) + "\n"
+
+
+def near_the_end(content, line):
+    lines = content.splitlines()
+    return "\n".join([*lines[:-3], line, *lines[-3:]]) + "\n"
+
+
+def read(tmp_path, content, name="cells.csv", **choices):
+    path = tmp_path / name
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return PointFile(**choices, labelled=True).one_cloud(path)
+
+
+SAVED = {
+    "clean": text,
+    "tabs": lambda n: text(n, "\t"),
+    "bars": lambda n: text(n, "|"),
+    "runs of spaces": lambda n: text(n, row="  {x} \t{y},{label}").replace(",", "   "),
+    "space after commas": lambda n: text(n, ", "),
+    "decimal commas": lambda n: text(n, ";").replace(".", ","),
+    "decimal commas, no header": lambda n: text(n, ";", header="").replace(".", ","),
+    "quoted decimal commas": lambda n: text(n, row='"{x}","{y}","{label}"').replace(".", ","),
+    "byte-order mark": lambda n: text(n).encode("utf_8_sig"),
+    "UTF-16": lambda n: text(n, "\t").encode("utf_16"),
+    "Windows-1252": lambda n: text(n).encode("cp1252"),
+    "CRLF": lambda n: text(n).replace("\n", "\r\n"),
+    "CR": lambda n: text(n).replace("\n", "\r"),
+    "mixed line ends": lambda n: text(n).replace("\n", "\r\n", n // 2),
+    "title": lambda n: "Cells of slide 4\n\n" + text(n),
+    "title with CRLF": lambda n: ("Cells of slide 4\n\n" + text(n)).replace("\n", "\r\n"),
+    "padded title": lambda n: "Cells,,\nExported,2024,\n,,\n" + text(n),
+    "title of two lines in quotes": lambda n: '"Cells of\nslide 4",,\n' + text(n),
+    "comments": lambda n: near_the_end("# one, two, three\n" + text(n), "# a remark"),
+    "header in a comment": lambda n: text(n, " ", header="# x,y,label"),
+    "empty rows": lambda n: near_the_end(text(n), "\n,,\n   ") + ",,\n\n",
+    "no header": lambda n: text(n, header=""),
+    "units": lambda n: text(n, header="x,y,label\nµm,µm,"),
+    "totals": lambda n: text(n, header="id,x,y,label", row="{i},{x},{y},{label}") + "Total,9,9,\n",
+    "capitals": lambda n: text(n, header="X ,Y ,LABEL "),
+    "long names": lambda n: text(n, header="Centroid X µm,Centroid Y µm,Tissue"),
+    "other order": lambda n: text(n, header="label,y,x", row="{label},{y},{x}"),
+    "unnamed index": lambda n: text(n, header=",a,b,kind", row="{i},{x},{y},{label}"),
+    "index, no header": lambda n: text(n, header="", row="{i},{x},{y},{label}"),
+    "R's row names": lambda n: text(n, " ", row='"{i}",{x},{y},{label}'),
+    "pandas' numbered header": lambda n: text(n, header=",0,1,2", row="{i},{x},{y},{label}"),
+    "trailing separator": lambda n: text(n, row="{x},{y},{label},"),
+    "spellings": lambda n: text(n).replace("Stroma", " STROMA ", 1).replace("ö", "o\u0308", 1),
+    "typographic minus": lambda n: text(n).replace("-", "−"),
+}
+
+
+@pytest.mark.parametrize("n", SIZES)
+@pytest.mark.parametrize("form", SAVED)
+def test_reads_as_the_clean_file(tmp_path, form, n):
+    cloud = read(tmp_path, SAVED[form](n))
+    points, labels = sample(n)
+    np.testing.assert_array_equal(cloud.points, points)
+    assert cloud.labels.tolist() == labels
+
+
+def test_gzip_standard_input_and_odd_names(tmp_path, monkeypatch):
+    content, expected = text(900), sample(900)[0].tolist()
+    (tmp_path / "a1.csv").write_text(text(12))
+    assert read(tmp_path, content, "a[1].csv").points.tolist() == expected
+    assert read(tmp_path, content, "it's *.CSV").points.tolist() == expected
+    assert read(tmp_path, gzip.compress(content.encode()), "a.csv.gz").points.tolist() == expected
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content.encode())))
+    assert read_points("-").points.tolist() == expected
+
+
+def test_missing_labels_are_no_class_but_sodium_is(tmp_path):
+    labels = ["NA", "#N/A", "", "Na", "1", "1.0"]
+    content = "label,x,y\n" + "".join(f"{label},{i}.5,0\n" for i, label in enumerate(labels))
+    assert read(tmp_path, content).labels.tolist() == [None, None, None, "Na", 1, 1]
+
+
+def test_a_few_letters_of_utf8_are_not_taken_for_another_encoding(tmp_path):
+    assert read(tmp_path, "x,y,label\n1,2,幌故尽裤\n−3,4,b\n").labels.tolist() == ["幌故尽裤", "b"]
+
+
+def test_a_fraction_after_many_whole_numbers_is_kept(tmp_path):
+    content = "x,y,label\n" + "1,2,a\n" * 40_000 + "0.6,2,b\n"
+    assert read(tmp_path, content).points[-1, 0] == 0.6
+
+
+def test_a_comma_that_may_group_thousands_needs_the_option(tmp_path):
+    content = "x\ty\tlabel\n1,234\t5\ta\n2,500\t7\tb\n"
+    with pytest.raises(ValueError, match=r"'1,234'.*`decimal`"):
+        read(tmp_path, content)
+    assert read(tmp_path, content, decimal=".").points[:, 0].tolist() == [1234, 2500]
+    assert read(tmp_path, content, decimal=",").points[:, 0].tolist() == [1.234, 2.5]
+
+
+@pytest.mark.parametrize("n", SIZES)
+@pytest.mark.parametrize("cell", ["NA", "", "inf", "about 3"])
+def test_a_missing_coordinate_is_named_or_skipped(tmp_path, cell, n):
+    content = near_the_end(text(n), f"{cell},1,Stroma")
+    with pytest.raises(ValueError, match=rf"1 of {n + 1} rows.*row {n - 2} .*`skip_incomplete`"):
+        read(tmp_path, content)
+    cloud = read(tmp_path, content, skip_incomplete=True)
+    assert (cloud.points.tolist(), cloud.skipped) == (sample(n)[0].tolist(), 1)
+
+
+@pytest.mark.parametrize("header", ["x,y,label\n", ""])
+@pytest.mark.parametrize("row", ["3,NA,a", "NA,NA,a", "3,oops,Stroma"])
+def test_a_faulty_first_row_is_not_taken_for_a_title(tmp_path, header, row):
+    with pytest.raises(ValueError, match="row 1 of the data"):
+        read(tmp_path, f"{header}{row}\n" + text(12, header=""))
+
+
+@pytest.mark.parametrize("n", SIZES)
+def test_an_uneven_line_is_named(tmp_path, n):
+    with pytest.raises(ValueError, match=f"Line {n + 2} has 2 cells"):
+        read(tmp_path, text(n) + "3.5,1")
+    with pytest.raises(ValueError, match=f"Line {n - 1} has 4 cells"):
+        read(tmp_path, near_the_end(text(n), "3,5,1,Stroma"))
+
+
+def test_columns_by_name_number_and_range(tmp_path):
+    content = 'Cell ID,"a""; DROP TABLE x",b,c,kind\n7,1.5,2,3,u\n9,4.5,5,6,v\n'
+    assert read(tmp_path, content, columns="B, c", label=5).points.tolist() == [[2, 3], [5, 6]]
+    assert read(tmp_path, content, columns="2-3", label="KIND").points[0].tolist() == [1.5, 2]
+    with pytest.raises(ValueError, match="Did you mean 'kind'"):
+        read(tmp_path, content, columns="b,c", label="knid")
+
+
+def test_two_sets_of_coordinates_need_a_choice(tmp_path):
+    with pytest.raises(ValueError, match=r"`columns`.*'x_px,y_px', 'x_um,y_um'"):
+        read(tmp_path, "x_px,y_px,x_um,y_um,label\n1,2,3,4,a\n5,6,7,8,b\n")
+
+
+def test_an_unnamed_column_of_classes_is_no_feature(tmp_path):
+    rng = np.random.default_rng(0)
+    table = np.column_stack([rng.integers(0, 100, (200, 5)), rng.integers(0, 3, 200)])
+    np.savetxt(tmp_path / "digits.txt", table, fmt="%d")
+    cloud = read_points(tmp_path / "digits.txt")
+    np.testing.assert_array_equal(np.column_stack([cloud.points, cloud.labels]), table)
+
+
+def test_groups_keep_their_rows_and_their_names(tmp_path):
+    path = tmp_path / "cohort.csv"
+    path.write_text("slide,x,y\n1.10,0,0\n1.1,1,1\n,2,2\n1.10,3,3\n")
+    first, second = read_frames(path, by="Slide")
+    assert (first.name, first.rows.tolist(), second.name) == ("1.10", [0, 3], "1.1")
+    assert "no 'slide'" in first.table.notes[0]

@@ -1,0 +1,77 @@
+from types import SimpleNamespace
+
+import matplotlib
+import numpy as np
+import pytest
+import scipy.sparse
+from matplotlib import pyplot
+from scipy.spatial.distance import cdist
+
+import cheeger
+from cheeger import plot
+from cheeger.measure.estimate import Estimate
+from cheeger.plot.views import MOST_POINTS, lay_out
+
+matplotlib.use("agg")
+POINTS = np.random.default_rng(0).random((600, 2))
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    pyplot.close("all")
+
+
+def length(value, **more):
+    return Estimate(value, 0.1, "exact", dim=2, n=9, **more)
+
+
+def test_labels_stay_text():
+    labels = np.array(["_hidden", r"$\oops{$", None])[np.arange(600) % 3]
+    ax = plot.classes(POINTS, labels, names=["$x^$", "y"])
+    ax.figure.canvas.draw()
+    shown = [text.get_text().strip() for text in ax.get_legend().get_texts()]
+    assert shown == [r"\$\oops{\$", "_hidden", "no label"]
+
+
+def test_a_large_cloud_of_many_coordinates_is_thinned_and_projected():
+    points = np.random.default_rng(0).random((3 * MOST_POINTS, 5)) * [1, 1, 1, 1, 100]
+    ax = plot.clusters(points[:, 4] > 50, points)
+    drawn = np.concatenate([line.get_xydata() for line in ax.lines])
+    assert len(drawn) == MOST_POINTS
+    assert np.ptp(drawn[:, 0]) == pytest.approx(100, rel=0.01)
+
+
+def test_cut_edges_are_the_unlike_pairs_within_the_radius():
+    left = POINTS[:, 0] < 0.5
+    segments = plot.cut_edges(POINTS, left, 0.1).collections[0].get_segments()
+    assert len(segments) == np.sum(cdist(POINTS[left], POINTS[~left]) <= 0.1)
+
+
+def test_a_boundary_is_drawn_on_the_axes_given():
+    border = SimpleNamespace(vertices=POINTS[:3], cells=np.array([[0, 1], [1, 2]]))
+    ax = pyplot.figure().add_subplot()
+    assert plot.boundary(border, POINTS, ax=ax) is ax
+    np.testing.assert_array_equal(ax.collections[0].get_segments(), POINTS[border.cells])
+    surface = SimpleNamespace(vertices=np.eye(3), cells=np.array([[0, 1, 2]]))
+    assert plot.boundary(surface).name == "3d"
+    with pytest.raises(ValueError, match="projection='3d'"):
+        plot.boundary(surface, ax=ax)
+
+
+def test_a_path_is_laid_out_in_order():
+    steps = np.diff(lay_out(scipy.sparse.eye_array(40, k=1), np.arange(40) // 20)[:, 0])
+    assert np.all(steps > 0) or np.all(steps < 0)
+
+
+def test_charts_show_their_values():
+    curve = plot.length_curve([length(3, scale=20), length(5, scale=10)])
+    assert curve.lines[0].get_xydata().tolist() == [[10, 5], [20, 3]]
+    slides = plot.series(["A", "B"], [length(3), length(5)])
+    assert [label.get_text() for label in slides.get_yticklabels()] == ["A", "B"]
+    totals = {"a": length(2), "b": length(2), "c": length(0)}
+    table = cheeger.Interfaces(("a", "b", "c"), {("a", "b"): length(2)}, totals, length(0))
+    matrix = plot.interfaces(table).images[0].get_array().filled(-1)
+    assert matrix.tolist() == [[-1, 2, 0], [2, -1, 0], [0, 0, -1]]
+    profile = plot.profile(SimpleNamespace(fractions=[0.1, 0.5], estimates=[length(1), length(2)]))
+    assert profile.lines[0].get_xydata().tolist() == [[0.1, 1], [0.5, 2]]
