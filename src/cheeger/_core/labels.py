@@ -42,7 +42,7 @@ def as_labelled(points: ArrayLike, labels: ArrayLike) -> Labelled:
 
 
 def as_two_sided(points: ArrayLike, labels: ArrayLike) -> TwoSided:
-    """Validate points with at most two classes. The one that sorts last, such as True, is inside."""
+    """Validate points with at most two classes. The last in sorted order, as True, is inside."""
     if type(labels) is np.ndarray and labels.dtype == bool:
         coordinates = as_points(points)
         require_one_per_point(labels, len(coordinates), "labels")

@@ -37,14 +37,24 @@ def squared_distances(
 ) -> None:
     """Fill `out[:count]` with the squared distances to the columns from `begin` onwards."""
     first = np.uint64(begin)  # an index that cannot be negative lets the loops vectorise
-    for j in range(count):
-        out[j] = 0.0
-    for axis in range(len(point)):
-        centre, length = point[axis], period[axis]
+    # A pass takes three axes, so that the usual cloud needs only one. Axes past the last weigh 0.
+    for x in range(0, len(point), 3):
+        y, z = min(x + 1, len(point) - 1), min(x + 2, len(point) - 1)
+        at_x, at_y, at_z = point[x], point[y], point[z]
+        lap_x, lap_y, lap_z = period[x], period[y], period[z]
+        has_y, has_z = float(y - x), float(z - y)
         for j in range(count):
-            gap = abs(columns[axis, first + np.uint64(j)] - centre)
-            gap = min(gap, length - gap)
-            out[j] += gap * gap
+            position = first + np.uint64(j)
+            total = _squared_gap(columns[x, position], at_x, lap_x)
+            total += _squared_gap(columns[y, position], at_y, lap_y) * has_y
+            total += _squared_gap(columns[z, position], at_z, lap_z) * has_z
+            out[j] = out[j] + total if x else total
+
+
+@compiled
+def _squared_gap(one: float, other: float, period: float) -> float:
+    gap = abs(one - other)
+    return min(gap, period - gap) ** 2
 
 
 @compiled

@@ -17,7 +17,7 @@ KernelLike: TypeAlias = str | Callable[[Any], Any]
 _NEGLIGIBLE = 1e-9  # a kernel of the user's ends where it has fallen to this share of its peak
 _WIDEST_SUPPORT = 32  # in radii; exp(-t) is negligible from 21
 _NODES = 48  # of a Gauss rule: ten digits for a smooth kernel
-_PANELS = 64  # of those rules, for the surface tension, so that a kink costs little
+_PANELS = 64  # of those rules, along the radius, so that a kink costs little
 
 
 def ball_volume(dim: int) -> float:
@@ -39,27 +39,46 @@ class Kernel:
 
     def surface_tension(self, dim: int) -> float:
         """Return σ = ∫ η(|z|) |z₁| dz, the weight that crosses a unit of flat border."""
-        edges = np.linspace(0, self.support, _PANELS + 1)
-        t, weights = _gauss_rule(edges[:-1], edges[1:])
-        return 2 * ball_volume(dim - 1) * float(np.sum(weights * self._at(t) * t**dim))
+        return 2 * ball_volume(dim - 1) * _moment(self, dim)
+
+    def mean_length(self, dim: int) -> float:
+        """Return the mean length, in radii, of the edges that cross a flat border."""
+        return _moment(self, dim + 1) / _moment(self, dim)
+
+    def width(self, dim: int) -> float:
+        """Return the radius, in radii, of the indicator whose cut edges are as long."""
+        return self.mean_length(dim) * (dim + 2) / (dim + 1)
 
     def variance_constant(self, dim: int) -> float:
         """Return C = 2 ∫ g(t)² dt over t > 0, where g(t) is the kernel's mass beyond z₁ = t."""
-        # Writing z₁ as support · sin(angle) removes the square root at the edge of the ball.
-        depth, depth_weights = _gauss_rule(np.zeros(()), np.array(np.pi / 2))
-        angle, angle_weights = _gauss_rule(depth, np.full(_NODES, np.pi / 2))
-        height, half_width = self.support * np.sin(angle), self.support * np.cos(angle)
-        if dim == 1:
-            slices = self._at(height)
-        else:
-            across, weights = _gauss_rule(np.zeros_like(half_width), half_width)
-            shells = (dim - 1) * ball_volume(dim - 1) * across ** (dim - 2)
-            slices = (weights * shells * self._at(np.hypot(height[..., None], across))).sum(-1)
-        beyond = (angle_weights * half_width * slices).sum(-1)
-        return 2 * float(depth_weights @ (self.support * np.cos(depth) * beyond**2))
+        return _variance_constant(self, dim)
 
-    def _at(self, t: Floats) -> Floats:
-        return self.profile(t.ravel()).reshape(t.shape)
+
+@functools.lru_cache
+def _moment(kernel: Kernel, power: int) -> float:
+    edges = np.linspace(0, kernel.support, _PANELS + 1)
+    t, weights = _gauss_rule(edges[:-1], edges[1:])
+    return float(np.sum(weights * _at(kernel, t) * t**power))
+
+
+@functools.lru_cache
+def _variance_constant(kernel: Kernel, dim: int) -> float:
+    # Writing z₁ as support · sin(angle) removes the square root at the edge of the ball.
+    depth, depth_weights = _gauss_rule(np.zeros(()), np.array(np.pi / 2))
+    angle, angle_weights = _gauss_rule(depth, np.full(_NODES, np.pi / 2))
+    height, half_width = kernel.support * np.sin(angle), kernel.support * np.cos(angle)
+    if dim == 1:
+        slices = _at(kernel, height)
+    else:
+        across, weights = _gauss_rule(np.zeros_like(half_width), half_width)
+        shells = (dim - 1) * ball_volume(dim - 1) * across ** (dim - 2)
+        slices = (weights * shells * _at(kernel, np.hypot(height[..., None], across))).sum(-1)
+    beyond = (angle_weights * half_width * slices).sum(-1)
+    return 2 * float(depth_weights @ (kernel.support * np.cos(depth) * beyond**2))
+
+
+def _at(kernel: Kernel, t: Floats) -> Floats:
+    return kernel.profile(t.ravel()).reshape(t.shape)
 
 
 def _triangular(t: Floats) -> Floats:

@@ -32,6 +32,7 @@ class Candidates(NamedTuple):
 
     columns: Floats
     positions: NDArray[np.int32]
+    kept: NDArray[np.uint32]
     squared: Floats
     point: Floats
     low: Floats
@@ -42,7 +43,11 @@ def room_for(batch: Batch) -> Candidates:
     """Allocate enough for any block of the batch."""
     axes, most = len(batch.period), int(run_sizes(batch.runs).max()) + 1
     return Candidates(
-        np.empty((axes, most)), np.empty(most, np.int32), np.empty(most), *np.empty((3, axes))
+        np.empty((axes, most)),
+        np.empty(most, np.int32),
+        np.empty(most, np.uint32),
+        np.empty(most),
+        *np.empty((3, axes)),
     )
 
 
@@ -64,25 +69,35 @@ def _add_run_sizes(sizes: NDArray[np.int64], runs: Runs) -> None:
 def gather(room: Candidates, batch: Batch, block: int) -> int:
     """Copy the targets within reach of a block's bounding box into `room`, and count them."""
     targets, bounds, period = batch.targets, batch.runs.bounds, batch.period
-    columns, positions, squared = room.columns, room.positions, room.squared
+    columns, positions, kept, squared = room.columns, room.positions, room.kept, room.squared
     bounding_box(room.low, room.high, batch.sources, batch.spans[block, 0], batch.spans[block, 1])
     total = 0
     for run in range(batch.runs.starts[block], batch.runs.starts[block + 1]):
-        for position in range(bounds[run, 0], bounds[run, 1]):
-            positions[np.uint64(total)], squared[np.uint64(total)] = position, 0.0
-            total += 1
+        begin, size, into = (
+            np.uint64(bounds[run, 0]),
+            bounds[run, 1] - bounds[run, 0],
+            np.uint64(total),
+        )
+        for j in range(size):
+            positions[into + np.uint64(j)] = begin + np.uint64(j)
+        for axis in range(len(period)):
+            for j in range(size):
+                columns[axis, into + np.uint64(j)] = targets[axis, begin + np.uint64(j)]
+        total += size
     for axis in range(len(period)):
         low, high, length = room.low[axis], room.high[axis], period[axis]
         for j in range(total):
-            value = targets[axis, np.uint32(positions[j])]
-            squared[j] += interval_gap(low, high, value, value, length) ** 2
+            gap = interval_gap(low, high, columns[axis, j], columns[axis, j], length)
+            squared[j] = squared[j] + gap * gap if axis else gap * gap
     count = 0
     for j in range(total):
-        positions[np.uint64(count)] = positions[j]
+        kept[np.uint64(count)] = j
         count += squared[j] <= batch.squared_reach
+    for j in range(count):
+        positions[j] = positions[kept[j]]
     for axis in range(len(period)):
         for j in range(count):
-            columns[axis, j] = targets[axis, np.uint32(positions[j])]
+            columns[axis, j] = columns[axis, kept[j]]
     return count
 
 
@@ -145,7 +160,7 @@ def fill_block_pairs(
     The sources are the targets. Pairs within one block are left out of `links`, but not `degrees`.
     """
     squared, positions, limit = room.squared, room.positions, batch.squared_reach
-    hits, found = np.zeros(len(squared), np.int64), 0
+    hits, others, found = np.zeros(len(squared), np.int64), room.kept, 0
     for block in range(len(batch.spans)):
         count = gather(room, batch, block)
         for source in range(batch.spans[block, 0], batch.spans[block, 1]):
@@ -155,11 +170,18 @@ def fill_block_pairs(
                 hits[j] += squared[j] <= limit
                 degree += squared[j] <= limit
             degrees[source] = degree
-        own, total = block_of[batch.spans[block, 0]], 0
-        for j in range(count):  # the candidates of one block are consecutive
-            other = block_of[np.uint32(positions[j])]
+        # The candidates of one block are consecutive: keep a running total, and note where it ends.
+        own, total, ended = block_of[batch.spans[block, 0]], 0, 0
+        for j in range(count):
+            others[j] = block_of[np.uint32(positions[j])]
+        others[count] = len(block_of)
+        for j in range(count):
             total, hits[j] = total + hits[j], 0
-            if j + 1 == count or block_of[np.uint32(positions[j + 1])] != other:
-                links[found, 0], links[found, 1], links[found, 2] = own, other, total
-                found, total = found + (total > 0 and other != own), 0
+            others[np.uint64(ended)], squared[np.uint64(ended)] = others[j], total
+            ended += others[j] != others[j + 1]
+        before = 0.0
+        for j in range(ended):
+            links[found, 0], links[found, 1], links[found, 2] = own, others[j], squared[j] - before
+            found += (squared[j] > before) & (others[j] != own)
+            before = squared[j]
     return found

@@ -26,7 +26,7 @@ def nearest(
 
 
 def nearest_to_each(tree: Tree, k: int, workers: Workers) -> tuple[NDArray[np.int32], Floats]:
-    """Answer `nearest` for the tree's own points, visiting them in the order that suits the cache."""
+    """Answer `nearest` for the tree's own points, taken in the order that suits the cache."""
     queries = np.ascontiguousarray(tree.blocks.columns.T)
     return _nearest_in_order(tree, queries, tree.blocks.order, k, workers)
 

@@ -91,7 +91,7 @@ def graph_perimeter(
     points, labels, kernel, domain, n_jobs, progress
         As for `cut_size`.
     radius : float, optional
-        ε. By default, the largest at which the border's curvature leaves the interval valid. At a
+        ε. By default it is chosen so that the border's curvature leaves the interval valid. At a
         radius of your own, the interval is for the perimeter as seen at that radius, which is less.
     volume : float, optional
         V: declares the sample uniform. Without it, copies of a point are merged, and each edge is

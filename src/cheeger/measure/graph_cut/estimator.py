@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,19 +11,24 @@ import numpy as np
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.validation import as_positive, require_choice
 from cheeger._core.workers import Workers
-from cheeger.geometry.box import Box, wrap
+from cheeger.geometry.box import Box, as_box, wrap
 from cheeger.geometry.dimension import as_dimension
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.kernels import INDICATOR, Kernel, KernelLike, as_kernel, ball_volume
 from cheeger.geometry.pair_sums import Neighbourhood
+from cheeger.geometry.strays import find_strays
 from cheeger.measure.estimate import Estimate
 from cheeger.measure.graph_cut import intervals
 from cheeger.measure.graph_cut.counting import cut_weight, neighbourhood
-from cheeger.measure.graph_cut.radius import Survey, choose_radius, survey
+from cheeger.measure.graph_cut.radius import Choice, Survey, choose_radius, survey
 from cheeger.measure.graph_cut.tally import Stencil, Tally, counting_ball, tally
+from cheeger.measure.surface.walls import Walls, find_walls, no_walls
 
 _DENSITY_DEGREE = 30  # a count of so many is rarely near zero, even where the density is a third
 _DOUBTFUL_SHARE = 0.05  # of the estimate: if more rests on almost empty balls, it is not resolved
+# The edges lost at a wall vary by these shares with the angle at which a border meets it, and with
+# that of a function's level sets, which may even run along it.
+_BORDER_DOUBT, _FUNCTION_DOUBT = 0.3, 0.7
 _FEATURE_SHARE = 1 / 16  # of the cloud: the size that we suppose for a function's hills
 
 
@@ -47,6 +53,7 @@ class Source(NamedTuple):
     sample: Floats
     period: Floats
     survey: Callable[[], Survey]
+    walls: Callable[[], Walls]
     cut_weight: Callable[[Neighbourhood], float] | None
     tally: Callable[[Stencil], Tally]
 
@@ -72,6 +79,8 @@ def in_memory(
     """Return the source for arrays. Boolean values are two classes."""
     points, period = wrap(points, domain)
     if options.volume is None:
+        if (strays := find_strays(points)).any():
+            points, values = points[~strays], values[~strays]
         points, values = without_copies(points, values)
     if values.dtype == bool:
         inside = values.astype(bool)
@@ -88,6 +97,7 @@ def in_memory(
         points,
         period,
         functools.cache(lambda: survey(points, options.dim, period, workers)),
+        lambda: find_walls(points, len(points), as_box(domain, len(period))),
         cut,
         lambda stencil: tally(points, values, stencil, workers),
     )
@@ -105,8 +115,9 @@ def estimate(
     source: Source, options: Options, method: str, with_diagonal: bool = False
 ) -> Estimate:
     """Estimate a perimeter or total variation, from n (n − 1) pairs or, `with_diagonal`, n²."""
-    stencil, n, kernel = _stencil(source, options), source.n, options.kernel
-    dim, radius = stencil.dim, stencil.edges.radius
+    radius, bias = _radius(source, options)
+    stencil = _stencil(source, options, radius)
+    n, dim, kernel = source.n, stencil.dim, options.kernel
     if source.smaller_side == 0:
         return Estimate(0.0, 0.0, method, dim, n, radius)
 
@@ -132,20 +143,35 @@ def estimate(
     if options.variance == "asymptotic":
         rate = 4 * kernel.variance_constant(dim) * per_point * radius ** (dim - 1) / tension**2
         return intervals.with_asymptotic_interval(plain, rate)
+    # The weighted tally has made up for the walls already, and the uniform one has not.
+    walled_off = float(per_term * sums.walled_off)
+    unsure = walled_off * (_BORDER_DOUBT if source.cut_weight else _FUNCTION_DOUBT)
+    hidden = bias * plain.value if source.cut_weight else 0.0
+    if options.volume is None:
+        plain = replace(plain, shortfall=hidden + unsure, excess=unsure)
+    else:
+        plain = replace(plain, shortfall=hidden + unsure + walled_off)
     return intervals.with_fitting_interval(plain, one_edge)
 
 
-def _stencil(source: Source, options: Options) -> Stencil:
+def _radius(source: Source, options: Options) -> Choice:
     def count_edges(radius: float) -> float:
         if source.cut_weight is None:
             return 0
         return source.cut_weight(neighbourhood(INDICATOR, radius, source.sample, source.period))
 
-    radius = options.radius or choose_radius(
+    if options.radius is not None:
+        return Choice(options.radius)
+    return choose_radius(
         source.survey(), options.kernel, source.period, source.smaller_side, count_edges
     )
+
+
+def _stencil(source: Source, options: Options, radius: float) -> Stencil:
     edges = neighbourhood(options.kernel, radius, source.sample, source.period)
-    if options.volume is not None:
-        return Stencil(edges, None, options.dim or source.survey().dim)
-    ball = counting_ball(source.survey().radius_at(_DENSITY_DEGREE), edges)
-    return Stencil(edges, ball, source.survey().dim)
+    uniform, dim = options.volume is not None, options.dim or source.survey().dim
+    ball = None if uniform else counting_ball(source.survey().radius_at(_DENSITY_DEGREE), edges)
+    # A volume with a radius asks for the plain formula, and a manifold's edge is no face of a box.
+    if (uniform and options.radius) or dim < len(source.period) or not source.smaller_side:
+        return Stencil(edges, ball, dim, no_walls(len(source.period)))
+    return Stencil(edges, ball, dim, source.walls())

@@ -24,7 +24,10 @@ class _AsymptoticEstimate(Estimate):
 
 @dataclass(frozen=True, repr=False)
 class _CountEstimate(Estimate):
-    """So few events, each worth `unit`, that it takes Jeffreys' interval for a Poisson count."""
+    """So few events, each worth `unit`, that they are taken for a Poisson count.
+
+    The interval is Jeffreys', whose coverage is right on average; the test is the exact one.
+    """
 
     unit: float = 0.0
 
@@ -37,7 +40,7 @@ class _CountEstimate(Estimate):
     def _standard_score(self, truth: float) -> float:
         from scipy.special import gammainc
 
-        tail = gammainc(self.value / self.unit + 0.5, truth / self.unit)
+        tail = gammainc(self.value / self.unit, truth / self.unit) if self.value else 1.0
         return -NormalDist().inv_cdf(min(max(float(tail), _LEAST_TAIL), 1 - 1e-16))
 
 
@@ -69,5 +72,5 @@ def exact_variance(sums: Tally, n: int) -> float:
 
 
 def weighted_variance(sums: Tally) -> float:
-    """Return the jackknife's variance, less the single edges' part, which it counts at both ends."""
+    """Return the jackknife's variance, less the single edges' part, which it counts twice."""
     return max(sums.squared_influences - sums.squared_terms, sums.squared_influences / 2)

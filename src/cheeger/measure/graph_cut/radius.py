@@ -17,7 +17,7 @@ _PROBES = 256
 _PILOT_DEGREE = 4  # sparse enough to be unbiased and quick, dense enough for a rough perimeter
 _BIAS_SHARE = 0.15  # of the sampling error: it costs a 95% interval under one point of coverage
 _MOST_DEGREE = 400  # beyond it, time grows faster than the error falls
-_BEND_SHARE = 0.25  # the formula for the bias holds for radii up to this share of the bend's
+_LEAST_EDGES = 100  # in high dimensions, some bias is the price of a tenth's sampling error
 
 
 class Survey(NamedTuple):
@@ -29,6 +29,13 @@ class Survey(NamedTuple):
     def radius_at(self, degree: float) -> float:
         """Return the radius at which a typical point has so many neighbours."""
         return float(self.spacing * degree ** (1 / self.dim))
+
+
+class Choice(NamedTuple):
+    """A radius, and the share of the perimeter that curvature is expected to hide at it."""
+
+    radius: float
+    bias: float = 0.0
 
 
 def survey(points: Floats, dim: int | None, period: Floats, workers: Workers) -> Survey:
@@ -48,7 +55,7 @@ def choose_radius(
     period: Floats,
     smaller_side: int,
     count_edges: Callable[[float], float],
-) -> float:
+) -> Choice:
     """Choose a radius that keeps the interval valid.
 
     A ball of radius R has a relative bias of (d² − 1) ε² / (24 (d + 3) R²), and C cut edges have a
@@ -64,12 +71,10 @@ def choose_radius(
     if edges := count_edges(pilot):
         perimeter = 2 * edges / (density**2 * tension * (pilot / cloud.spacing) ** (dim + 1))
         bend = min(bend, dim * smaller_side / density / perimeter)
-    radius = min(_BEND_SHARE * bend, _MOST_DEGREE ** (1 / dim))
-    if dim > 1:
-        bias = (dim**2 - 1) / (24 * (dim + 3) * bend**2)
-        edges = density**2 * tension * perimeter / 2
-        radius = min(radius, (_BIAS_SHARE / (bias * math.sqrt(edges))) ** (2 / (dim + 5)))
-    # A tapering kernel has the bias of a narrower indicator.
-    spread = [k.surface_tension(dim + 2) / k.surface_tension(dim) for k in (INDICATOR, kernel)]
-    radius *= cloud.spacing * math.sqrt(spread[0] / spread[1])
-    return float(min(radius, widest / kernel.support))
+    bias = (dim**2 - 1) / (24 * (dim + 3) * bend**2)  # over radius**2
+    edges = density**2 * tension * perimeter / 2  # over radius**(dim + 1)
+    valid = (_BIAS_SHARE / (bias * math.sqrt(edges))) ** (2 / (dim + 5)) if bias else bend / 4
+    radius = max(min(valid, _MOST_DEGREE ** (1 / dim)), (_LEAST_EDGES / edges) ** (1 / (dim + 1)))
+    width = cloud.spacing / kernel.width(dim)
+    radius = min(radius, bend, widest / kernel.support / width)
+    return Choice(float(radius * width), float(bias * radius**2))

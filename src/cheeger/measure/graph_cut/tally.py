@@ -13,6 +13,8 @@ from cheeger.geometry.interface import near_interface
 from cheeger.geometry.kernels import INDICATOR, ball_volume
 from cheeger.geometry.pair_sums import Neighbourhood, PairSums, Sites, pair_sums
 from cheeger.measure.graph_cut.counting import cross_degrees
+from cheeger.measure.graph_cut.overlap import cap_share, share_within
+from cheeger.measure.surface.walls import Walls
 
 _FEW_NEIGHBOURS = 5  # a count below this says little of the density
 
@@ -26,6 +28,7 @@ class Tally(NamedTuple):
     total: float  #: Σ t
     squared_terms: float  #: Σ t²
     squared_influences: float
+    walled_off: float  #: the terms of edges that would pass through a wall
     doubtful: float = 0.0  #: the part of the total that rests on very few neighbours
 
 
@@ -35,6 +38,7 @@ class Stencil(NamedTuple):
     edges: Neighbourhood
     ball: Neighbourhood | None
     dim: int
+    walls: Walls
 
     @property
     def reach(self) -> float:
@@ -72,7 +76,10 @@ def tally(
         return _weighted(sites, np.arange(len(points)), False, stencil, owned, workers)
     else:
         _, _, degrees, squares = pair_sums(sites, sites, stencil.edges, workers)
-    return Tally(degrees[owned].sum() / 2, squares[owned].sum() / 2, (degrees[owned] ** 2).sum())
+    mine = owned & (degrees > 0)
+    terms = degrees[mine]
+    walled_off = terms @ (1 / _kept_edges(stencil, points[mine]) - 1)
+    return Tally(terms.sum() / 2, squares[mine].sum() / 2, terms @ terms, walled_off / 2)
 
 
 def _weighted(
@@ -86,11 +93,14 @@ def _weighted(
     # Neighbours across a border are counted as if they had this side's density.
     across = np.where(active.values > 0, ratio, 1 / ratio) - 1
     neighbours = around.mass - 1 + across * around.variation
-    # An edge's two counts share points. That raises the mean of 1 / (their product) by as much as
-    # adding half of the shared fraction to each count lowers it.
-    counts = neighbours + _shared_fraction(stencil) / 2
+    # An edge's two balls share a lens of points. That raises the mean of 1 / (the product of their
+    # counts) by as much as adding half of the lens's share to each count lowers it.
+    mean_length = stencil.edges.radius * stencil.edges.kernel.mean_length(stencil.dim)
+    counts = neighbours + cap_share(mean_length / 2 / stencil.ball.radius, stencil.dim)
     volume = ball_volume(stencil.dim) * (stencil.ball.radius / stencil.edges.radius) ** stencil.dim
-    active = active._replace(masses=volume / counts)
+    within = share_within(stencil.walls, active.points, stencil.ball.radius, stencil.dim)
+    kept = _kept_edges(stencil, active.points)  # each end of an edge makes up for half the loss
+    active = active._replace(masses=volume * within / np.sqrt(kept) / counts)
 
     edges = pair_sums(active, active, stencil.edges, workers)
     terms = active.masses * edges.variation
@@ -105,6 +115,7 @@ def _weighted(
         terms[mine].sum() / 2,
         (active.masses**2 * edges.squares)[mine].sum() / 2,
         (influences[owned] ** 2).sum(),
+        (terms * (1 - kept))[mine].sum() / 2,
         terms[mine & (around.mass <= _FEW_NEIGHBOURS)].sum() / 2,
     )
 
@@ -125,15 +136,11 @@ def _density_ratio(inside: Flags, around: PairSums) -> float:
     return float(inner / outer) if apart else 1.0
 
 
-def _shared_fraction(stencil: Stencil) -> float:
-    """Return how much of one end's ball lies in the other's, for a cut edge of mean length."""
-    assert stencil.ball is not None
-    kernel, dim = stencil.edges.kernel, stencil.dim
-    moments = [kernel.surface_tension(d) / ball_volume(d - 1) for d in (dim, dim + 1)]
-    half_length = moments[1] / moments[0] * stencil.edges.radius / stencil.ball.radius / 2
-    heights = np.linspace(0, 1, 201)[:-1] + 1 / 400
-    slices = (1 - heights**2) ** ((dim - 1) / 2)
-    return float(slices[heights > half_length].sum() / slices.sum())
+def _kept_edges(stencil: Stencil, points: Floats) -> Floats:
+    """Return the share of each point's cut edges that the walls leave, were they square to it."""
+    # Weighing a ball's slices by how far they reach across the border adds one dimension.
+    reach = stencil.edges.radius * stencil.edges.kernel.width(stencil.dim)
+    return share_within(stencil.walls, points, reach, stencil.dim + 1)
 
 
 def counting_ball(radius: float, edges: Neighbourhood) -> Neighbourhood:

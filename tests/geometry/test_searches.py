@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+from hypothesis import given
+
+from cheeger._core.workers import Workers
+from cheeger.geometry.duplicates import find_copies
+from cheeger.geometry.interface import near_interface
+from cheeger.geometry.kernels import KERNELS
+from cheeger.geometry.pair_sums import Neighbourhood, Sites, pair_sums
+from cheeger.geometry.pairs import PairSearch, reach_of
+from cheeger.geometry.queries import nearest, nearest_to_each, within
+from cheeger.geometry.tree import build_tree
+
+from naive import pairs as naive
+
+WORKERS = Workers(2)
+
+
+def search_and_truth(cloud):
+    points, radius, period = cloud
+    search = PairSearch(points, None, reach_of(radius, points, period), period, WORKERS)
+    ordered = points[search.sources.order]
+    return search, naive.adjacency(ordered, ordered, radius, period)
+
+
+@given(naive.awkward_clouds())
+def test_listed_pairs_are_all_the_pairs(cloud):
+    search, truth = search_and_truth(cloud)
+    found = np.zeros(truth.shape, int)
+    for pairs in search.stream(lambda pairs: pairs):
+        np.add.at(found, (np.repeat(pairs.sources, np.diff(pairs.starts)), pairs.targets), 1)
+    assert np.array_equal(found, truth)
+    assert np.array_equal(search.degrees(), truth.sum(axis=1))
+
+
+@given(naive.awkward_clouds())
+def test_block_pairs_are_the_quotient_graph(cloud):
+    search, truth = search_and_truth(cloud)
+    firsts = search.sources.starts[:-1]
+    expected = np.add.reduceat(np.add.reduceat(truth.astype(int), firsts), firsts, axis=1)
+    np.fill_diagonal(expected, 0)
+    links, degrees = search.block_pairs()
+    found = np.zeros_like(expected)
+    np.add.at(found, (links[:, 0], links[:, 1]), links[:, 2])
+    assert np.array_equal(found, expected)
+    assert np.array_equal(degrees, truth.sum(axis=1))
+
+
+def test_a_block_larger_than_a_batch_is_counted_in_pieces():
+    points = np.random.default_rng(0).random((6000, 2))
+    search = PairSearch(points, None, 10.0, np.full(2, np.inf), WORKERS, cell_width=10.0)
+    assert max(search.stream(lambda pairs: len(pairs.targets))) < 3e6
+    assert np.all(search.degrees() == 6000)
+
+
+@given(naive.awkward_clouds())
+def test_pair_sums(cloud):
+    points, radius, period = cloud
+    values, masses = np.random.default_rng(0).random((2, len(points)))
+    sites = Sites(points, values, masses)
+    around = Neighbourhood(KERNELS["triangular"], radius, radius, period)
+    weights = np.maximum(1 - naive.distances(points, points, period) / radius, 0) * masses
+    terms = weights * np.abs(values[:, None] - values)
+    expected = weights.sum(1), weights @ values, terms.sum(1), (terms**2).sum(1)
+    assert np.allclose(pair_sums(sites, sites, around, WORKERS), expected)
+
+
+@given(naive.awkward_clouds())
+def test_no_point_near_the_interface_is_missed(cloud):
+    points, radius, period = cloud
+    inside = points[:, 0] < 0.45
+    outer, inner = near_interface(points, inside, reach_of(radius, points, period), period, WORKERS)
+    cut = naive.adjacency(points, points, radius, period) & (inside[:, None] != inside)
+    assert set(np.flatnonzero(cut.any(axis=1))) <= {*outer, *inner}
+    assert inside[inner].all()
+    assert not inside[outer].any()
+
+
+def test_an_outlier_does_not_widen_the_band():
+    points = np.random.default_rng(0).random((50_000, 2))
+    points[0] = 1e6
+    sides = near_interface(points, points[:, 0] < 0.5, 0.01, np.full(2, np.inf), WORKERS)
+    assert sum(map(len, sides)) < 0.05 * len(points)
+
+
+@given(naive.awkward_clouds())
+def test_tree_queries(cloud):
+    points, radius, period = cloud
+    tree, k = build_tree(points, period, WORKERS), min(7, len(points))
+    queries = np.random.default_rng(0).random((5, len(period)))
+    for asked, (rows, found) in (
+        (points, nearest_to_each(tree, k, WORKERS)),
+        (queries, nearest(tree, queries, k, WORKERS)),
+    ):
+        truth = naive.distances(asked, points, period)
+        assert np.allclose(found, np.sort(truth, axis=1)[:, :k])
+        assert np.allclose(found, np.take_along_axis(truth, rows, axis=1))
+        assert all(len(set(row)) == k for row in rows)
+    rows, squared = within(tree, queries[0], radius)
+    assert sorted(rows) == list(np.flatnonzero(truth[0] <= radius))
+    assert np.allclose(squared, truth[0, rows] ** 2)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int64])
+def test_copies(dtype):
+    points = np.random.default_rng(0).integers(-2, 3, (500, 3)).astype(dtype)
+    points[::2] *= -1  # which makes negative zeros
+    first, inverse, counts = find_copies(points)
+    assert np.array_equal(points[first][inverse], points)
+    assert np.array_equal(first, np.sort(np.unique(points + 0, axis=0, return_index=True)[1]))
+    assert np.array_equal(counts, np.bincount(inverse))
