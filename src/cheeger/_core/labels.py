@@ -72,7 +72,7 @@ def encode(labels: ArrayLike, count: int) -> tuple[NDArray[np.int32], tuple[Any,
     array = np.asarray(labels, dtype=object if isinstance(labels, list | tuple) else None)
     require_one_per_point(array, count, "labels")
     if np.ma.is_masked(labels):
-        array = np.where(np.ma.getmaskarray(labels), np.array(None), array)
+        array = np.where(np.ma.asarray(labels).mask, np.array(None), array)
     values, positions = _distinct(array)
     classes = [value for value in values if not _is_missing(value)]
     try:

@@ -31,7 +31,7 @@ def intrinsic_dimension(
 
     `tree`, if there is one on `points` already, saves building another.
     """
-    axes = points.shape[1]
+    axes: int = points.shape[1]
     count = min(4 * axes + 16, _MOST_NEIGHBOURS, max(len(points) // 4, 3 * axes))
     if axes == 1 or len(points) <= count:  # too few to tell
         return axes

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.arrays import Flags, Floats, Integers, as_int
 from cheeger._core.jit import compiled
 
 Indices = NDArray[np.int32]
@@ -158,7 +158,7 @@ def _label_components(graph: Graph, labels: Indices) -> int:
     for vertex in range(len(labels)):
         root = _root(labels, vertex)
         for edge in range(np.uint64(graph.starts[vertex]), np.uint64(graph.starts[vertex + 1])):
-            other = np.int64(labels[np.uint32(graph.neighbours[edge])])
+            other = as_int(labels[np.uint32(graph.neighbours[edge])])
             if other != root:
                 other = _root(labels, other)
                 labels[max(root, other)] = min(root, other)

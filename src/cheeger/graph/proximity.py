@@ -97,7 +97,9 @@ def cell_quotient(proximity: Proximity, loose: Flags) -> Quotient:
         rows, weights = rows[firm], links[chunk, 2][firm].astype(float)
         parts.append(_Entries(rows, np.ones_like(rows), columns[firm], weights))
     del links
-    return Quotient(_assemble(parts, listed, count), groups, neighbours - 1.0)
+    return Quotient(
+        _assemble(parts, listed, count), groups, np.subtract(neighbours, 1, dtype=float)
+    )
 
 
 def any_quotient(proximity: Proximity, groups: Indices, count: int) -> Graph:

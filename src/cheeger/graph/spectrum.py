@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cheeger._core.arrays import Floats
+from cheeger._core.arrays import Floats, sums_by
 from cheeger.graph.convert import to_dense, to_scipy
 from cheeger.graph.csr import Graph, Indices, degrees
 
@@ -82,7 +82,7 @@ def _multigrid(graph: Graph, levels: Sequence[tuple[Graph, Indices]]) -> Callabl
     def cycle(block: Floats) -> Floats:
         guess = step * block
         left = (block - laplacian @ guess).T
-        summed = np.column_stack([np.bincount(groups, column, coarse.n) for column in left])
+        summed = np.column_stack([sums_by(groups, column, coarse.n) for column in left])
         guess += _OVERCORRECTION * coarser(summed)[groups]
         guess += step * (block - laplacian @ guess)
         return guess

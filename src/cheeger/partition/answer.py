@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.arrays import Flags, Floats, Integers, sums_by
 from cheeger._core.workers import Workers
 from cheeger.graph.csr import components, cut_weight, from_rows
 from cheeger.partition.cloud import Cloud
@@ -67,7 +67,7 @@ def as_cut(rows: Rows, task: Task, bound: Callable[[], float]) -> Cut:
     n, count = len(rows.side), int(np.count_nonzero(rows.side))
     labels = ~rows.side if 2 * count > n or (2 * count == n and not rows.side[0]) else rows.side
     # Summed apart, a small side's size keeps its digits beside a large one's.
-    sizes = np.sort(np.bincount(labels, rows.sizes, 2))
+    sizes = np.sort(sums_by(labels, rows.sizes, 2))
     sides = from_rows(np.zeros(3, int), np.zeros(0, int), np.zeros(0))._replace(sizes=sizes)
     smaller, aside = min(count, n - count), rows.strays != KEPT
     return Cut(

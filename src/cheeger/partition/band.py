@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.arrays import Flags, Floats, Integers, sums_by
 from cheeger._core.workers import Workers
 from cheeger.graph.csr import DROPPED, degrees, nearest_in_hops, subgraph
 from cheeger.graph.proximity import any_quotient, band_graph
@@ -89,8 +89,8 @@ def along_gaps(cloud: Cloud, rng: np.random.Generator, workers: Workers) -> Clou
     for slab, numbers in zip(slabs, clusters, strict=True):
         groups[slab], count = count + numbers, count + int(numbers.max()) + 1
     quotient = any_quotient(cloud.proximity, groups, count)._replace(
-        sizes=np.bincount(groups + 1, cloud.sizes)[1:],
-        counts=np.bincount(groups + 1, cloud.counts)[1:],
+        sizes=sums_by(groups + 1, cloud.sizes)[1:],
+        counts=sums_by(groups + 1, cloud.counts)[1:],
     )
     return cloud._replace(quotient=quotient, groups=groups)
 

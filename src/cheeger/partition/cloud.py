@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Floats, Integers
+from cheeger._core.arrays import Floats, Integers, sums_by
 from cheeger._core.workers import Workers
 from cheeger.geometry.grid import GRID_AXES
 from cheeger.geometry.pair_kernels import add_degrees, room_for
@@ -76,9 +76,9 @@ def radius_graph(
     counts = ones if weighting.counts is None else weighting.counts[order]
     sizes = ones if weighting.sizes is None else weighting.sizes[order]
     sizes = sizes + degrees if weighting.by_degree else sizes
-    totals = np.bincount(groups, counts)
+    totals = sums_by(groups, counts)
     graph = graph._replace(
-        counts=totals, sizes=totals if sizes is counts else np.bincount(groups, sizes)
+        counts=totals, sizes=totals if sizes is counts else sums_by(groups, sizes)
     )
     if store:
         return graph, order

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Floats, Integers
+from cheeger._core.arrays import Floats, Integers, sums_by
 from cheeger._core.jit import compiled
 from cheeger.graph.csr import Graph, Indices, contract
 
@@ -77,7 +77,7 @@ def coarsen(
 def reshaped(graph: Graph, groups: Integers, rng: np.random.Generator) -> tuple[Indices, int]:
     """Let vertices join the groups to which they are most strongly joined, and count those left."""
     of = np.unique(groups, return_inverse=True)[1].astype(np.int32)
-    loads = np.bincount(of, graph.counts, graph.n)
+    loads = sums_by(of, graph.counts, graph.n)
     clusters = _Clusters(of, loads, np.zeros(graph.n, np.int32), np.inf)
     sums, touched = np.zeros(graph.n), np.empty(graph.n + 1, np.int32)
     _propagate(graph, clusters, _shuffled(graph.n, rng), sums, touched)

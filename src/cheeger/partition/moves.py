@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cheeger._core.arrays import Flags, Integers
+from cheeger._core.arrays import Flags, Integers, as_int
 from cheeger._core.jit import compiled
 from cheeger.graph.csr import Graph, Indices
 from cheeger.partition.objective import Objective, price_of, value_of
@@ -36,7 +36,7 @@ def grow_regions(
 ) -> list[Split]:
     """Return `count` splits of a small graph, each grown from one vertex and then improved."""
     queues, moved, locked = _room(graph)
-    splits = []
+    splits: list[Split] = []
     for seed in np.resize(rng.permutation(graph.n), count):
         tally = tally_of(graph, np.arange(graph.n) == seed)
         order = rng.permutation(graph.n)
@@ -73,25 +73,25 @@ def _one_pass(
     if np.isinf(price) or abs(totals[1] - objective.target) < _NEAR_TARGET * objective.target:
         price = 0.0
     for vertex in seeds:
-        put(queues, np.int64(tally.side[vertex]), vertex, _gain(graph, tally, vertex, price))
+        put(queues, as_int(tally.side[vertex]), vertex, _gain(graph, tally, vertex, price))
     made = kept = 0
     while made - kept < patience and queues.lengths[0] + queues.lengths[1] > 0:
-        leaving = _value_after(graph, objective, tally, queues, np.int64(1))
-        joining = _value_after(graph, objective, tally, queues, np.int64(0))
-        vertex = pop(queues, np.int64(leaving < joining))
+        leaving = _value_after(graph, objective, tally, queues, as_int(1))
+        joining = _value_after(graph, objective, tally, queues, as_int(0))
+        vertex = pop(queues, as_int(leaving < joining))
         flip(graph, tally, vertex)
         moved[made], locked[vertex] = vertex, True
         made += 1
         if min(leaving, joining) <= best:  # drifting along a plateau opens new moves
             best, kept = min(leaving, joining), made
         for edge in range(graph.starts[vertex], graph.starts[vertex + 1]):
-            other = np.int64(graph.neighbours[edge])
+            other = as_int(graph.neighbours[edge])
             if not locked[other]:
-                put(queues, np.int64(tally.side[other]), other, _gain(graph, tally, other, price))
+                put(queues, as_int(tally.side[other]), other, _gain(graph, tally, other, price))
     for index in range(made):
         locked[moved[index]] = False
         if index >= kept:
-            flip(graph, tally, np.int64(moved[index]))
+            flip(graph, tally, as_int(moved[index]))
     clear(queues)
     return best < start * (1 - _WORTH_A_PASS)
 

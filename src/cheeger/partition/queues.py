@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Floats
+from cheeger._core.arrays import Floats, as_int
 from cheeger._core.jit import compiled
 from cheeger.graph.csr import Indices
 
@@ -36,9 +36,9 @@ def empty_queues(queues: int, vertices: int) -> Queues:
 @compiled
 def put(queues: Queues, queue: int, vertex: int, key: float) -> None:
     """Add a vertex to a queue, or change its key there."""
-    place = np.int64(queues.places[vertex])
+    place = as_int(queues.places[vertex])
     if place == ABSENT:
-        place = np.int64(queues.lengths[queue])
+        place = as_int(queues.lengths[queue])
         queues.lengths[queue] += 1
     keys, vertices, places = queues.keys, queues.vertices, queues.places
     length = queues.lengths[queue]
@@ -62,11 +62,11 @@ def pop(queues: Queues, queue: int) -> int:
     top = queues.vertices[queue, 0]
     queues.lengths[queue] -= 1
     end = queues.lengths[queue]
-    last = np.int64(queues.vertices[queue, end])
+    last = as_int(queues.vertices[queue, end])
     queues.places[last] = 0
     put(queues, queue, last, queues.keys[queue, end])
     queues.places[top] = ABSENT
-    return np.int64(top)  # type: ignore[return-value]
+    return as_int(top)
 
 
 @compiled

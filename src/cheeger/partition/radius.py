@@ -38,8 +38,8 @@ def default_radius(points: Floats, period: Floats, kernel: Kernel, workers: Work
     thinning = min(max(n // _THINNED, 1), max(wanted // 6, 1))
     rank = round(wanted / thinning)
     distances = _neighbour_distances(sample_of(points, n // thinning), rank, period, workers)
-    typical = np.median(distances[:, -1])
-    radius = max(typical, np.quantile(distances[:, (rank - 1) // 3], _SPARSE_PARTS))
+    typical = float(np.median(distances[:, -1]))
+    radius = max(typical, float(np.quantile(distances[:, (rank - 1) // 3], _SPARSE_PARTS)))
     most = max(_MOST_MEAN_DEGREE * wanted, _CHEAP_ENTRIES / n)
     if radius > typical and most < n:
         radius = max(min(radius, _joining(points, most / n, period)), typical)

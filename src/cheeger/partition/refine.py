@@ -47,7 +47,7 @@ def best_of_periphery(graph: Graph, objective: Objective) -> Flags | None:
     would bury. This is Lang and Rao's MQI. It returns None for a graph with no such core.
     """
     degree = degrees(graph)
-    hub = degree.argmax(keepdims=True)
+    hub = np.array([degree.argmax()])
     for most in (graph.n // _PROBE + 1, graph.n):  # a small ball turns most graphs away cheaply
         outward = nearest_in_hops(graph, hub, most, graph.n)
         sizes = graph.sizes[outward]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Flags
+from cheeger._core.arrays import Flags, sums_by
 from cheeger._core.workers import Workers
 from cheeger.graph.csr import DROPPED, Graph, Indices, components, numbered, subgraph
 from cheeger.partition import exact
@@ -86,7 +86,7 @@ def solve(graph: Graph | Cloud, task: Task, rng: np.random.Generator, workers: W
 
 def _between_components(graph: Graph, objective: Objective, parts: Indices) -> Split:
     """Return a split that cuts no edge. It is infeasible if the graph is connected."""
-    side = even_halves(np.bincount(parts, graph.counts))[parts]
+    side = even_halves(sums_by(parts, graph.counts))[parts]
     size, count = float(graph.sizes @ side), float(graph.counts @ side)
     return Split(side, 0.0, size, count, value_of(objective, 0.0, size, count))
 

@@ -1,7 +1,7 @@
 """The variance of a tally, and the interval that suits it."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from statistics import NormalDist
 
 from cheeger.measure.estimate import Estimate, standard_score
@@ -46,8 +46,8 @@ class _CountEstimate(Estimate):
 
 def with_asymptotic_interval(plain: Estimate, variance_per_unit: float) -> Estimate:
     """Replace the standard error by the paper's, taking the estimate for the true perimeter."""
-    facts = asdict(plain) | {"standard_error": math.sqrt(variance_per_unit * plain.value)}
-    return _AsymptoticEstimate(**facts, variance_per_unit=variance_per_unit)
+    plain = replace(plain, standard_error=math.sqrt(variance_per_unit * plain.value))
+    return _AsymptoticEstimate(**asdict(plain), variance_per_unit=variance_per_unit)
 
 
 def with_fitting_interval(plain: Estimate, one_edge: float) -> Estimate:

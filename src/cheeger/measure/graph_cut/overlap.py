@@ -3,7 +3,6 @@
 import functools
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from cheeger._core.arrays import Floats
 from cheeger.measure.surface.walls import Walls
@@ -11,15 +10,15 @@ from cheeger.measure.surface.walls import Walls
 _HEIGHTS = np.linspace(0, 1, 257)  # interpolating between so many is good to four digits
 
 
-def cap_share(heights: ArrayLike, dim: int) -> Floats:
+def cap_share(heights: Floats | float, dim: int) -> Floats:
     """Return the share of the unit ball that lies above each height."""
-    return np.interp(heights, _HEIGHTS, _cap_shares(dim))
+    return np.asarray(np.interp(heights, _HEIGHTS, _cap_shares(dim)))
 
 
 @functools.cache
 def _cap_shares(dim: int) -> Floats:
     slices = (1 - ((_HEIGHTS[1:] + _HEIGHTS[:-1]) / 2) ** 2) ** ((dim - 1) / 2)
-    return np.append(np.cumsum(slices[::-1])[::-1], 0) / (2 * slices.sum())
+    return np.append(np.cumsum(slices[::-1])[::-1] / (2 * slices.sum()), 0)
 
 
 def share_within(walls: Walls, points: Floats, radius: float, dim: int) -> Floats:
