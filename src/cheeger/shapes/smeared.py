@@ -73,7 +73,7 @@ def _share_cut(region: Region, points: Floats, reaches: Floats) -> Floats:
     in_cube = lengths(stations - clipped) == 0
     inside = in_cube & (region.level(clipped.reshape(-1, region.dim)) < 0).reshape(in_cube.shape)
     cut: Floats = (inside[0] @ pairs) * in_cube[1] - (in_cube[0] @ pairs) * inside[1]
-    return cut.sum(axis=1) / float(pairs.sum())
+    return np.asarray(cut.sum(axis=1) / pairs.sum(), np.float64)
 
 
 def nonlocal_total_variation(

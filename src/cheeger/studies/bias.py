@@ -7,7 +7,7 @@ from cheeger.shapes import Ball, Flower, HalfSpace, Region, Shape, nonlocal_peri
 from cheeger.studies.lab import Lab
 from cheeger.studies.report import Panel
 from cheeger.studies.statistics import Measured, mean
-from cheeger.studies.subjects import choose, clearance, meets_edge, name_of, scaled_cut
+from cheeger.studies.subjects import choose_regions, clearance, meets_edge, name_of, scaled_cut
 
 _BIAS = Panel("Quadrature", "ε", "1 − Per_ε / σ Per")
 _MEANS = Panel("Per_ε against samples", "ε", "share of σ Per", logarithmic=False, level=1.0)
@@ -17,7 +17,7 @@ _LARGE_RADII = np.geomspace(0.05, 0.4, 4)
 
 def study(lab: Lab, shape: Shape | None) -> None:
     """Fit the order of the bias by quadrature, and check the quadrature against samples."""
-    regions = choose(shape, Region, lambda: [Ball(), Flower(), Ball(3), HalfSpace(), HalfSpace(3)])
+    regions = choose_regions(shape, Ball(), Flower(), Ball(3), HalfSpace(), HalfSpace(3))
     for region in regions:
         _fit_order(lab, region)
     for region in regions[1::2] or regions:

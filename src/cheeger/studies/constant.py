@@ -12,7 +12,7 @@ from cheeger.studies.report import Panel
 from cheeger.studies.statistics import exponent, mean, root_mean_square
 from cheeger.studies.subjects import (
     best_cut,
-    choose,
+    choose_manifolds,
     graph_variation,
     growing_radius,
     name_of,
@@ -28,7 +28,7 @@ _FIXED_DEGREE = 30
 
 def study(lab: Lab, shape: Shape | None) -> None:
     """Follow the constant as n grows, at the theorem's radius and at a fixed degree."""
-    manifolds = choose(shape, Manifold, lambda: [Sphere(), Torus(), Sphere(4)])
+    manifolds = choose_manifolds(shape, Sphere(), Torus(), Sphere(4))
     sizes = lab.sizes(1000, 64_000, 4)
     for manifold in manifolds:
         _fit_from_below(lab, manifold, sizes)
@@ -71,7 +71,7 @@ def _fit_from_above(lab: Lab, manifold: Manifold, sizes: Integers) -> None:
     def trial(n: int, generator: np.random.Generator) -> float:
         points, inside = manifold.sample(n, rng=generator)
         variation = graph_variation(manifold, points, inside, growing_radius(manifold, n))
-        return variation / min(inside.mean(), 1 - inside.mean()) / _limit(manifold) - 1
+        return variation / float(min(inside.mean(), 1 - inside.mean())) / _limit(manifold) - 1
 
     # ζ cannot fall below 1 / √(nε), which for m < 4 is slower than the remark's n^(−6/(2+4m)).
     power = cheeger_rule(manifold.dim).radius

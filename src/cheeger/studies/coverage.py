@@ -12,7 +12,7 @@ from cheeger.studies.lab import Lab
 from cheeger.studies.report import Panel
 from cheeger.studies.statistics import deviation, exact, frequency
 from cheeger.studies.subjects import (
-    choose,
+    choose_regions,
     leading_variances,
     name_of,
     papers_estimate,
@@ -28,7 +28,7 @@ _ALLOWED_MISS = 0.03  # of coverage: nearly three standard errors in the quick s
 
 def study(lab: Lab, shape: Shape | None) -> None:
     """Count how often each interval holds the perimeter, from sparse graphs to dense ones."""
-    for region in choose(shape, Region, lambda: [Ball(2, 0.2), Ball(3, 0.25)]):
+    for region in choose_regions(shape, Ball(2, 0.2), Ball(3, 0.25)):
         _cover(lab, region)
 
 

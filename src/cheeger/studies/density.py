@@ -7,20 +7,27 @@ from cheeger.shapes import Ball, Region, Shape
 from cheeger.studies.lab import Lab
 from cheeger.studies.report import Panel
 from cheeger.studies.statistics import mean, root_mean_square
-from cheeger.studies.subjects import choose, meets_edge, name_of, radius_at_degree, scaled_cut
+from cheeger.studies.subjects import (
+    choose_regions,
+    meets_edge,
+    name_of,
+    radius_at_degree,
+    scaled_cut,
+)
 from cheeger.studies.theory import perimeter_rule
 
 _LIMITS = Panel("Density graded 1:8", "n", "mean estimate / Per", logarithmic=False, level=1.0)
 _ERRORS = Panel("Error from Per(Ω, p²)", "n", "relative error")
 _GRADING = 8
-_KERNELS = ("indicator", "gaussian", "epanechnikov")
+# Each kernel, and a multiple of the radius that gives them all about the same spread.
+_KERNELS = {"indicator": 1.0, "epanechnikov": 1.2, "gaussian": 0.5}
 _FIRST_DEGREE = 16
 _ALLOWED_MISS = 0.02  # relative; the three candidate limits lie over 0.1 apart on the usual shape
 
 
 def study(lab: Lab, shape: Shape | None) -> None:
     """Measure on graded samples with several kernels, with and without correcting for density."""
-    (region,) = choose(shape, Region, lambda: [Ball(radius=0.35)])
+    (region,) = choose_regions(shape, Ball(radius=0.35))
     name, sizes = name_of(region), lab.sizes(500, 32_000, 4)
     rule = perimeter_rule(region.dim, meets_edge=meets_edge(region))
     first_radius = radius_at_degree(region, sizes[0], _FIRST_DEGREE)
@@ -31,7 +38,7 @@ def study(lab: Lab, shape: Shape | None) -> None:
         corrected = graph_perimeter(*sample, radius=radius, dim=region.dim, n_jobs=1)
         return [
             corrected.value,
-            *(scaled_cut(sample, radius, kernel=k) for k in _KERNELS),
+            *(scaled_cut(sample, radius * width, kernel) for kernel, width in _KERNELS.items()),
         ]
 
     corrected, *raw = lab.repeat(name, trial, sizes, 80) / region.perimeter

@@ -9,7 +9,8 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from cheeger.studies.report import Curve, Panel
 
-_PANEL_INCHES = 3.7, 3.4
+_PANEL_INCHES = 3.7, 3.7
+_LEGEND_LETTERS = 62  # that fit across a panel
 
 
 def draw(title: str, curves: Sequence[Curve]) -> Figure:
@@ -32,10 +33,12 @@ def draw(title: str, curves: Sequence[Curve]) -> Figure:
 def _draw_curve(ax: Axes, curve: Curve) -> None:
     shown = curve.y.value > (0 if curve.panel.logarithmic else -np.inf)
     x, y, error = curve.x[shown], curve.y.value[shown], curve.y.error[shown]
-    style = "o-" if np.isnan(curve.slope) else "o"
+    style = "o" if curve.relation == "≈" else "o-"
     bars = ax.errorbar(x, y, error, fmt=style, markersize=3.5, linewidth=1, label=curve.label)
-    if len(x) and not np.isnan(curve.slope):
-        height = np.exp(np.mean(np.log(y / x**curve.slope)))
+    if len(x) and curve.relation:
+        # A sharp rate is drawn through the points, and a bound from the first of them.
+        heights = y / x**curve.slope
+        height = np.exp(np.log(heights).mean()) if curve.relation == "≈" else heights[0]
         ax.plot(x, height * x**curve.slope, "--", linewidth=1, color=bars.lines[0].get_color())
 
 
@@ -53,4 +56,12 @@ def _label(ax: Axes, panel: Panel) -> None:
     if panel.level is not None:
         ax.axhline(panel.level, color="0.4", linestyle="--", linewidth=1)
     ax.spines[["top", "right"]].set_visible(False)
-    ax.legend(fontsize="x-small", framealpha=0.7, edgecolor="none")
+    labels = ax.get_legend_handles_labels()[1]
+    columns = min(max(_LEGEND_LETTERS // (max(map(len, labels)) + 6), 1), 3)
+    ax.legend(
+        loc="upper center",
+        bbox_to_anchor=(0.5, -0.24),
+        ncols=columns,
+        fontsize="x-small",
+        frameon=False,
+    )

@@ -16,7 +16,13 @@ from cheeger.shapes.quadrature import even_points
 from cheeger.studies.lab import Lab
 from cheeger.studies.report import Panel
 from cheeger.studies.statistics import mean
-from cheeger.studies.subjects import best_cut, choose, graph_variation, growing_radius, name_of
+from cheeger.studies.subjects import (
+    best_cut,
+    choose_manifolds,
+    graph_variation,
+    growing_radius,
+    name_of,
+)
 from cheeger.studies.theory import cheeger_rule
 
 _CLOSENESS = Panel("Part 2", "a / ε", "‖u∘T − I_a u‖₁ / (ε GTV)")
@@ -24,13 +30,13 @@ _VARIATION = Panel("Part 3", "a / ε", "σ TV(I_a u) / GTV", level=1.0)
 _EXCESS = Panel("Part 3, at a ~ ε^(1/3)", "n", "σ TV(I_a u) / GTV − 1")
 _LABELLINGS = ("a Cheeger set", "the best cut", "5% of labels flipped")
 _SCALES = np.geomspace(0.5, 2, 4)  # in radii
-_NODES = 2**13
+_MOST_NODES = 2**13
 _NUDGE = 0.01  # of the scale, for the gradient
 
 
 def study(lab: Lab, shape: Shape | None) -> None:
     """Smooth three labellings at several scales, then the best cut as n grows."""
-    (manifold,) = choose(shape, Manifold, lambda: [Sphere()])
+    (manifold,) = choose_manifolds(shape, Sphere())
     _vary_scale(lab, manifold)
     _vary_size(lab, manifold)
 
@@ -54,7 +60,7 @@ def _vary_scale(lab: Lab, manifold: Manifold) -> None:
             _CLOSENESS, label, _SCALES, mean(distances), "≤" if label == _LABELLINGS[2] else "≈", 1
         )
         lab.record(_VARIATION, label, _SCALES, mean(variations))
-        # The proposition's slack has an unknown constant. At the radius used it is asked to be 1.
+        # The proposition's slack, of order ε^(1/3) at best, has an unknown constant: take 1.
         slack = (
             growing_radius(manifold, lab.size(16_000)) / manifold.volume ** (1 / manifold.dim)
         ) ** (1 / 3)
@@ -90,7 +96,8 @@ def _both_sides(
     smooth = interpolate(
         points, labels, scale=scale, dim=manifold.dim, domain=manifold.domain, n_jobs=1
     )
-    frames, weights = manifold.nodes(even_points(_NODES, manifold.axes, generator))
+    count = min(2 ** len(points).bit_length(), _MOST_NODES)
+    frames, weights = manifold.nodes(even_points(count, manifold.axes, generator))
     nodes, period = wrap(np.ascontiguousarray(frames[:, : manifold.axes]), manifold.domain)
     values = smooth(nodes)
     rough = labels[nearest(build_tree(points, period, workers), nodes, 1, workers)[0][:, 0]]

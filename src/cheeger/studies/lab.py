@@ -69,11 +69,9 @@ class Lab:
         table = np.moveaxis(np.array(outcomes, float), 0, -1)
         return table.reshape(*table.shape[:-1], len(settings), repeats)
 
-    def record(
-        self, panel: Panel, label: str, x: ArrayLike, y: Measured, slope: float = math.nan
-    ) -> None:
+    def record(self, panel: Panel, label: str, x: ArrayLike, y: Measured) -> None:
         """Add a curve to the table and the figure."""
-        self._curves.append(Curve(panel, label, np.asarray(x, float), y, slope))
+        self._curves.append(Curve(panel, label, np.asarray(x, float), y))
 
     def judge(
         self, claim: str, found: Measured, relation: str, predicted: float, tolerance: float = 0.0
@@ -99,7 +97,7 @@ class Lab:
         tolerance: float | None = None,
     ) -> None:
         """Record a curve and judge its exponent. By default only a sharp rate has a tolerance."""
-        self.record(panel, label, x, y, predicted)
+        self._curves.append(Curve(panel, label, np.asarray(x, float), y, relation, predicted))
         claim = f"{panel.title}, {label}: exponent of {panel.y} in {panel.x}"
         if tolerance is None:
             tolerance = EXPONENT_TOLERANCE if relation == "≈" else 0.0

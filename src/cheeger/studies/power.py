@@ -9,7 +9,7 @@ from cheeger.studies.lab import Lab
 from cheeger.studies.report import Panel
 from cheeger.studies.statistics import frequency
 from cheeger.studies.subjects import (
-    choose,
+    choose_regions,
     leading_variances,
     name_of,
     papers_estimate,
@@ -24,7 +24,7 @@ _FIRST_DEGREE = 12
 
 def study(lab: Lab, shape: Shape | None) -> None:
     """Test Per ≤ ρ where it only just holds and where it does not, as the sample grows."""
-    for region in choose(shape, Region, lambda: [Ball(2), Ball(3), Ball(5, 0.4)]):
+    for region in choose_regions(shape, Ball(2), Ball(3), Ball(5, 0.4)):
         _count_errors(lab, region)
 
 

@@ -10,7 +10,7 @@ from cheeger.studies.lab import Lab
 from cheeger.studies.report import Panel
 from cheeger.studies.statistics import Measured, root_mean_square
 from cheeger.studies.subjects import (
-    choose,
+    choose_regions,
     leading_variances,
     meets_edge,
     name_of,
@@ -29,12 +29,9 @@ _MOST_DIMENSIONS_FITTED = 3  # above this, `perimeter` is too slow for a quick s
 
 def study(lab: Lab, shape: Shape | None) -> None:
     """Fit the root mean square error as n grows and the radius follows the best rule."""
-
-    def usual() -> list[Region]:
-        balls = [Ball(dim, 0.3 if dim < 4 else 0.4) for dim in range(2, 9)]
-        return [*balls, HalfSpace(2), HalfSpace(3), HalfSpace(5)]
-
-    regions, sizes = choose(shape, Region, usual), lab.sizes(500, 40_000, 4)
+    balls = [Ball(dim, 0.3 if dim < 4 else 0.4) for dim in range(2, 9)]
+    regions = choose_regions(shape, *balls, HalfSpace(2), HalfSpace(3), HalfSpace(5))
+    sizes = lab.sizes(500, 40_000, 4)
     for region in regions:
         rule = perimeter_rule(region.dim, meets_edge=meets_edge(region))
         panel = _AT_EDGE if meets_edge(region) else _INSIDE

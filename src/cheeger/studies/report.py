@@ -59,12 +59,13 @@ class Panel(NamedTuple):
 
 
 class Curve(NamedTuple):
-    """A series of measurements, and the predicted exponent that is drawn through it, if any."""
+    """A series of measurements, and how its exponent should stand to a predicted `slope`."""
 
     panel: Panel
     label: str
     x: Floats
     y: Measured
+    relation: str = ""
     slope: float = math.nan
 
 
@@ -83,7 +84,7 @@ class Report:
         return [
             {"panel": panel.title, "series": label, "variable": panel.x, "at": at}
             | {"quantity": panel.y, "value": value, "standard_error": error}
-            for panel, label, x, y, _ in self.curves
+            for panel, label, x, y, *_ in self.curves
             for at, value, error in zip(x.tolist(), y.value.tolist(), y.error.tolist(), strict=True)
         ]
 

@@ -7,7 +7,7 @@ from cheeger.shapes import DegenerateTorus, Manifold, Shape, Sphere, Spheroid, T
 from cheeger.studies.lab import Lab
 from cheeger.studies.report import Panel
 from cheeger.studies.statistics import mean
-from cheeger.studies.subjects import best_cut, choose, growing_radius, name_of
+from cheeger.studies.subjects import best_cut, choose_manifolds, growing_radius, name_of
 
 _OBJECTIVES = ("cheeger", "ratio", "modularity")
 # γ over the cut of a Cheeger set. Below 2, modularity is least when nothing is cut off.
@@ -16,14 +16,12 @@ _BALANCE = 4
 
 def study(lab: Lab, shape: Shape | None) -> None:
     """Fit the distance from each objective's cut to the nearest Cheeger set, as n grows."""
-    for manifold in choose(
-        shape, Manifold, lambda: [Sphere(), Spheroid(), Torus(), DegenerateTorus()]
-    ):
+    for manifold in choose_manifolds(shape, Sphere(), Spheroid(), Torus(), DegenerateTorus()):
         _fit_distances(lab, manifold)
 
 
 def _fit_distances(lab: Lab, manifold: Manifold) -> None:
-    name, dim, sizes = name_of(manifold), manifold.dim, lab.sizes(500, 32_000, 4)
+    name, dim, sizes = name_of(manifold), manifold.dim, lab.sizes(1000, 40_000, 4)
 
     def trial(n: int, generator: np.random.Generator) -> list[float]:
         (points, inside), radius = manifold.sample(n, rng=generator), growing_radius(manifold, n)
@@ -43,5 +41,5 @@ def _fit_distances(lab: Lab, manifold: Manifold) -> None:
         return [manifold.distance(points, found.labels) for found in cuts]
 
     panel, proved = Panel(name, "n", "ν_n(E* Δ E_n)"), -(dim - 1) / (16 * dim * (1 + 2 * dim))
-    for objective, distances in zip(_OBJECTIVES, lab.repeat(name, trial, sizes, 6), strict=True):
+    for objective, distances in zip(_OBJECTIVES, lab.repeat(name, trial, sizes, 12), strict=True):
         lab.fit(panel, objective, sizes, mean(distances), "≤", proved)

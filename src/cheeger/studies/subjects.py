@@ -2,8 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -18,23 +17,27 @@ from cheeger.shapes.regions import Region
 from cheeger.shapes.shape import Sample, Shape
 from cheeger.studies.theory import cheeger_rule
 
-Kind = TypeVar("Kind", Region, Manifold)
-
 _tension = functools.cache(surface_tension)
 _TOUCHING = 0.01  # a set that comes this near a face is as good as touching it, at the radii used
 
 
-def choose(shape: Shape | None, kind: type[Kind], usual: Callable[[], list[Kind]]) -> list[Kind]:
-    """Return the caller's shape, if it is of the kind that the study needs, or else the usual."""
+def choose_regions(shape: Shape | None, *usual: Region) -> list[Region]:
+    """Return the caller's region, or else the usual ones."""
     if shape is None:
-        return usual()
-    if not isinstance(shape, kind):
-        example = "Flower()" if kind is Region else "Torus()"
-        raise TypeError(
-            f"`shape` must be a {kind.__name__} for this study, such as {example}; got {shape!r}."
-        )
-    if isinstance(shape, Region) and shape.dim < 2:
+        return list(usual)
+    if not isinstance(shape, Region):
+        raise TypeError(f"`shape` must be a Region for this study, such as Flower; got {shape!r}.")
+    if shape.dim < 2:
         raise ValueError(f"`shape` must have dimension 2 or more for this study; got {shape!r}.")
+    return [shape]
+
+
+def choose_manifolds(shape: Shape | None, *usual: Manifold) -> list[Manifold]:
+    """Return the caller's manifold, or else the usual ones."""
+    if shape is None:
+        return list(usual)
+    if not isinstance(shape, Manifold):
+        raise TypeError(f"`shape` must be a Manifold for this study, such as Torus; got {shape!r}.")
     return [shape]
 
 
@@ -67,7 +70,7 @@ def scaled_cut(sample: Sample, radius: float, kernel: str = "indicator") -> floa
     """Return the value of `papers_estimate`, without the cost of its variance."""
     n, dim = sample.points.shape
     weight = cut_size(*sample, radius, kernel=kernel, n_jobs=1)
-    return 2 * weight / (n * (n - 1) * math.pow(radius, dim + 1) * _tension(dim, kernel))
+    return float(2 * weight / (n * (n - 1) * radius ** (dim + 1) * _tension(dim, kernel)))
 
 
 def leading_variances(

@@ -8,7 +8,7 @@ from cheeger.shapes import Ball, Region, Shape
 from cheeger.studies.lab import Lab
 from cheeger.studies.report import Panel
 from cheeger.studies.statistics import Measured, deviation, frequency
-from cheeger.studies.subjects import choose, leading_variances, name_of, scaled_cut
+from cheeger.studies.subjects import choose_regions, leading_variances, name_of, scaled_cut
 
 _DENSE = Panel("Dense", "nε", "sd")
 _SPARSE = Panel("Sparse", "n ε^((d+1)/2)", "sd")
@@ -20,7 +20,7 @@ _DOMINANCE = 6.0  # within a regime, its term of the variance is at least this m
 
 def study(lab: Lab, shape: Shape | None) -> None:
     """Fit the standard deviation in each regime, find where they meet, and go below both."""
-    (region,) = choose(shape, Region, lambda: [Ball(3, 0.25)])
+    (region,) = choose_regions(shape, Ball(3, 0.2))
     _fit_regimes(lab, region)
     _fit_crossover(lab, region)
     _fit_collapse(lab, region)
@@ -51,7 +51,7 @@ def _fit_regimes(lab: Lab, region: Region) -> None:
     widest = apart * _crossover(region, dense_sizes[0])
     for panel, label, sizes, radii in (
         (_DENSE, "n varies", dense_sizes, widest),
-        (_DENSE, "ε varies", most, dense * 5**steps),
+        (_DENSE, "ε varies", most, dense * 4**steps),
         (_SPARSE, "n varies", sparse_sizes, sparse),
         (_SPARSE, "ε varies", most, sparse / 8 ** (2 * steps / (dim + 1))),
     ):
@@ -83,7 +83,7 @@ def _fit_crossover(lab: Lab, region: Region) -> None:
 
 
 def _fit_collapse(lab: Lab, region: Region) -> None:
-    sizes = lab.sizes(50, 3200, 4)
+    sizes = lab.sizes(200, 6400, 4)
 
     def trial(n: int, generator: np.random.Generator) -> float:
         edges = 0.2 * (n / sizes[0]) ** -0.5  # expected in the cut
