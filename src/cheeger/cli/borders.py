@@ -205,7 +205,7 @@ class Ledger:
         widest = max(self.entries, key=lambda entry: entry.second is not None)
         lines = table(list(columns), list(zip(*columns.values(), strict=True)))
         if self._interfaces is None and widest.second is not None:
-            scales = self._chosen.scale or ()
+            scales = list(self._chosen.scale or ())
             at_scale = f", at scale {scales[0]:g}" if len(scales) == 1 else ""
             lines.insert(0, f"The border between {widest.first} and {widest.second}{at_scale}:")
         return lines

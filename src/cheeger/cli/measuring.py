@@ -87,7 +87,9 @@ def measure_cloud(
     elif found.boundary is not None:
         found.add(found.boundary.estimate)
     elif chosen.scale:
-        for estimate in cheeger.length_curve(*sample, chosen.scale, progress=progress, **settings):
+        for estimate in cheeger.length_curve(
+            *sample, scales=chosen.scale, progress=progress, **settings
+        ):
             found.add(estimate)
     else:
         found.add(cheeger.perimeter(*sample, progress=progress, **settings))

@@ -58,7 +58,7 @@ reading = together(
     click.option("--skip-incomplete", is_flag=True, help="Leave out rows that lack a coordinate."),
     click.option(
         "--samples",
-        type=click.IntRange(1, 100_000_000),
+        type=click.IntRange(1),
         metavar="N",
         help="Points to sample from a mesh.  [default: 100000]",
     ),

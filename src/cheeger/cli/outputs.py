@@ -69,7 +69,10 @@ class Outputs:
             return
         flat = [dict(_flattened(row)) for row in rows]
         names = dict.fromkeys(name for row in flat for name in row) or {"value": None}
-        write_table(self.ready(path), {name: [row.get(name) for row in flat] for name in names})
+        write_table(
+            self.ready(path),
+            {name: np.array([row.get(name) for row in flat], object) for name in names},
+        )
 
     def labels(
         self, path: str | None, content: Cloud | Graph, name: str, labels: NDArray[Any]

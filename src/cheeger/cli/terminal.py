@@ -17,6 +17,10 @@ _SECONDS_BEFORE_A_BAR = 1.0
 FAULTS = (ValueError, TypeError, OSError, ImportError, MemoryError)
 
 
+class _WrongCall(click.ClickException):
+    exit_code = 2
+
+
 class Terminal:
     """The report goes to standard output, and everything else to standard error."""
 
@@ -111,11 +115,8 @@ def failure(error: BaseException, name: str = "") -> click.ClickException:
     """Return the one line that ends the command: status 2 for a wrong call, 1 for bad data."""
     from cheeger.io.errors import ChoiceError
 
-    line = click.ClickException(
-        printable(f"{name}: {describe(error)}" if name else describe(error))
-    )
-    line.exit_code = 2 if isinstance(error, ChoiceError) else 1
-    return line
+    kind = _WrongCall if isinstance(error, ChoiceError) else click.ClickException
+    return kind(printable(f"{name}: {describe(error)}" if name else describe(error)))
 
 
 def describe(error: BaseException) -> str:

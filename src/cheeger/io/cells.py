@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from cheeger._core.arrays import Integers
 from cheeger._core.labels import MISSING, encode
+from cheeger._core.workers import chunks
 
 # Letter case counts here, since "Na" is sodium.
 BLANKS = frozenset(
@@ -48,6 +49,11 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
+def is_finite(points: NDArray[Any]) -> bool:
+    """Tell whether every entry is finite, with no temporary array the size of the points."""
+    return all(np.isfinite(points[rows]).all() for rows in chunks(len(points), 1 << 14))
+
+
 def is_word(cell: str) -> bool:
     """Tell whether a cell holds something other than a number or a missing value."""
     return cell not in BLANKS and not is_number(cell)
@@ -82,19 +88,26 @@ def merge_spellings(column: Coded, *, numbers: bool) -> Coded:
 
     With `numbers`, text that spells a whole number becomes that number.
     """
-    counts = np.bincount(column.codes + 1, minlength=len(column.values) + 1)[1:]
+    texts = [_trimmed(value) for value in column.values]
+    keys = [label_key(t) if numbers or not isinstance(t, str) else folded(t) for t in texts]
+    order: Iterable[int] = range(len(keys))
+    if len(set(keys)) < len(keys):
+        counts = np.bincount(column.codes + 1, minlength=len(keys) + 1)[1:]
+        order = sorted(order, key=lambda at: (-counts[at], str(texts[at])))
     spelling: dict[Any, Any] = {}
-    merged = np.full(len(column.values), None, object)
-    for index in sorted(range(len(merged)), key=lambda i: (-counts[i], str(column.values[i]))):
-        value = column.values[index]
-        if isinstance(value, str):
-            value = unicodedata.normalize("NFC", value.strip(" \t\r\n\0\u00a0"))
-            if value in BLANKS:
-                continue
-        key = label_key(value) if numbers or not isinstance(value, str) else folded(value)
-        merged[index] = spelling.setdefault(key, value if isinstance(key, str) else key)
-    codes, values = encode(merged, len(merged))
+    for at in order:
+        spelling.setdefault(keys[at], texts[at] if isinstance(keys[at], str) else keys[at])
+    codes, values = encode([spelling[key] for key in keys], len(keys))
+    if np.array_equal(codes, np.arange(len(codes))):
+        return Coded(column.codes, values)
     return Coded(np.append(codes, np.int32(MISSING))[column.codes], values)
+
+
+def _trimmed(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    text = unicodedata.normalize("NFC", value.strip(" \t\r\n\0\u00a0"))
+    return None if text in BLANKS else text
 
 
 def rough_value(cell: str) -> float:

@@ -168,8 +168,8 @@ def _likely_label(table: Table, spare: list[int], *, has_axes: bool, labelled: b
     if len(spare) < (2 if labelled else 3):
         return None
     for column in (spare[-1], spare[0]):
-        others = [table.sample(at) for at in spare if at != column]
-        if _holds_classes(table.sample(column), others, labelled=labelled):
+        samples = [table.sample(at) for at in spare if at != column]
+        if _holds_classes(table.sample(column), samples, labelled=labelled):
             return column
     return None
 

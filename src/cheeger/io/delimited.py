@@ -3,7 +3,8 @@
 import csv
 import itertools
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import duckdb
@@ -11,13 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cheeger._core.validation import require_choice
-from cheeger.io.cells import BLANKS, Coded, decimal_mark, is_number, rough_value
+from cheeger.io.cells import BLANKS, Coded, decimal_mark, is_finite, is_number, rough_value
 from cheeger.io.errors import ChoiceError, FileError, listed, not_found, optional, parsing, quoted
 from cheeger.io.layout import SPACES, Row, find_layout, find_separator, is_comment, split
 from cheeger.io.queries import QueryTable, bind_path
 from cheeger.io.source import Source
 from cheeger.io.table import SAMPLE_ROWS
 
+_TAIL_BYTES = 1 << 14
+# More classes than this are found sooner by a second pass than by searching a list for each row.
+_MOST_LIKELY_VALUES = 24
 _TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
 # A number that is written back unchanged, which an id such as 007 or one of 30 digits is not.
 _PLAIN_NUMBER = r"\s*[-+]?(0|[1-9]\d{0,14})?(MARK\d+)?([eE][-+]?\d+)?\s*"
@@ -52,9 +56,10 @@ class TextTable(QueryTable):
         if self._is_regular():
             try:
                 points, coded = super().fetch(axes, texts)
-                if np.isfinite(points.sum()):
+                self.complete = is_finite(points)
+                if self.complete:
                     return points, coded
-            except duckdb.InvalidInputException:  # uneven rows, or two kinds of line end
+            except (duckdb.InvalidInputException, duckdb.ConversionException):  # an odd line
                 pass
         with parsing("a table of text"):
             self._tidy()
@@ -96,14 +101,23 @@ class TextTable(QueryTable):
         """Tell whether DuckDB would read the same cells from the file as `_read` does."""
         if self._separator == SPACES or self._source.encoding != "utf_8_sig":
             return False
-        return len(self.layout.sample) + self.layout.start == SAMPLE_ROWS and not self._has_totals()
+        unbroken = len(self.layout.sample) + self.layout.start == SAMPLE_ROWS
+        return unbroken and not any(map(_is_totals, self._last_rows[-1:]))
 
-    def _has_totals(self) -> bool:
+    @cached_property
+    def _last_rows(self) -> list[Row]:
         with self._source.path.open("rb") as file:
-            file.seek(max(self._source.size - 4096, 0))
-            last = file.read().rstrip(b"\r\n\t ,;").splitlines()[-1:]
-        rows = split([line.decode("latin_1") for line in last], self._separator)
-        return any(map(_is_totals, rows))
+            file.seek(max(self._source.size - _TAIL_BYTES, 0))
+            lines = file.read().decode(errors="replace").splitlines()[1:]
+        return [row for row in split(lines, self._separator) if any(row)]
+
+    def _likely_values(self, column: int) -> list[str]:
+        if self._path != self._source.path:
+            return []
+        # With both ends of the file, two classes are found even if the rows are sorted by them.
+        last = [row for row in self._last_rows if len(row) == len(self.names)]
+        values = sorted({row[column] for row in self.layout.sample + last})
+        return values if len(values) <= _MOST_LIKELY_VALUES else []
 
     def _tidy(self) -> None:
         """Copy the rows of data, and no others, into a regular file."""
@@ -127,13 +141,15 @@ class TextTable(QueryTable):
                 writer.writerow(held)
         self._path, self._skip = path, 0
 
-    def _rows(self, connection: Any) -> str:
-        names = [f"c{column}" for column in range(len(self.names))]
-        separator = self._separator if self._path == self._source.path else ","
+    def _rows(self, connection: Any, numbers: Collection[int] = ()) -> str:
+        in_place = self._path == self._source.path
+        typed = numbers if in_place and self._decimal == "." and not self._grouped else ()
+        types = {f"c{at}": "DOUBLE" if at in typed else "VARCHAR" for at in range(len(self.names))}
+        separator = self._separator if in_place else ","
         return (
             f"FROM read_csv({bind_path(connection, self._path)}, auto_detect=false, header=false, "
             f"""skip={self._skip}, sep='{separator}', quote='"', escape='"', compression='none', """
-            f"hive_partitioning=false, columns={dict.fromkeys(names, 'VARCHAR')})"
+            f"hive_partitioning=false, columns={types})"
         )
 
     def _number(self, column: int) -> str:

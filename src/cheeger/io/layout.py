@@ -140,7 +140,8 @@ def _find_header(
     above: Sequence[Row], content: Sequence[Row], width: int, numeric: Sequence[int]
 ) -> tuple[int, Row]:
     """Return the position and the names of the row above the data that names the most columns."""
-    most, position, names = 0, -1, []
+    names: Row = []
+    most, position = 0, -1
     for at, row in enumerate(above):
         cells = _uncommented(row)
         if len(cells) == width - 1 > 1:

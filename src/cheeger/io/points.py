@@ -13,7 +13,7 @@ from cheeger._core.arrays import Integers
 from cheeger._core.labels import MISSING
 from cheeger._core.validation import as_count
 from cheeger.geometry.box import Box
-from cheeger.io.cells import Coded, is_number, merge_spellings
+from cheeger.io.cells import Coded, is_finite, is_number, merge_spellings
 from cheeger.io.columns import Choice, choose
 from cheeger.io.errors import ChoiceError, FileError, quoted
 from cheeger.io.formats import DEFAULT_SAMPLES, read_tables
@@ -101,12 +101,9 @@ class PointFile:
 
     def completed(self, cloud: Cloud) -> Cloud:
         """Refuse a cloud with rows that lack a coordinate, or leave them out if asked to."""
-        with np.errstate(over="ignore", invalid="ignore"):
-            if np.isfinite(cloud.points.sum(dtype=np.float64)):
-                return cloud
-        finite = np.isfinite(cloud.points).all(axis=1)
-        if finite.all():
+        if cloud.table.complete or is_finite(cloud.points):
             return cloud
+        finite = np.isfinite(cloud.points).all(axis=1)
         if not self.skip_incomplete or not finite.any():
             raise FileError(_describe_incomplete(cloud, np.flatnonzero(~finite)))
         return replace(cloud.take(np.flatnonzero(finite)), skipped=int(np.sum(~finite)))

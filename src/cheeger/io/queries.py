@@ -3,7 +3,7 @@
 import contextlib
 import glob
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,13 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
+from cheeger._core.workers import Workers, chunks
 from cheeger.io.cells import Coded
 from cheeger.io.errors import FileError, parsing
 from cheeger.io.source import Source
 from cheeger.io.table import SAMPLE_ROWS, Table
+
+_ROWS_AT_A_TIME = 1 << 16
 
 
 def connect() -> contextlib.closing[duckdb.DuckDBPyConnection]:
@@ -40,30 +43,47 @@ class QueryTable(Table):
     """A table that is read by a query."""
 
     @abstractmethod
-    def _rows(self, connection: Any) -> str:
-        """Return a query for the rows as the file has them, with the columns c0, c1, ..."""
+    def _rows(self, connection: Any, numbers: Collection[int] = ()) -> str:
+        """Return a query for the rows as the file has them, with the columns c0, c1, ...
+
+        The columns in `numbers` may be parsed at once, since only their numbers are wanted.
+        """
 
     def _number(self, column: int) -> str:
         """Return the expression for a column as numbers, NULL where a cell is none."""
         return f"TRY_CAST(c{column} AS DOUBLE)"
 
+    def _likely_values(self, column: int) -> list[str]:
+        """Return a few values that a column certainly holds, and that may be all of them."""
+        return []
+
     def fetch(self, axes: Sequence[int], texts: Sequence[int]) -> tuple[NDArray[Any], list[Coded]]:
-        numbers = [f"coalesce({self._number(axis)}, 'nan') x{at}" for at, axis in enumerate(axes)]
-        words = [f"coalesce(c{column}::VARCHAR, '') t{at}" for at, column in enumerate(texts)]
+        """Read the numbers, and in the same pass each text column that holds no surprise.
+
+        Classes are numbered within DuckDB, so that no Python string is made for each row.
+        """
+        likely = [self._likely_values(column) for column in texts]
+        wanted = [f"{self._number(axis)} x{at}" for at, axis in enumerate(axes)]
         with connect() as connection:
-            query = f"SELECT {', '.join(numbers + words)} FROM ({self._rows(connection)})"
-            if texts:  # kept in the database, so that no Python string is made for each row
-                connection.execute(f"CREATE TEMP TABLE chosen AS {query}")
-                query = "FROM chosen"
-            coded = [_coded(connection, f"t{at}") for at in range(len(texts))]
-            if not axes:
-                return np.empty((len(coded[0].codes), 0)), coded
-            wanted = ", ".join(f"x{at}" for at in range(len(axes)))
-            columns = connection.execute(f"SELECT {wanted} FROM ({query})").fetchnumpy()
-        return np.column_stack(list(columns.values())), coded
+            for at, (column, values) in enumerate(zip(texts, likely, strict=True)):
+                connection.execute(f"SET VARIABLE v{at} = ?::VARCHAR[]", [values])
+                position = f"list_position(getvariable('v{at}'), {_text(column)})"
+                wanted.append(f"coalesce({position}::TINYINT, 0::TINYINT) t{at}")
+            rows = self._rows(connection, numbers=set(axes) - set(texts))
+            found = connection.sql(f"SELECT {', '.join(wanted)} FROM ({rows})").fetchnumpy()
+            columns = list(found.values())
+            coded = [
+                Coded(positions - 1, tuple(values))
+                if positions.all()
+                else _coded(connection, self._rows(connection), column)
+                for column, values, positions in zip(
+                    texts, likely, columns[len(axes) :], strict=True
+                )
+            ]
+        return _side_by_side(columns[: len(axes)], len(columns[0])), coded
 
     def cells(self, row: int, columns: Sequence[int]) -> list[str]:
-        wanted = ", ".join(f"coalesce(c{column}::VARCHAR, '')" for column in columns)
+        wanted = ", ".join(map(_text, columns))
         with connect() as connection:
             query = f"SELECT {wanted} FROM ({self._rows(connection)}) LIMIT 1 OFFSET {row}"
             return list(connection.execute(query).fetchall()[0])
@@ -72,12 +92,30 @@ class QueryTable(Table):
         return self._rows(connection)
 
 
-def _coded(connection: Any, column: str) -> Coded:
-    kind = f"{column}_values"
-    connection.execute(f"CREATE TYPE {kind} AS ENUM (SELECT DISTINCT {column} FROM chosen)")
-    values = connection.execute(f"SELECT enum_range(NULL::{kind})").fetchall()[0][0]
-    codes = connection.execute(f"SELECT enum_code({column}::{kind}) code FROM chosen").fetchnumpy()
+def _text(column: int) -> str:
+    return f"coalesce(c{column}::VARCHAR, '')"
+
+
+def _coded(connection: Any, rows: str, column: int) -> Coded:
+    connection.execute(
+        f"CREATE OR REPLACE TEMP TABLE cells AS SELECT {_text(column)} c FROM ({rows})"
+    )
+    connection.execute("CREATE OR REPLACE TYPE classes AS ENUM (SELECT DISTINCT c FROM cells)")
+    values = connection.execute("SELECT enum_range(NULL::classes)").fetchall()[0][0]
+    codes = connection.execute("SELECT enum_code(c::classes) code FROM cells").fetchnumpy()
     return Coded(codes["code"].astype(np.int32), tuple(values))
+
+
+def _side_by_side(columns: Sequence[Any], length: int) -> NDArray[np.float64]:
+    """Join columns into a matrix, with NaN where they are masked, a cache's worth at a time."""
+    matrix, filled = np.empty((length, len(columns))), [np.ma.filled(c, np.nan) for c in columns]
+
+    def copy(rows: slice) -> None:
+        for axis, column in enumerate(filled):
+            matrix[rows, axis] = column[rows]
+
+    Workers().map(copy, chunks(length, _ROWS_AT_A_TIME))
+    return matrix
 
 
 class ParquetTable(QueryTable):
@@ -104,6 +142,6 @@ class ParquetTable(QueryTable):
     def _scan(self, connection: Any) -> str:
         return f"read_parquet({bind_path(connection, self._source.path)}, hive_partitioning=false)"
 
-    def _rows(self, connection: Any) -> str:
+    def _rows(self, connection: Any, numbers: Collection[int] = ()) -> str:
         positions = ", ".join(f"c{column}" for column in range(len(self.names)))
         return f"FROM {self._scan(connection)} AS file({positions})"

@@ -28,6 +28,8 @@ class Table(ABC):
         The box of a simulation, and the number or time step of its frame.
     length : int
         The number of rows, once some columns have been read.
+    complete : bool
+        True if the coordinates that were read are known to be finite.
     notes : list of str
         What a reader of the result should know about how the file was read.
     """
@@ -40,6 +42,7 @@ class Table(ABC):
         self.box: Box | None = None
         self.frame: int | None = None
         self.length = 0
+        self.complete = False
         self.notes: list[str] = []
 
     @abstractmethod

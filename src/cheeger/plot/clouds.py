@@ -59,9 +59,11 @@ def boundary(
     ax = axes_for(ax, vertices.shape[1])
     if points is not None:
         table = as_table(points)
-        coded = (np.full(len(table), MISSING), ()) if labels is None else encode(labels, len(table))
+        codes, values = encode(
+            np.full(len(table), np.nan) if labels is None else labels, len(table)
+        )
         most = MOST_POINTS if vertices.shape[1] == 2 else _POINTS_BESIDE_A_SURFACE
-        _scatter(table, *coded, names, ax, most)
+        _scatter(table, codes, values, names, ax, most)
     if len(cells) and vertices.shape[1] == 2:
         _add_segments(ax, vertices[cells], color="black", linewidth=1.2, capstyle="round")
     elif len(cells):

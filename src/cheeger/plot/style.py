@@ -50,7 +50,7 @@ def add_legend(ax: Any, entries: Sequence[tuple[object, dict[str, Any]]]) -> Non
     """Put a legend of names and looks beside the axes, unless it would be too long to read."""
     if not 0 < len(entries) <= _MOST_IN_LEGEND:
         return
-    handles = [Line2D([], [], **({"linestyle": ""} | style)) for _, style in entries]
+    handles = [Line2D([], [], linestyle="", **style) for _, style in entries]
     # The leading space keeps a name that starts with an underscore from being hidden.
     names = [" " + plain(name) for name, _ in entries]
     offset = 1.1 if ax.name == "3d" else 1
