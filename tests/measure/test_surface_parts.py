@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from cheeger._core.workers import Workers
+from cheeger.geometry.tree import build_tree
 from cheeger.measure.surface.contacts import find_contacts
 from cheeger.measure.surface.contour import contour_of_array, grid_over
+from cheeger.measure.surface.pieces import pieces_of
 from cheeger.measure.surface.polynomials import basis_of, isotropic_variances, monomials
 from cheeger.measure.surface.posterior import infer
 from cheeger.measure.surface.quadrature import trace
@@ -86,3 +88,10 @@ def test_a_contour_is_closed_and_faces_outwards(dim, area, volume):
     mesh = contour_of_array(grid, 1 - np.linalg.norm(corners, axis=-1))
     assert np.linalg.norm(mesh.vector_areas(), axis=1).sum() == pytest.approx(area, rel=3e-3)
     assert (mesh.vector_areas() * mesh.centres()).sum() / dim == pytest.approx(volume, rel=5e-3)
+
+
+def test_pieces_are_the_connected_components():
+    seeds = np.random.default_rng(0).random((150, 3))
+    tree = build_tree(seeds, np.full(3, np.inf), Workers(1))
+    found = pieces_of(seeds, np.full(150, 0.1), tree, 3)
+    np.testing.assert_array_equal(found, naive.first_of_piece(seeds, 0.17))

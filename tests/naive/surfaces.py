@@ -32,3 +32,11 @@ def distances_to_segments(points, starts, ends):
     shares = np.linspace(0, 1, 40)[:, None, None]
     places = (starts * (1 - shares) + ends * shares).reshape(-1, points.shape[1])
     return np.array([np.linalg.norm(places - point, axis=1).min() for point in points])
+
+
+def first_of_piece(points, reach):
+    """Return, for each point, the first that it is joined to by steps no longer than `reach`."""
+    joined = np.linalg.norm(points[:, None] - points, axis=2) <= reach
+    for _ in range(len(points).bit_length()):
+        joined = joined @ joined
+    return joined.argmax(axis=1)

@@ -105,13 +105,10 @@ def _blend(
         rows, squares = within(tree, patch.centre, patch.support)
         offsets = shortest(nodes.points.take(rows, axis=0) - patch.centre, period)
         rises = np.einsum("ij,ij->i", offsets, nodes.normals.take(rows, axis=0))
-        rest, mine = (
-            1 - squares / patch.support**2,
-            (rows >= bounds[index]) & (rows < bounds[index + 1]),
-        )
-        for order, bump in enumerate(
-            (rest * rest * rest, rest * rest * rises * (-6 / patch.support**2))
-        ):
+        rest = 1 - squares / patch.support**2
+        bumps = np.stack([rest, -6 * rises / patch.support**2]) * rest**2 * patch.claims(offsets)
+        mine = (rows >= bounds[index]) & (rows < bounds[index + 1])
+        for order, bump in enumerate(bumps):
             total[order][rows] += bump
             own[order][rows[mine]] = bump[mine]
     total[0] += 1e-12

@@ -35,8 +35,8 @@ class Band(NamedTuple):
 
     `signs` are the labels as given, +1 for the later class, and `sides` the labels after a vote.
     `spacing` is the local distance between points. The first few points are next to the border, and
-    each has a *seed*: the middle of its shortest cut edge. Where the classes are `gap` apart, the
-    points were moved to close it.
+    each has a *seed*: the middle of its shortest cut edge. The others are neighbours of their
+    `hosts`. Where the classes are `gap` apart, the points were moved to close it.
     """
 
     points: Floats
@@ -44,6 +44,7 @@ class Band(NamedTuple):
     sides: Floats
     spacing: Floats
     seeds: Floats
+    hosts: NDArray[np.int64]
     gap: float
     on_lattice: bool
 
@@ -153,7 +154,14 @@ def _band(cloud: Cloud, codes: Codes, border: _Border, pair: tuple[int, int], ga
         points += moves[hosts] * sides[:, None]
     points, seeds = wrap(points, cloud.domain)[0], wrap(seeds, cloud.domain)[0]
     return Band(
-        points, signs, sides, spacing, seeds, gap, on_lattice=2 * len(np.unique(depth)) < len(depth)
+        points,
+        signs,
+        sides,
+        spacing,
+        seeds,
+        hosts,
+        gap,
+        on_lattice=2 * len(np.unique(depth)) < len(depth),
     )
 
 

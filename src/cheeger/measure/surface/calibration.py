@@ -15,7 +15,7 @@ METHOD = "surface fit"
 
 
 class Losses(NamedTuple):
-    """The multiples of some `Terms` that a fit has lost.
+    """The multiples of some `Terms` that a fit has lost or, for `uneven`, may have lost.
 
     Noise alone makes a fit a little abrupt, so that term is phased in between the two numbers of
     standard errors in `onset`.
@@ -24,10 +24,14 @@ class Losses(NamedTuple):
     shrinkage: float
     rounding: float
     abrupt: float
+    uneven: float
     onset: tuple[float, float]
 
 
-_OF_CURVES, _OF_SURFACES = Losses(1.4, 0.42, 1.3, (1.0, 2.0)), Losses(1.4, 0.68, 0.68, (2.5, 6.0))
+_OF_CURVES, _OF_SURFACES = (
+    Losses(1.4, 0.42, 1.3, 0.8, (1.0, 2.0)),
+    Losses(1.4, 0.68, 0.68, 0.05, (2.5, 6.0)),
+)
 _JUMP = 1.3  # 2 to first order in the contrast, and less for jumps large enough to be noticed
 _CORRECTION_ERROR = 0.3  # as a share of the correction
 _FLAT_ERROR, _CURVED_ERROR = 5e-6, 1e-4  # shares of the area, from quadrature and from charts
@@ -52,7 +56,11 @@ def estimate_from(sums: Sums, problem: Problem, count: int) -> Estimate:
     corners = cornered * abrupt
     coarse = terms.doubt > _MOST_DOUBT * terms.area or terms.forced > _MOST_FORCED * terms.area
     # Detail finer than the sample can only add area, and where some is seen there is more.
-    unseen = 2 * (max(smooth, 0) + abrupt) + _LOST_IF_FORCED * terms.forced
+    unseen = (
+        2 * (max(smooth, 0) + abrupt)
+        + losses.uneven * terms.uneven
+        + _LOST_IF_FORCED * terms.forced
+    )
     return Estimate(
         max(terms.area + smooth + jump + corners, terms.area / 2),
         math.hypot(spread, _CORRECTION_ERROR * math.hypot(smooth, jump, corners / 2)),

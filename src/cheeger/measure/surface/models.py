@@ -35,6 +35,8 @@ FAMILIES = {
 # Most short arcs pass for conics, which then understate the error. This is the log odds asked for.
 _QUADRIC_HANDICAP = 3.0
 _LEAST_STRAIN = 2.5  # below which the next bend is unlikely to have more evidence
+# Where labels are often flipped, so many sure ones for each dimension come first, to set the sides.
+_ANCHORED_FLIP_RATE, _ANCHORS = 1e-3, 25
 _LEAST_FLIP_RATE = 1e-9  # keeps the logarithms finite
 _FORCED_FLIP_RATE = 0.01  # lets a fit pass over the points that it cannot explain
 
@@ -80,12 +82,17 @@ def models_for(dim: int) -> list[Model]:
     ]
 
 
-def best_fit(labels: Labels, dim: int) -> Fit | None:
+def best_fit(labels: Labels, dim: int, only_quadrics: bool = False) -> Fit | None:
     """Return the fit with the most evidence, or None if the labels are beyond every model."""
     models, every = models_for(dim), np.arange(len(labels.rows))
+    anchors = every[:0]
+    if labels.flip_rates.max() > _ANCHORED_FLIP_RATE:
+        anchors = np.flatnonzero(labels.sure)
+        anchors = anchors[:: len(anchors) // (_ANCHORS * dim) + 1]
 
     def attempt(rung: int, used: NDArray[np.int64], most_freedom: float = np.inf) -> Fit | None:
         prior = models[rung].prior
+        used = np.append(anchors, used[~np.isin(used, anchors)]) if len(anchors) else used
         rows = labels.rows[:, : len(prior)]
         rows = np.ascontiguousarray(rows) if used is every else rows[used]
         flip_rates = np.maximum(labels.flip_rates[used], _LEAST_FLIP_RATE)
@@ -99,11 +106,15 @@ def best_fit(labels: Labels, dim: int) -> Fit | None:
         return trial if trial and trial.posterior.evidence > fit.posterior.evidence else fit
 
     quadric = attempt(len(models) - 2, every)
+    if only_quadrics and not quadric:
+        return None
     fit, rung = attempt(1, every, FAMILIES[dim].most_freedom), 1
     if quadric and not (
         fit and fit.posterior.evidence + _QUADRIC_HANDICAP > quadric.posterior.evidence
     ):
         return bettered(quadric, len(models) - 1)
+    if only_quadrics:
+        return None
     while fit and abs(strain := _strain(fit)) > _LEAST_STRAIN:
         rung += -1 if strain > 0 else 1
         if not 0 <= rung < len(models) - 2 or (better := bettered(fit, rung)) is fit:

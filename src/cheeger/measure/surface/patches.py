@@ -13,7 +13,8 @@ from cheeger.geometry.queries import within
 from cheeger.geometry.tree import Tree
 from cheeger.measure.surface.band import Band
 from cheeger.measure.surface.chart import Chart, curved_chart, flat_chart
-from cheeger.measure.surface.models import Labels, Model, best_fit, forced_fit, models_for
+from cheeger.measure.surface.models import Fit, Labels, Model, best_fit, forced_fit, models_for
+from cheeger.measure.surface.pieces import pieces_of
 from cheeger.measure.surface.polynomials import monomials
 
 # Shares of the radius within which a patch is fitted: it settles the seeds in its core, and has a
@@ -30,6 +31,7 @@ class Patch(NamedTuple):
 
     `members` are the band's points that hold it in place, and `sites` their rows of monomials times
     the root of their precision. `forced` marks a patch that could shrink no more and fits badly.
+    One that is `alone` was fitted to a single piece of the border, and knows nothing of the others.
     """
 
     centre: Floats
@@ -41,7 +43,23 @@ class Patch(NamedTuple):
     covariance: Floats
     members: NDArray[np.int64]
     sites: Floats
-    forced: bool
+    forced: bool = False
+    alone: bool = False
+
+    def heights(self, offsets: Floats) -> Floats:
+        """Return signed distances to the zero set, to first order, and bounded far from it."""
+        basis, terms = (
+            self.model.basis,
+            monomials(self.chart.coordinates(offsets), self.model.basis),
+        )
+        values, gradients = terms @ self.mean, terms @ (basis.derivative @ self.mean).T
+        squares = np.einsum("ij,ij->i", gradients, gradients) / self.chart.scale**2
+        heights: Floats = values / np.sqrt(squares + (values / (4 * self.spacing)) ** 2)
+        return heights
+
+    def claims(self, offsets: Floats) -> Floats | float:
+        """Return the factor by which a patch that is alone gives way to the other pieces."""
+        return np.exp(-((self.heights(offsets) / self.spacing) ** 8)) if self.alone else 1.0
 
 
 class Problem(NamedTuple):
@@ -60,8 +78,9 @@ def cover(problem: Problem, workers: Workers) -> list[Patch]:
     band, tree = problem.band, problem.tree
     extent = np.where(np.isinf(tree.period), tree.boxes[0, 1] - tree.boxes[0, 0], tree.period)
     radius = min(float(np.linalg.norm(extent) + band.spacing.max()) / _CORE, tree.period.min() / 2)
-    pending, patches = np.ones(len(band.seeds), bool), []
-    while pending.any():
+    pending, patches = _separate_quadrics(problem, workers)
+    # Once a patch holds a point or two, what is left cannot be fitted.
+    while pending.any() and radius > band.spacing.min() / 2:
         centres, cores = _net(problem, pending, radius)
         fit = functools.partial(_patch_at, problem, radius)
         for patch, core in zip(workers.map(fit, centres), cores, strict=True):
@@ -70,9 +89,40 @@ def cover(problem: Problem, workers: Workers) -> list[Patch]:
                 patches.append(patch)
         workers.report("Fitting the border", 1 - np.count_nonzero(pending) / len(band.seeds))
         radius /= _SHRINKAGE
-        if radius < band.spacing.min() / 2:  # what is left is a lone point or two
-            break
     return patches
+
+
+def _separate_quadrics(problem: Problem, workers: Workers) -> tuple[Flags, list[Patch]]:
+    """Give a patch of its own to each piece that is a quadric, such as a droplet or a layer.
+
+    Also marks the seeds that are left.
+    """
+    band, dim, pending = problem.band, problem.dim, np.ones(len(problem.band.seeds), bool)
+    if not 1 < dim == len(problem.tree.period):
+        return pending, []
+    pieces = pieces_of(band.seeds, band.spacing, problem.seed_tree, dim)[band.hosts]
+    order = np.argsort(pieces, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(pieces[order])) + 1)
+    groups = [g for g in groups if _FEWEST_POINTS[dim] / 2 < len(g) < len(band.points)]
+    found = workers.map(functools.partial(_quadric_for, problem), groups)
+    for members, patch in zip(groups, found, strict=True):
+        pending[members[members < len(pending)]] = patch is None
+    return pending, [patch for patch in found if patch is not None]
+
+
+def _quadric_for(problem: Problem, members: NDArray[np.int64]) -> Patch | None:
+    centre, period = problem.band.seeds[members[0]], problem.tree.period
+    chart = flat_chart(offsets := shortest(problem.band.points[members] - centre, period))
+    labels = _labels(problem, members, chart.coordinates(offsets))
+    if (fit := best_fit(labels, problem.dim, only_quadrics=True)) is None:
+        return None
+    patch = _centred(_patch(problem, members, centre, chart, labels, fit), problem.domain)
+    if patch.support > period.min() / 2:
+        return None
+    # A quadric that runs on into other seeds was fitted to a fragment, not to a whole piece.
+    others = np.setdiff1d(within(problem.seed_tree, patch.centre, patch.support)[0], members)
+    heights = patch.heights(shortest(problem.band.seeds[others] - patch.centre, period))
+    return None if np.any(np.abs(heights) < patch.spacing) else patch._replace(alone=True)
 
 
 def _net(
@@ -111,26 +161,36 @@ def _patch_at(problem: Problem, radius: float, centre: Floats) -> Patch | None:
     if fit is None:
         return None
 
-    reach = 1.2 * chart.scale + 2 * spacing
-    support = min(_SUPPORT * radius, reach + float(chart.origin @ chart.origin) ** 0.5)
-    if len(members) == len(band.points) and reach < support and chart.frame is None:
-        centre = wrap((centre + chart.origin)[None], problem.domain)[0][0]
-        support, chart = reach, chart._replace(origin=np.zeros(dim))
+    patch = _patch(problem, members, centre, chart, labels, fit)._replace(forced=forced)
+    if (
+        len(members) == len(band.points)
+        and patch.support < _SUPPORT * radius
+        and chart.frame is None
+    ):
+        return _centred(patch, problem.domain)
+    around_centre = patch.support + float(np.linalg.norm(chart.origin))
+    return patch._replace(support=min(_SUPPORT * radius, around_centre))
+
+
+def _patch(
+    problem: Problem,
+    members: NDArray[np.int64],
+    centre: Floats,
+    chart: Chart,
+    labels: Labels,
+    fit: Fit,
+) -> Patch:
+    """Return a patch whose support would reach past all its points from their middle."""
     mean, covariance, precisions = fit.posterior[:3]
-    held = fit.used[precisions > 0]
+    held, spacing = fit.used[precisions > 0], float(problem.band.spacing[members].mean())
     sites = labels.rows[held, : len(mean)] * np.sqrt(precisions[precisions > 0, None])
-    return Patch(
-        centre,
-        support,
-        spacing,
-        chart,
-        fit.model,
-        mean,
-        covariance,
-        members[held],
-        sites,
-        forced,
-    )
+    support = 1.2 * chart.scale + 2 * spacing
+    return Patch(centre, support, spacing, chart, fit.model, mean, covariance, members[held], sites)
+
+
+def _centred(patch: Patch, domain: Box | None) -> Patch:
+    centre = wrap((patch.centre + patch.chart.origin)[None], domain)[0][0]
+    return patch._replace(centre=centre, chart=patch.chart._replace(origin=np.zeros(len(centre))))
 
 
 def _labels(problem: Problem, members: NDArray[np.int64], coordinates: Floats) -> Labels:

@@ -13,6 +13,7 @@ _SHARPEST = 3.0  # a curvature, in 1/spacing, above which the zero set is crossi
 # A smooth border's curvature rarely departs from its local mean by the first of these, in
 # 1/spacing. The fit rounds a right angle to about the second.
 _ABRUPT = (0.5, 1.5)
+_UNEVEN = (0.15, 0.5)  # the same for a blunt corner, which cannot be told from a tight smooth bend
 
 
 class Weights(NamedTuple):
@@ -32,7 +33,8 @@ class Terms(NamedTuple):
 
     `doubt` integrates the uncertainty of the border's position, in spacings. The fit uses that room
     to round off bumps, and loses area in proportion to `rounding`; `shrinkage` is the loss to the
-    prior's pull. `abrupt` integrates sudden changes of curvature, which betray corners. `swell` is
+    prior's pull. `abrupt` integrates sudden changes of curvature, which betray corners, and
+    `uneven` the milder ones. `swell` is
     the change in area per unit of evidence against the later class's volume, in cubes of the
     spacing. `prior_variance` is the error that no label reduces.
     """
@@ -42,6 +44,7 @@ class Terms(NamedTuple):
     rounding: float
     shrinkage: float
     abrupt: float
+    uneven: float
     swell: float
     prior_variance: float
     forced: float
@@ -71,6 +74,7 @@ def terms_of(patch: Patch, cells: Trace, weights: Weights) -> tuple[Terms, Float
             np.clip(response @ (patch.mean / prior) / area, -_MOST_SHRUNK, _MOST_SHRUNK) * area
         ),
         abrupt=float(weights.parts @ (np.clip(departures, *_ABRUPT) - _ABRUPT[0])),
+        uneven=float(weights.parts @ (np.clip(departures, *_UNEVEN) - _UNEVEN[0])),
         swell=float(-response @ swept),
         prior_variance=float(response @ (response / prior)),
         forced=area * patch.forced,

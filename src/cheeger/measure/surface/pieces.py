@@ -1,0 +1,41 @@
+"""Splitting the seeds of a border into the pieces that hang together."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cheeger._core.arrays import Floats
+from cheeger._core.jit import compiled
+from cheeger.geometry.queries import within
+from cheeger.geometry.tree import Tree
+
+_LINK = 1.7  # in spacings, enough to hold a surface together
+_LINK_ON_A_CURVE = 1.1  # times the logarithm of the seeds, as is the longest break by chance
+
+
+def pieces_of(seeds: Floats, spacing: Floats, tree: Tree, dim: int) -> NDArray[np.int64]:
+    """Number the seeds by the first seed of their piece."""
+    link = _LINK if dim > 2 else _LINK_ON_A_CURVE * math.log(len(seeds) + 1)
+    firsts = np.arange(len(seeds))
+    _join(firsts, seeds, link * spacing[: len(seeds)], tree)
+    return firsts
+
+
+@compiled
+def _join(firsts: NDArray[np.int64], seeds: Floats, reach: Floats, tree: Tree) -> None:
+    """Unite each seed with those within its reach, in a forest whose roots come first."""
+    for seed in range(len(seeds)):
+        for other in within(tree, seeds[seed], reach[seed])[0]:
+            one, two = _root(firsts, seed), _root(firsts, other)
+            firsts[max(one, two)] = min(one, two)
+    for seed in range(len(seeds)):
+        firsts[seed] = firsts[firsts[seed]]
+
+
+@compiled
+def _root(firsts: NDArray[np.int64], seed: int) -> int:
+    while firsts[seed] != seed:
+        firsts[seed] = firsts[firsts[seed]]
+        seed = firsts[seed]
+    return seed
