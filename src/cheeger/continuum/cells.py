@@ -20,36 +20,61 @@ _RAYS_IN_SPACE = 64
 _FANS = 31  # differently turned, so that the cells of a lattice do not all share one error
 _SPREADING_STEPS = 40
 # A neighbour further off the tangent plane than this share of the neighbourhood's radius lies round
-# a bend or on another sheet. Anything less may be noise, and is ignored.
+# a bend or on another sheet.
 _OFF_PLANE = 0.4
+_PROBES = 500
+_NOISE_MEDIANS = 30.0  # generous, since a nearest neighbour tends to be one with little noise
+_RIM_DEPTH = 0.08  # of the radius: under a lattice's step, and far under any inner point's depth
+_TURNS = 24  # of a plane, in search of the nearest face of the hull
+_TIE, _TIED_ON_A_LATTICE = 1e-4, 0.25
 
 
 class Cells(NamedTuple):
-    """The volume of each cell, and whether its point is outermost in some direction."""
+    """What is known of each point's cell."""
 
     volumes: Floats
-    outermost: Flags
-    steepness: Floats
+    outermost: Flags  # no neighbour lies beyond the point, in some direction
+    near_edge: Flags  # the point or a neighbour is on the rim of the cloud
+    steepness: Floats  # the squared sine of the angle by which far neighbours leave its plane
 
 
 def measure_cells(near: Neighbourhoods, workers: Workers) -> Cells:
-    """Measure the cells along rays in their tangent planes, clipped to their neighbours' hull.
-
-    The hull of a random sample falls short of the edge by one point's volume for each of its
-    corners, on average (Efron's identity), so each corner is given that much more.
-    """
-    n, fans = len(near.points), _fans(near.dim)
-    cells = Cells(np.empty(n), np.empty(n, bool), np.empty(n))
+    """Measure the cells along rays in their tangent planes, clipped to their neighbours' hull."""
+    fans, found = _fans(near.dim), np.empty((len(near.points), 3))
+    noise = _noise(near)
 
     def measure(part: slice) -> None:
-        room = np.empty((4, fans.shape[2]))
-        own = Cells(*(column[part] for column in cells))
-        _cast_rays(own, near.flattened(part), near.distances[part], fans, room)
+        room = np.empty((3, fans.shape[2])), np.empty((2, near.dim))
+        _cast_rays(found[part], near.flattened(part), near.distances[part], fans, noise, *room)
 
-    workers.map(measure, chunks(n, near.chunk), "Measuring volumes")
-    volumes, corners = ball_volume(near.dim) * cells.volumes, np.flatnonzero(cells.outermost)
-    volumes[corners] += volumes[near.indices[corners]].mean(axis=1)
-    return cells._replace(volumes=volumes)
+    workers.map(measure, chunks(len(found), near.chunk), "Measuring volumes")
+    powers, depths, steepness = found.T
+    outermost, on_rim = depths <= 0, depths < _RIM_DEPTH
+    volumes = _with_margin(near, ball_volume(near.dim) * powers, outermost, on_rim)
+    return Cells(volumes, outermost, on_rim | on_rim[near.indices].any(axis=1), steepness.copy())
+
+
+def _noise(near: Neighbourhoods) -> float:
+    """Return the squared height above a tangent plane that noise alone would seldom pass."""
+    rows = np.linspace(0, len(near.points) - 1, _PROBES, dtype=int)
+    heights = near.distances[rows, 0] ** 2 - np.square(near.flattened(rows)[:, 0]).sum(axis=1)
+    return _NOISE_MEDIANS * max(float(np.median(heights)), 0.0)
+
+
+def _with_margin(near: Neighbourhoods, clipped: Floats, outermost: Flags, on_rim: Flags) -> Floats:
+    """Add the volume between the hull of the points and the edge of the space.
+
+    For a random sample it is one point's volume for each corner of the hull, on average (Efron's
+    identity). On a lattice, which shows by its tied distances, every cell is whole.
+    """
+    volumes, rim = clipped.copy(), np.flatnonzero(on_rim)
+    around, distances = near.indices[rim], near.distances[rim]
+    volumes[rim] += outermost[rim] * clipped[around].mean(axis=1)
+    tied = np.mean(np.diff(distances) < _TIE * distances[:, -1:], axis=1) > _TIED_ON_A_LATTICE
+    inner = ~on_rim[around] & tied[:, None]
+    whole = inner.any(axis=1)
+    volumes[rim[whole]] = (clipped[around] * inner).sum(axis=1)[whole] / inner.sum(axis=1)[whole]
+    return volumes
 
 
 @functools.cache
@@ -71,8 +96,16 @@ def _fans(dim: int) -> Floats:
 
 
 @compiled(reorder=True)
-def _cast_rays(cells: Cells, flat: Floats, distances: Floats, fans: Floats, room: Floats) -> None:
-    """Store the mean over the rays of (the distance to the cell's wall) ** dim."""
+def _cast_rays(
+    found: Floats,
+    flat: Floats,
+    distances: Floats,
+    fans: Floats,
+    noise: float,
+    room: Floats,
+    normals: Floats,
+) -> None:
+    """Store each point's mean (distance to a wall) ** dim, depth in the hull, and steepness."""
     count, dim = flat.shape[1:]
     along, nearness, extent = room[0], room[1], room[2]  # nearness is one over that distance
     rays = len(along)
@@ -81,7 +114,6 @@ def _cast_rays(cells: Cells, flat: Floats, distances: Floats, fans: Floats, room
         for ray in range(rays):
             nearness[ray], extent[ray] = 1 / radius, 0.0
         bend = _bend(flat[point], distances[point])
-        cells.steepness[point] = bend * radius**2
         for j in range(count):
             squared = 0.0
             for ray in range(rays):
@@ -91,22 +123,23 @@ def _cast_rays(cells: Cells, flat: Floats, distances: Floats, fans: Floats, room
                 squared += offset * offset
                 for ray in range(rays):
                     along[ray] += offset * fan[axis, ray]
-            if distances[point, j] ** 2 - squared > (_OFF_PLANE * radius) ** 2 or squared == 0:
+            height = max(distances[point, j] ** 2 - squared - noise, 0.0)
+            if height > (_OFF_PLANE * radius) ** 2 or squared == 0:
                 squared = distances[point, j] ** 2
-            else:  # an arc is longer than its shadow on the plane
-                squared *= 1 + 2 / 3 * bend * squared
+            else:  # stretch the shadow on the plane back to the chord, and the chord to the arc
+                squared = np.sqrt(squared * (squared + height)) * (1 + bend * squared / 6)
             for ray in range(rays):
                 wall = along[ray] * (2 / squared)
                 nearness[ray] = wall if wall > nearness[ray] else nearness[ray]
                 extent[ray] = along[ray] if along[ray] > extent[ray] else extent[ray]
-        cells.outermost[point] = _clip_to_hull(nearness, extent, fan, radius)
+        depth = _clip_to_hull(nearness, extent, fan, flat[point], normals, radius)
         total = 0.0
         for ray in range(rays):
             power = 1.0
             for _ in range(dim):
                 power *= nearness[ray]
             total += 1 / power
-        cells.volumes[point] = total / rays
+        found[point, 0], found[point, 1], found[point, 2] = total / rays, depth, bend * radius**2
 
 
 @compiled(inline=True)
@@ -118,21 +151,55 @@ def _bend(flat: Floats, distances: Floats) -> float:
         fourth_powers += distances[j] ** 4
         for axis in range(flat.shape[1]):
             heights -= flat[j, axis] ** 2
-    return heights / fourth_powers
+    return max(heights, 0.0) / fourth_powers
 
 
-@compiled(inline=True)
-def _clip_to_hull(nearness: Floats, extent: Floats, fan: Floats, radius: float) -> bool:
-    """Stop the rays at each plane past which there is no neighbour. Is the point on such a one?"""
-    least, outermost = np.inf, False
+@compiled
+def _clip_to_hull(
+    nearness: Floats, extent: Floats, fan: Floats, flat: Floats, normals: Floats, radius: float
+) -> float:
+    """Stop the rays at planes past which there is no neighbour. Return the least plane's depth."""
+    least, closest = np.inf, 0
     for ray in range(len(nearness)):
         least = min(least, nearness[ray])
-    for plane in range(len(extent)):
-        if extent[plane] * least < 1:
-            outermost |= extent[plane] == 0
+        closest = ray if extent[ray] < extent[closest] else closest
+    if extent[closest] * least >= 1:
+        return float(extent[closest] / radius)
+    depth = 0.0
+    for plane in range(len(extent) + 1):  # the last is turned to fit the hull
+        turned = plane == len(extent)
+        if turned or extent[plane] * least < 1:
+            for axis in range(len(fan)):
+                normals[0, axis] = fan[axis, closest if turned else plane]
+            depth = _turn_to_hull(normals, flat, radius) if turned else extent[plane]
             for ray in range(len(nearness)):
                 cosine = 0.0
                 for axis in range(len(fan)):
-                    cosine += fan[axis, plane] * fan[axis, ray]
-                nearness[ray] = max(nearness[ray], cosine / (extent[plane] + 1e-9 * radius))
-    return outermost
+                    cosine += normals[0, axis] * fan[axis, ray]
+                nearness[ray] = max(nearness[ray], cosine / max(depth, 1e-9 * radius))
+    return depth / radius
+
+
+@compiled
+def _turn_to_hull(normals: Floats, flat: Floats, radius: float) -> float:
+    """Turn `normals[0]` away from the furthest neighbour along it, and return how far that is."""
+    best, trial, least = normals[0], normals[1], np.inf
+    for axis in range(len(best)):
+        trial[axis] = best[axis]
+    for turn in range(_TURNS):
+        furthest, extent = 0, -np.inf
+        for j in range(len(flat)):
+            along = 0.0
+            for axis in range(len(trial)):
+                along += flat[j, axis] * trial[axis]
+            if along > extent:
+                furthest, extent = j, along
+        squared = 0.0
+        for axis in range(len(trial)):
+            best[axis] = trial[axis] if extent < least else best[axis]
+            trial[axis] -= flat[furthest, axis] / (radius * (turn + 3))
+            squared += trial[axis] ** 2
+        for axis in range(len(trial)):
+            trial[axis] /= np.sqrt(squared)
+        least = min(least, extent)
+    return least

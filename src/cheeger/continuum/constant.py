@@ -126,7 +126,7 @@ def cheeger_constant(
     factor = 1 / (fraction * float(space.graph.sizes.sum()) * space.unit)
     return CheegerConstant(
         **dataclasses.asdict(estimate_of(space, found, factor, volume_power=1.0)),
-        labels=(found.side ^ (found.fraction > 0.5))[space.vertices],
+        labels=(found.side ^ (round(found.fraction, 4) > 0.5))[space.vertices],
         perimeter=found.border.value * space.unit ** (space.dim - 1),
         fraction=fraction,
         volume=space.volume,

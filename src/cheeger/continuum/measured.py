@@ -1,9 +1,8 @@
 """The perimeter and the volume of a set, and how far to trust them."""
 
+import dataclasses
 import math
 from typing import NamedTuple
-
-import numpy as np
 
 from cheeger._core.arrays import Flags, Floats
 from cheeger.continuum.seeds import TOLERANCE
@@ -14,7 +13,10 @@ from cheeger.measure.perimeter import perimeter
 
 # A smooth border cuts about its own area of the graph's weight. A fit that finds less than this
 # share of it has missed a part, and must not win the search for that.
-_LEAST_FITTED = 0.6
+_LEAST_FITTED = 0.7
+# Outside these shares, one of the two is wrong, and the interval must hold both.
+_USUAL_FITTED = (0.88, 1.2)
+_DIGITS = 5  # of a score, so that rounding does not choose among equally good sets
 
 
 class Measured(NamedTuple):
@@ -33,8 +35,10 @@ class Measured(NamedTuple):
         if self.side.all() or not self.side.any():
             return math.inf
         if fraction is None:
-            return area / min(self.fraction, 1 - self.fraction)
-        return area if abs(self.fraction / fraction - 1) <= 2 * TOLERANCE else math.inf
+            area /= min(self.fraction, 1 - self.fraction)
+        elif abs(self.fraction / fraction - 1) > 2 * TOLERANCE:
+            return math.inf
+        return float(f"{area:.{_DIGITS}g}")
 
 
 def measure_set(space: Space, share: Floats) -> Measured:
@@ -51,8 +55,11 @@ def _border(space: Space, side: Flags) -> Estimate:
         crossings = components(subgraph(space.graph, space.on_border(side)))[1]
         return Estimate(float(crossings), 0.0, "relaxed cut", 1, n)
     fitted = perimeter(space.near.points, side, dim=space.dim, domain=space.domain, n_jobs=1)
-    if fitted.value >= _LEAST_FITTED * cut:
+    if not fitted.value >= _LEAST_FITTED * cut:  # NaN too
+        return Estimate(cut, 0.0, "graph cut", space.dim, n, shortfall=cut, excess=cut / 2)
+    if _USUAL_FITTED[0] <= fitted.value / cut <= _USUAL_FITTED[1]:
         return fitted
-    return Estimate(
-        cut, 0.0, "graph cut", space.dim, n, resolved=False, shortfall=cut, excess=cut / 2
+    gap = cut - fitted.value
+    return dataclasses.replace(
+        fitted, shortfall=max(fitted.shortfall, gap), excess=max(fitted.excess, -gap)
     )

@@ -1,5 +1,7 @@
 """The least perimeter at each volume."""
 
+import dataclasses
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +18,7 @@ from cheeger.geometry.box import Box
 from cheeger.measure.estimate import Estimate
 
 _USUAL_FRACTIONS = np.arange(1, 11) / 20
-_FEWEST_CELLS = 4  # in a set that is to have a shape
+_FEWEST_CELLS = 5  # in a set that is to have a shape
 _DIGITS = 12  # t and 1 − t share one search, whatever the rounding
 
 
@@ -123,6 +125,9 @@ def isoperimetric_profile(
         # A small set's perimeter goes as this power of its volume, and a large one's by less.
         power = 1 - 1 / space.dim
         estimate = estimate_of(space, found, space.unit ** (space.dim - 1), power)
+        if math.isinf(found.score(fraction)):  # no set settled at this volume
+            doubt = estimate.value
+            estimate = dataclasses.replace(estimate, resolved=False, shortfall=doubt, excess=doubt)
         return found.side[space.vertices], estimate
 
     tasks = list(zip(smaller.tolist(), generator.spawn(len(smaller)), strict=True))

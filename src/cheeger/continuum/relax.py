@@ -2,12 +2,14 @@
 
 The least cut of a graph swerves through the gaps in the sample. Diffusing a set and thresholding it
 again moves its border by its mean curvature (Merriman, Bence and Osher), and averages the gaps out.
-A set is a `share` from 0 to 1 of each cell, so that its border can move by less than a cell.
+A set holds a `share` from 0 to 1 of each cell, so that its border can move by less than a cell.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.jit import compiled
@@ -15,57 +17,68 @@ from cheeger.continuum.space import Space
 from cheeger.graph.csr import Indices
 
 _SETTLED = 1e-3  # a value this near 0 or 1 does not wake its neighbours
-_SHARPNESS = 1.4
-_MOMENTUM = 0.7
+_SHARPNESS = 1.4  # the threshold then takes about two cells to go from 0 to 1
+_MOMENTUM = 0.7  # triples the pace of long, slow bends, and stays stable
+_BLUR = 0.35  # the most variance, over the squared radius of the set
 _BISECTIONS = 24
+_ASLEEP, _AWAKE, _SPREAD = range(3)
 
 
-def diffuse(space: Space, share: Floats, steps: int) -> tuple[Floats, Integers]:
-    """Return the values after some steps of the random walk, and the vertices that took part."""
-    values, spare = share.copy(), share.copy()
-    band = np.empty(len(share), np.int64)
-    count = _walk(
-        space.near.indices,
-        space.chances,
-        values,
-        spare,
-        band,
-        np.zeros(len(share), np.uint8),
-        steps,
-    )
-    return (spare if steps % 2 else values), np.sort(band[:count])
+class Schedule(NamedTuple):
+    """The steps of the random walk before each threshold, and the number of such rounds."""
+
+    steps: int
+    rounds: int
 
 
-def relax(space: Space, side: Flags, fraction: float | None, steps: int, rounds: int) -> Floats:
+def relax(space: Space, side: Flags, fraction: float | None, schedule: Schedule) -> Floats:
     """Shorten the border at a `fraction` of the volume or, with None, lower the Cheeger ratio."""
     volumes, total = space.graph.sizes, space.graph.sizes.sum()
-    slope = _SHARPNESS * math.sqrt(steps)
-    share, previous = np.abs(side - _SETTLED * space.on_border(side)), None
-    for _ in range(rounds):
-        if fraction is None and volumes @ share > total / 2 * (1 + 1e-3):
-            share, previous = 1 - share, None
+    if fraction is None and volumes @ side > total / 2:
+        side = ~side
+    share: Floats = np.abs(side - _SETTLED * space.on_border(side))
+    steps = min(schedule.steps, _most_steps(space, side))
+    slope, previous = _SHARPNESS * math.sqrt(steps), None
+    for _ in range(schedule.rounds):
         values, band = diffuse(space, share, steps)
         if not len(band):
             break
-        own = volumes[band]
-        degrees = own / space.near.distances[band, -1]
         ahead = values[band]
         if previous is not None:
-            ahead = ahead + _MOMENTUM * (ahead - previous[band])
-        previous = values
-        base, gain = 0.5 + slope * (ahead - 0.5), slope * own / degrees
-        size = volumes @ share
-        wanted = (fraction or 0.5) * total - size + own @ share[band]
-        price = _price_for(base, gain, own, wanted)
-        if fraction is None:
-            energy = degrees @ (share[band] * (1 - values[band]))
-            price = min(price, energy / (2 * size))
+            ahead += _MOMENTUM * (ahead - previous[band])
+        # Where the steps are longer, the same curvature moves the values further.
+        own, radii, size = volumes[band], space.near.distances[band, -1], volumes @ share
+        base, gain = 0.5 + slope * (ahead - 0.5), slope * radii.astype(float)
+        price = _price_for(base, gain, own, (fraction or 0.5) * total - size + own @ share[band])
+        if fraction is None:  # grow while volume costs less than the ratio, but not past one half
+            leaked = (own / radii) @ (share[band] * (1 - values[band]))
+            price = min(price, leaked / (2 * size))
         moved = share.copy()
         moved[band] = np.clip(base + price * gain, 0, 1)
-        if not 0 < volumes @ moved < total:
+        if moved.max() <= 0.5:
             break
-        share = moved
+        share, previous = moved, values
     return share
+
+
+def _most_steps(space: Space, side: Flags) -> int:
+    """Return the steps that spread a point about half as wide as the set. More would dissolve it."""
+    count = min(np.count_nonzero(side), np.count_nonzero(~side))
+    squared_radius = (count / space.near.indices.shape[1]) ** (2 / space.dim)
+    return max(
+        round(_BLUR * (space.dim + 4) * squared_radius), 1
+    )  # a step's variance is 1/(dim + 4)
+
+
+def diffuse(space: Space, share: Floats, steps: int) -> tuple[Floats, Integers]:
+    """Average over some steps of the walk, working outwards from the shares between 0 and 1.
+
+    Also return the vertices that were reached.
+    """
+    values, state = np.stack([share, share]), np.where((share > 0) & (share < 1), _AWAKE, _ASLEEP)
+    state = state.astype(np.uint8)
+    _walk(values, state, np.empty(len(share), np.int64), space.near.indices, space.chances, steps)
+    return values[steps % 2], np.flatnonzero(state)
 
 
 @compiled(reorder=True)
@@ -84,33 +97,33 @@ def _price_for(base: Floats, gain: Floats, volumes: Floats, wanted: float) -> fl
 
 @compiled(reorder=True)
 def _walk(
-    indices: Indices,
-    chances: Floats,
     values: Floats,
-    spare: Floats,
+    state: NDArray[np.uint8],
     band: Integers,
-    state: Flags,
+    indices: Indices,
+    chances: NDArray[np.float32],
     steps: int,
-) -> int:
+) -> None:
+    """Step back and forth between the two rows of `values`. `band` is room for the woken."""
     count = 0
-    for vertex in range(len(values)):
-        if 0 < values[vertex] < 1:
-            band[count], state[vertex] = vertex, 1
+    for vertex in range(len(state)):
+        if state[vertex] != _ASLEEP:
+            band[count] = vertex
             count += 1
     for step in range(steps):
+        old, new = values[step % 2], values[1 - step % 2]
         for index in range(count):
             vertex = band[index]
-            if state[vertex] == 1 and (step == 0 or _SETTLED < values[vertex] < 1 - _SETTLED):
-                state[vertex] = 2
-                for other in indices[vertex]:
-                    if not state[other]:
-                        band[count], state[other] = other, 1
+            if state[vertex] == _AWAKE and (step == 0 or _SETTLED < old[vertex] < 1 - _SETTLED):
+                state[vertex] = _SPREAD
+                for rank in range(indices.shape[1]):
+                    other = indices[vertex, rank]
+                    if state[other] == _ASLEEP:
+                        band[count], state[other] = other, _AWAKE
                         count += 1
         for index in range(count):
             vertex, change = band[index], 0.0
-            own = values[vertex]
+            own = old[vertex]
             for rank in range(indices.shape[1]):
-                change += chances[vertex, rank] * (values[np.uint32(indices[vertex, rank])] - own)
-            spare[vertex] = own + change
-        values, spare = spare, values
-    return count
+                change += chances[vertex, rank] * (old[np.uint32(indices[vertex, rank])] - own)
+            new[vertex] = own + change

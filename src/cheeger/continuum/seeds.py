@@ -20,12 +20,15 @@ def seed_sets(
 ) -> list[Flags]:
     """Return `count` sets of low Cheeger ratio, or of low cut at a `fraction` of the volume."""
     if fraction is None:
-        return [_cut(space, space.graph, None, rng, workers) for _ in range(count)]
+        targets = [None, 0.5] + [
+            None
+        ] * count  # a long, even tube has no neck to draw a cut to its middle
+        return [_cut(space, space.graph, target, rng, workers) for target in targets[:count]]
     sides = []
     plans = _plans(np.bincount(space.pieces, space.graph.sizes), fraction, rng)
     for turn in range(max(count, min(len(plans), 2))):
         shares = plans[turn % len(plans)][space.pieces]
-        side, divided = shares == 1, (0 < shares) & (shares < 1)
+        side, divided = shares == 1, (shares > 0) & (shares < 1)
         if divided.any():
             piece = subgraph(space.graph, divided)
             side[divided] = _cut(space, piece, float(shares[divided][0]), rng, workers)

@@ -1,0 +1,102 @@
+"""Two weights for each listed pair: that of an edge to cut, and the chance of a random step."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cheeger._core.arrays import Floats, Integers
+from cheeger._core.workers import Workers, chunks
+from cheeger.continuum.cells import Cells
+from cheeger.continuum.tangents import Neighbourhoods
+from cheeger.geometry.kernels import ball_volume
+
+_RIM = 1.02  # just above 1, so that the last neighbour of a list still has an edge
+_GRID = 2.0**-28  # a typical volume is 0.1, and sums up to 30 million stay exact
+_RIDGE = 1e-9  # neighbours may fail to span the tangent plane
+_NORMAL_SWEEPS = 8  # average the edge's normal over about two neighbourhoods each way
+
+
+def edge_weights(near: Neighbourhoods, volumes: Floats, workers: Workers) -> Floats:
+    """Weigh the pairs so that a plane of unit area cuts a weight of 1, at any density."""
+    weights = np.empty(near.indices.shape)
+    mean_cosine = 2 * ball_volume(near.dim - 1) / (near.dim * ball_volume(near.dim))
+
+    def weigh(part: slice) -> None:
+        pulls = _kernel(near, volumes, part)
+        totals = mean_cosine * np.einsum("ij,ij->i", pulls, near.distances[part])
+        weights[part] = summable(pulls * (volumes[part] / totals)[:, None])
+
+    workers.map(weigh, chunks(len(volumes), near.chunk))
+    return weights
+
+
+def summable(values: Floats) -> Floats:
+    """Round up to a binary grid on which sums are exact, so that their order cannot sway a cut."""
+    rounded: Floats = np.ceil(values / _GRID) * _GRID
+    return rounded
+
+
+def step_chances(near: Neighbourhoods, cells: Cells, workers: Workers) -> NDArray[np.float32]:
+    """Return the chances of a walk that has no drift, but for turning squarely back at an edge.
+
+    Any other drift would push a border about as it relaxes. The chance that is left is to stay.
+    """
+    chances = np.empty(near.indices.shape, np.float32)
+
+    def inside(part: slice) -> None:
+        chances[part] = _steered(_kernel(near, cells.volumes, part), near.flattened(part), None)
+
+    workers.map(inside, chunks(len(chances), near.chunk), "Weighing neighbours")
+    edge = np.flatnonzero(cells.near_edge)
+    normals = _inward_normals(near, cells.volumes, edge, workers)
+
+    def at_edge(part: slice) -> None:
+        rows = edge[part]
+        depths = (near.offsets(rows) @ normals[part, :, None])[..., 0]
+        chances[rows] = _steered(_kernel(near, cells.volumes, rows), near.flattened(rows), depths)
+
+    workers.map(at_edge, chunks(len(edge), near.chunk))
+    return chances
+
+
+def _kernel(near: Neighbourhoods, volumes: Floats, rows: Integers | slice) -> Floats:
+    """Integrate a parabolic kernel over the neighbours' cells, as shares of its whole mass."""
+    distances = near.distances[rows]
+    pulls = (_RIM - np.square(distances / distances[:, -1:])) * volumes.take(near.indices[rows])
+    shares: Floats = pulls / (pulls.sum(axis=1) + _RIM * volumes[rows])[:, None]
+    return shares
+
+
+def _steered(chances: Floats, flat: Floats, depths: Floats | None) -> Floats:
+    """Tilt chances linearly so that the mean step is zero, or only towards greater `depths`."""
+    moments = chances[..., None] * flat
+    drift, spread = (chances[:, None] @ flat).mT, moments.mT @ flat
+    spread += _RIDGE * np.einsum("iaa->i", spread)[:, None, None] * np.eye(flat.shape[2])
+    if depths is not None:
+        inward = np.linalg.solve(spread, moments.mT @ depths[..., None])
+        drift -= inward * (inward.mT @ drift) / (inward.mT @ inward + _RIDGE)
+    tilted = np.maximum(chances - (moments @ np.linalg.solve(spread, drift))[..., 0], 0)
+    steered: Floats = tilted / np.maximum(tilted.sum(axis=1, keepdims=True), 1)
+    return steered
+
+
+def _inward_normals(
+    near: Neighbourhoods, volumes: Floats, edge: Integers, workers: Workers
+) -> Floats:
+    """Average the mean steps of the points near an edge, without letting facing edges cancel."""
+    places = np.full(len(volumes), -1)
+    places[edge] = np.arange(len(edge))
+    normals = np.zeros((len(edge) + 1, len(near.period)))  # the last stands for all inner points
+    parts = chunks(len(edge), near.chunk)
+
+    def mean_step(part: slice) -> Floats:
+        return (_kernel(near, volumes, edge[part])[:, None] @ near.offsets(edge[part]))[:, 0]
+
+    def averaged(part: slice) -> Floats:
+        theirs = normals.take(places.take(near.indices[edge[part]]), axis=0)
+        agree = (theirs @ normals[part, :, None]).mT > 0
+        return normals[part] + (agree @ theirs)[:, 0]
+
+    for update in [mean_step, *[averaged] * _NORMAL_SWEEPS] if parts else []:
+        normals[:-1] = np.concatenate(workers.map(update, parts))
+    lengths = np.linalg.norm(normals[:-1], axis=1, keepdims=True)
+    return normals[:-1] / np.where(lengths > 0, lengths, 1)
