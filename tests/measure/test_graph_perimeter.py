@@ -179,3 +179,11 @@ def test_rows_with_no_label_are_counted_and_left_out():
 def test_bad_input(points, labels, radius, message):
     with pytest.raises(ValueError, match=message):
         cut_size(points, labels, radius)
+
+
+def test_clumps_on_the_border_do_not_hide_the_rest_of_it():
+    rng = np.random.default_rng(0)
+    points = rng.random((100_000, 2))
+    points[20_000:] = [0.5, 0.75] + 0.01 * rng.standard_normal((80_000, 2))
+    low, high = graph_perimeter(points, np.hypot(*(points - 0.5).T) < 0.25).confidence_interval()
+    assert 1.35 < low < math.pi / 2 < high < 1.8

@@ -94,8 +94,10 @@ def graph_perimeter(
         ε. By default it is chosen so that the border's curvature leaves the interval valid. At a
         radius of your own, the interval is for the perimeter as seen at that radius, which is less.
     volume : float, optional
-        V: declares the sample uniform. Without it, copies of a point are merged, and each edge is
-        weighted by the volumes that its ends stand for, so that uneven density does no harm.
+        V: declares the sample uniform. Without it, copies of a point are merged, dense clumps are
+        thinned, and each edge is weighted by the volumes that its ends stand for. That allows for
+        uneven density and for the faces of a box-shaped cloud, but a border that meets a curved
+        edge reads a few percent high.
     variance : {"exact", "asymptotic"}, default="exact"
         "exact" is estimated from the edges themselves, and holds on dense and sparse graphs; with
         few edges the interval is that of a count. "asymptotic" gives the paper's interval

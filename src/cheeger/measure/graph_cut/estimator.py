@@ -12,14 +12,16 @@ from cheeger._core.arrays import Flags, Floats
 from cheeger._core.validation import as_positive, require_choice
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import Box, as_box, wrap
-from cheeger.geometry.dimension import as_dimension
+from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.kernels import INDICATOR, Kernel, KernelLike, as_kernel, ball_volume
 from cheeger.geometry.pair_sums import Neighbourhood
 from cheeger.geometry.strays import find_strays
+from cheeger.geometry.tree import build_tree
 from cheeger.measure.estimate import Estimate
 from cheeger.measure.graph_cut import intervals
 from cheeger.measure.graph_cut.counting import cut_weight, neighbourhood
+from cheeger.measure.graph_cut.evening import even_sample
 from cheeger.measure.graph_cut.radius import Choice, Survey, choose_radius, survey
 from cheeger.measure.graph_cut.tally import Stencil, Tally, counting_ball, tally
 from cheeger.measure.surface.walls import Walls, find_walls, no_walls
@@ -78,10 +80,15 @@ def in_memory(
 ) -> Source:
     """Return the source for arrays. Boolean values are two classes."""
     points, period = wrap(points, domain)
+    dim, tree = options.dim, None
     if options.volume is None:
         if (strays := find_strays(points)).any():
             points, values = points[~strays], values[~strays]
         points, values = without_copies(points, values)
+        tree = build_tree(points, period, workers)
+        dim = dim or intrinsic_dimension(points, period, workers, tree)
+        if not (kept := even_sample(points, values.astype(float), tree, dim, workers)).all():
+            points, values, tree = points[kept], values[kept], None
     if values.dtype == bool:
         inside = values.astype(bool)
         smaller_side = int(min(inside.sum(), len(points) - inside.sum()))
@@ -96,7 +103,7 @@ def in_memory(
         smaller_side,
         points,
         period,
-        functools.cache(lambda: survey(points, options.dim, period, workers)),
+        functools.cache(lambda: survey(points, dim, period, workers, tree)),
         lambda: find_walls(points, len(points), as_box(domain, len(period))),
         cut,
         lambda stencil: tally(points, values, stencil, workers),

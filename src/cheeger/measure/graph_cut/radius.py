@@ -11,7 +11,7 @@ from cheeger.geometry.dimension import intrinsic_dimension
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.kernels import INDICATOR, Kernel, ball_volume
 from cheeger.geometry.sampling import sample_of
-from cheeger.geometry.tree import build_tree
+from cheeger.geometry.tree import Tree, build_tree
 
 _PROBES = 256
 _PILOT_DEGREE = 4  # sparse enough to be unbiased and quick, dense enough for a rough perimeter
@@ -38,9 +38,11 @@ class Choice(NamedTuple):
     bias: float = 0.0
 
 
-def survey(points: Floats, dim: int | None, period: Floats, workers: Workers) -> Survey:
-    """Measure the dimension, unless it is given, and the spacing."""
-    tree = build_tree(points, period, workers)
+def survey(
+    points: Floats, dim: int | None, period: Floats, workers: Workers, tree: Tree | None = None
+) -> Survey:
+    """Measure the dimension, unless it is given, and the spacing. `tree` is one on `points`."""
+    tree = tree or build_tree(points, period, workers)
     dim = dim or intrinsic_dimension(points, period, workers, tree)
     probes = sample_of(points, _PROBES)
     spacing = radius_for_degree(tree, probes, 1, dim, workers)
