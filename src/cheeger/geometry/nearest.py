@@ -54,11 +54,12 @@ def _search(
         return scan(points, queries, count, workers)
     from cheeger.geometry.nearest_cells import search_cells
 
-    found = search_cells(points, queries, count, workers)
+    indices, distances = search_cells(points, queries, count, workers)
+    _order_ties(indices, distances)
+    found = Neighbours(indices[:, :count], distances[:, :count])
     if len(short := np.flatnonzero(found.indices[:, -1] < 0)):
         exact = scan(points, queries.take(short), count, workers)
         found.indices[short], found.distances[short] = exact
-    _order_ties(*found)
     return found
 
 

@@ -1,4 +1,8 @@
-"""Approximate neighbours, from Faiss's inverted file: a query searches only the cells near it."""
+"""Approximate neighbours: Faiss compares each query with the k-means cells near it.
+
+All the queries that visit a cell go to Faiss together. That is one matrix product, several times
+faster on wide rows than Faiss's own inverted file, and it needs no copy of the data.
+"""
 
 import contextlib
 import math
@@ -7,18 +11,21 @@ from typing import Any, NamedTuple
 
 import faiss
 import numpy as np
-from faiss.contrib.ivf_tools import add_preassigned
 from numpy.typing import NDArray
 
 from cheeger._core.arrays import Floats, Integers
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.nearest_rows import Neighbours, Rows
+from cheeger.geometry.nearest_scan import keep_nearest
 
 _PROBES = 16  # cells searched for a query: on digits they hold 99% of its ten nearest
 _TRAINING_ROWS_PER_CELL = 24
 _TRAINING_ROUNDS = 4
 _FRAME_ROWS = 1024
-_PRODUCTS_PER_CHUNK = 1 << 28
+_PRODUCTS_PER_CHUNK = 1 << 30
+_VALUES_PER_CHUNK = 1 << 20
+_CACHED_VALUES = 1 << 17
+_SPARE = 2  # further neighbours, in case rounding has swapped the last ones
 _FARTHEST = 1e15  # in typical spreads; its square, summed over the features, still fits float32
 
 
@@ -35,33 +42,59 @@ class _Frame(NamedTuple):
         return np.asarray(block.clip(-_FARTHEST, _FARTHEST, out=block), np.float32)
 
 
-def search_cells(points: Rows, queries: Rows, count: int, workers: Workers) -> Neighbours:
-    """Return about the `count` nearest of `points` to each query, or index -1 for too few.
+class _Visit(NamedTuple):
+    """Some queries, and the points of a cell that they search."""
 
-    The result depends on the input alone, whatever the number of threads.
+    cell: int
+    members: Integers
+    queries: Integers
+
+
+def search_cells(points: Rows, queries: Rows, count: int, workers: Workers) -> Neighbours:
+    """Return about the `count` nearest of `points` to each query, and a few to spare.
+
+    A list that is too short ends in index -1. The result does not depend on the number of threads.
     """
     shuffled = points.take(np.random.default_rng(0).permutation(points.n))
     frame = _frame_of(shuffled.take(slice(_FRAME_ROWS)).read())
     cells = max(min(2 * math.isqrt(points.n), points.n // max(count, _TRAINING_ROWS_PER_CELL)), 1)
     centres = _centres(shuffled.take(slice(cells * _TRAINING_ROWS_PER_CELL)), cells, frame, workers)
-    homes = _nearest_cells(centres, points, frame, workers)
-    index = _inverted_file(centres, points, homes, frame)
-    if queries is not points:
-        homes = _nearest_cells(centres, queries, frame, workers)
-    found = Neighbours(np.empty((queries.n, count), np.int32), np.empty((queries.n, count)))
-    order = np.argsort(homes, kind="stable")  # queries of one cell read the same rows
-
-    def search(part: slice) -> None:
-        with _one_thread():
-            squared, indices = index.search(frame.read(queries.take(order[part])), count)
-        found.indices[order[part]] = indices
-        found.distances[order[part]] = np.sqrt(squared, dtype=float) * frame.unit
-
-    products = _PROBES * points.n * points.width // cells
-    workers.map(
-        search, chunks(queries.n, _PRODUCTS_PER_CHUNK // products + 1), "Finding neighbours"
+    probed = _nearest_cells(centres, queries, min(_PROBES, cells), frame, workers)
+    homes = (
+        probed[:, 0] if queries is points else _nearest_cells(centres, points, 1, frame, workers)
     )
+    visits = _visits(_by_cell(homes, cells), _by_cell(probed, cells), points.width)
+
+    def compare(visit: _Visit) -> Any:
+        # Faiss expands the squares, which keeps their digits only near the origin.
+        asked = frame.read(queries.take(visit.queries)) - centres[visit.cell]
+        members = frame.read(points.take(visit.members)) - centres[visit.cell]
+        with _one_thread():
+            return faiss.pairwise_distances(asked, members)
+
+    shape = queries.n, count + _SPARE
+    found = Neighbours(np.full(shape, -1, np.int32), np.full(shape, np.inf))
+    answers = workers.stream(compare, visits, "Finding neighbours")
+    for visit, squared in zip(visits, answers, strict=True):
+        keep_nearest(found, visit.queries, visit.members, squared)
+    _measure_again(found, points, queries, workers)
     return found
+
+
+def _measure_again(found: Neighbours, points: Rows, queries: Rows, workers: Workers) -> None:
+    """Put in the true distances and sort by them, so that float32's rounding leaves no trace."""
+
+    def measure(part: slice) -> None:
+        indices = found.indices[part]
+        gaps = points.take(indices.ravel()).read().reshape(*indices.shape, -1)
+        gaps -= queries.take(part).read()[:, None]
+        distances = np.where(indices < 0, np.inf, np.sqrt(np.einsum("ijk,ijk->ij", gaps, gaps)))
+        order = np.argsort(distances, axis=1)
+        found.indices[part] = np.take_along_axis(indices, order, axis=1)
+        found.distances[part] = np.take_along_axis(distances, order, axis=1)
+
+    values = found.indices.shape[1] * points.width
+    workers.map(measure, chunks(queries.n, _CACHED_VALUES // values + 1))
 
 
 def _frame_of(sample: Floats) -> _Frame:
@@ -74,40 +107,41 @@ def _centres(sample: Rows, cells: int, frame: _Frame, workers: Workers) -> NDArr
     """Run Lloyd's rounds here, in chunks: Faiss's own cannot be interrupted or share threads."""
     centres = frame.read(sample.take(slice(cells)))
     for _ in range(_TRAINING_ROUNDS):
-        homes = _nearest_cells(centres, sample, frame, workers)
-        for cell, members in enumerate(_members(homes)):
+        homes = _nearest_cells(centres, sample, 1, frame, workers)
+        for cell, members in enumerate(_by_cell(homes, cells)):
             if len(members):
                 centres[cell] = frame.read(sample.take(members)).mean(axis=0)
     return centres
 
 
 def _nearest_cells(
-    centres: NDArray[np.float32], rows: Rows, frame: _Frame, workers: Workers
+    centres: NDArray[np.float32], rows: Rows, count: int, frame: _Frame, workers: Workers
 ) -> NDArray[np.int64]:
     def assign(part: slice) -> Any:
         with _one_thread():
-            return faiss.knn(frame.read(rows.take(part)), centres, 1)[1].ravel()
+            return faiss.knn(frame.read(rows.take(part)), centres, count)[1]
 
-    size = 4 * _PRODUCTS_PER_CHUNK // centres.size + 1  # matrix products are that much faster
+    size = _rows_per_chunk(*centres.shape)
     return np.concatenate(workers.map(assign, chunks(rows.n, size)))
 
 
-def _inverted_file(
-    centres: NDArray[np.float32], points: Rows, homes: NDArray[np.int64], frame: _Frame
-) -> Any:
-    """Fill one cell at a time, so that no list grows in steps and leaves its old room unused."""
-    quantizer = faiss.IndexFlatL2(points.width)
-    quantizer.add(centres)
-    index = faiss.IndexIVFFlat(quantizer, points.width, len(centres))
-    index.nprobe = _PROBES
-    with _one_thread():
-        for members in filter(len, _members(homes)):
-            add_preassigned(index, frame.read(points.take(members)), homes[members], members)
-    return index
+def _by_cell(listed: Integers, cells: int) -> list[Integers]:
+    """Return, for each cell, the rows of `listed` that name it."""
+    rows = np.argsort(listed, axis=None, kind="stable") // (listed.size // len(listed))
+    return list(np.split(rows, np.cumsum(np.bincount(listed.ravel(), minlength=cells))[:-1]))
 
 
-def _members(homes: Integers) -> list[NDArray[np.int64]]:
-    return np.split(np.argsort(homes, kind="stable"), np.cumsum(np.bincount(homes))[:-1])
+def _visits(members: list[Integers], visitors: list[Integers], width: int) -> list[_Visit]:
+    return [
+        _Visit(cell, own, asking[part])
+        for cell, (own, asking) in enumerate(zip(members, visitors, strict=True))
+        if len(own)
+        for part in chunks(len(asking), _rows_per_chunk(len(own), width))
+    ]
+
+
+def _rows_per_chunk(others: int, width: int) -> int:
+    return min(_PRODUCTS_PER_CHUNK // (others * width), _VALUES_PER_CHUNK // max(others, width)) + 1
 
 
 @contextlib.contextmanager

@@ -1,9 +1,11 @@
 """Exact neighbours, by comparing each query with every row."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from cheeger._core.arrays import Floats
+from cheeger._core.arrays import Floats, Integers
 from cheeger._core.jit import compiled
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.nearest_rows import TIE, Neighbours, Rows, squared_lengths
@@ -29,14 +31,14 @@ def scan(points: Rows, queries: Rows, count: int, workers: Workers) -> Neighbour
 
 def _scan_slab(found: Neighbours, slab: Rows, first: int, queries: Rows, workers: Workers) -> None:
     block = slab.read()
-    tiles = [(first + tile.start, block[tile].T.copy()) for tile in chunks(slab.n, _TILE)]
+    tiles = [(first + _numbers(tile), block[tile].T.copy()) for tile in chunks(slab.n, _TILE)]
 
     def compare(part: slice) -> None:
         asked = queries.take(part).read()
-        for start, columns in tiles:
+        for rows, columns in tiles:
             squared = np.zeros((len(asked), columns.shape[1]))
             _add_squared_gaps(squared, asked, columns)
-            _keep_nearest(found.indices[part], found.distances[part], squared, start)
+            keep_nearest(found, _numbers(part), rows, squared)
 
     size = min(max(_PRODUCTS_PER_CHUNK // block.size, 1), _TILE)
     workers.map(compare, chunks(queries.n, size), "Finding neighbours")
@@ -53,10 +55,14 @@ def _scan_sparse(found: Neighbours, points: Rows, queries: Rows, workers: Worker
         squared = (-2 * asked @ columns).toarray()
         squared += lengths
         squared += squared_lengths(asked)[:, None]
-        _keep_nearest(found.indices[part], found.distances[part], np.abs(squared, out=squared), 0)
+        keep_nearest(found, _numbers(part), np.arange(points.n), squared)
 
     size = max(_SPARSE_PAIRS_PER_CHUNK // points.n, 1)
     workers.map(compare, chunks(queries.n, size), "Finding neighbours")
+
+
+def _numbers(part: slice) -> Integers:
+    return np.arange(part.start, part.stop)
 
 
 @compiled(reorder=True)
@@ -79,17 +85,21 @@ def _add_squared_gaps(squared: Floats, queries: Floats, columns: Floats) -> None
 
 
 @compiled
-def _keep_nearest(indices: NDArray[np.int32], best: Floats, squared: Floats, first: int) -> None:
-    """Insert the rows numbered from `first` into each query's sorted list, after any they tie."""
+def keep_nearest(
+    found: Neighbours, queries: Integers, rows: Integers, squared: NDArray[np.floating[Any]]
+) -> None:
+    """Insert `rows` into the sorted lists of `queries`, which hold squares, after any they tie."""
+    indices, best = found
     last = best.shape[1] - 1
-    for query in range(len(best)):
+    for place in range(len(queries)):
+        query = queries[place]
         limit = best[query, last] * (1 - 2 * TIE)
-        for j in range(squared.shape[1]):
-            if squared[query, j] < limit:
-                rank = min(last, first + j)
-                while rank > 0 and best[query, rank - 1] * (1 - 2 * TIE) > squared[query, j]:
+        for j in range(len(rows)):
+            if squared[place, j] < limit:
+                rank, square = last, abs(squared[place, j])  # rounding can make a zero negative
+                while rank > 0 and best[query, rank - 1] * (1 - 2 * TIE) > square:
                     best[query, rank] = best[query, rank - 1]
                     indices[query, rank] = indices[query, rank - 1]
                     rank -= 1
-                best[query, rank], indices[query, rank] = squared[query, j], first + j
+                best[query, rank], indices[query, rank] = square, rows[j]
                 limit = best[query, last] * (1 - 2 * TIE)
