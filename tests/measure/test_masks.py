@@ -4,7 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from scipy import ndimage
+from scipy import ndimage, sparse
 
 from cheeger import mask_interfaces, mask_perimeter, shapes
 from cheeger.measure.masks import layout as layouts
@@ -208,6 +208,7 @@ def test_scale_removes_finer_detail():
         (np.zeros((0, 3)), {}, ValueError, "at least one pixel"),
         (np.full((3, 3), np.nan), {}, ValueError, "all 9 pixels"),
         ([["a", "b"]], {}, TypeError, "booleans or numbers"),
+        (sparse.eye_array(3), {}, TypeError, "dense"),
         (np.eye(3), {"spacing": (1, 1, 1)}, ValueError, "each of 2 axes"),
         (np.eye(3), {"spacing": (1, 0)}, ValueError, "positive"),
         (np.eye(3), {"periodic": "x"}, TypeError, "True or False"),

@@ -59,7 +59,8 @@ class Layout(NamedTuple):
     def blocks(self) -> list[Window]:
         """Cut the image into windows, each at least twice as wide as its halo where it is cut."""
         counts = [1] * len(self.shape)
-        while math.prod(self.shape) > _BLOCK_PIXELS * math.prod(counts):
+        pixels = math.prod(np.add(self.shape, np.multiply(self.halo, self.periodic) * 2).tolist())
+        while pixels > _BLOCK_PIXELS * math.prod(counts):
             room = np.divide(self.shape, counts) / self.halo
             if room.max() < 4:
                 break
@@ -123,6 +124,8 @@ def lay_out(
         )
     if np.dtype(image.dtype).kind not in "biuf":
         raise TypeError(f"The image must hold booleans or numbers; got dtype {image.dtype}.")
+    if hasattr(image, "toarray"):
+        raise TypeError("The image must be dense; got a sparse matrix. Pass `image.toarray()`.")
     sides = _per_axis(1.0 if spacing is None else spacing, axes, "spacing")
     flags = _per_axis(periodic, axes, "periodic")
     if any(flag not in (False, True) for flag in flags):
@@ -137,7 +140,9 @@ def lay_out(
                 f"`scale` must be at most the image's longest side, {longest:g} in the units of "
                 f"`spacing`; got {scale:g}."
             )
-    return Layout(shape, steps, tuple(map(bool, flags)), scale)
+    # Joining an axis of one pixel to itself would add a halo and no face.
+    joined = tuple(bool(flag) and length > 1 for flag, length in zip(flags, shape, strict=True))
+    return Layout(shape, steps, joined, scale)
 
 
 def _per_axis(value: ArrayLike, axes: int, name: str) -> list[Any]:
