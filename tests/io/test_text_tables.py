@@ -164,6 +164,22 @@ def test_an_unnamed_column_of_classes_is_no_feature(tmp_path):
     np.testing.assert_array_equal(np.column_stack([cloud.points, cloud.labels]), table)
 
 
+def test_the_fast_axis_of_a_lattice_is_no_index(tmp_path):
+    np.savetxt(tmp_path / "grid.txt", np.argwhere(np.ones((2, 500))), fmt="%d")
+    assert read_points(tmp_path / "grid.txt").points.shape == (1000, 2)
+
+
+@pytest.mark.parametrize("n", SIZES)
+def test_an_open_quote_cannot_swallow_rows(tmp_path, n):
+    with pytest.raises(ValueError, match="never closed"):
+        read(tmp_path, near_the_end(text(n), '1,2,"Stroma'))
+
+
+def test_a_class_that_shows_only_in_the_middle_is_found(tmp_path):
+    content = "x,y,label\n" + "1,2,a\n" * 5000 + "1,2,rare\n" + "1,2,b\n" * 5000
+    assert read(tmp_path, content).labels[4999:5002].tolist() == ["a", "rare", "b"]
+
+
 def test_groups_keep_their_rows_and_their_names(tmp_path):
     path = tmp_path / "cohort.csv"
     path.write_text("slide,x,y\n1.10,0,0\n1.1,1,1\n,2,2\n1.10,3,3\n")

@@ -10,6 +10,7 @@ from cheeger.io import Cloud
 from cheeger.measure.estimate import Estimate
 from cheeger.plot.words import quantity
 
+_MOST_MIXED_PAIRS_LISTED = 6
 _MIXED = "The classes are mixed and have no interface."
 _UNRESOLVED = (
     "Not resolved: the border has corners or detail finer than the sample, so the interval is "
@@ -203,7 +204,12 @@ class Ledger:
             for each in estimates
         ]
         widest = max(self.entries, key=lambda entry: entry.second is not None)
-        lines = table(list(columns), list(zip(*columns.values(), strict=True)))
+        rows = list(zip(*columns.values(), strict=True))
+        clear = [row for row, each in zip(rows, estimates, strict=True) if not each.mixed]
+        if self._interfaces is not None and len(rows) - len(clear) > _MOST_MIXED_PAIRS_LISTED:
+            lines = table(list(columns), clear) if clear else []
+            return [*lines, f"{len(rows) - len(clear):,} pairs are mixed and have no interface."]
+        lines = table(list(columns), rows)
         if self._interfaces is None and widest.second is not None:
             scales = list(self._chosen.scale or ())
             at_scale = f", at scale {scales[0]:g}" if len(scales) == 1 else ""

@@ -77,8 +77,9 @@ def measure_cloud(
             )
         return found
     sample = (cloud.points, inside) if known.all() else (cloud.points[known], inside[known])
+    points, inside = sample
     drawn = drawn and len(cloud.columns) in (2, 3) and len(chosen.scale or ()) < 2
-    if drawn and sample[1].any():
+    if drawn and inside.any():
         found.boundary = _boundary(sample, chosen, settings | {"progress": progress})
     if chosen.method == "graph":
         found.add(

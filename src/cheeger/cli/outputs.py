@@ -108,6 +108,8 @@ class Outputs:
         drawn = draw(plot)
         if title:
             drawn.set_title("\n".join(map(plain, title.split("\n"))), fontsize="medium")
+        if len(drawn.figure.axes) == 1:  # cropping leaves room for the labels, in half the time
+            drawn.figure.set_layout_engine("none")
         try:
             for path in paths:
                 with replacing(self.ready(path)) as draft:

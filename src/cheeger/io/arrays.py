@@ -1,5 +1,6 @@
 """Points in NumPy, AnnData and LAS files."""
 
+import math
 import zipfile
 from typing import Any
 
@@ -21,15 +22,15 @@ from cheeger.io.table import ArrayTable
 _USUAL_KEYS = ("points", "x", "data", "embeddings", "features", "mask")
 _LAS_CHUNK = 1_000_000
 _LAS_FIELDS = ("classification", "intensity", "return_number", "point_source_id", "user_data")
-# LAZ packs real surveys about tenfold, and a perfect lattice into some 0.01 byte a point.
-_MOST_LAZ_POINTS_A_BYTE = 1000
+# Deflate packs a thousandfold at most, and LAZ needs some 0.01 byte a point of a perfect lattice.
+_MOST_ENTRIES_A_BYTE = 1000
 
 
 def load_arrays(source: Source, key: str | None) -> tuple[NDArray[Any], dict[str, NDArray[Any]]]:
     """Return the main array of a .npy or .npz file, and the others with one entry a row."""
     with parsing("a NumPy array of numbers or text"):
         if source.suffix == "npy":
-            return np.lib.format.open_memmap(source.path, mode="c"), {}  # type: ignore[no-untyped-call, unused-ignore]
+            return np.lib.format.open_memmap(source.path, mode="c"), {}
         with source.path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             shapes = {name: _declared_shape(archive.zip, name) for name in archive.files}
             key = _main_key(shapes) if key is None else key
@@ -50,7 +51,7 @@ def _declared_shape(archive: Any, name: str) -> tuple[int, ...]:
             f"The array {name!r} holds Python objects, which are unsafe to load. Save it as "
             "numbers or, with .astype(str), as text."
         )
-    size = int(np.prod(shape, dtype=object)) * dtype.itemsize
+    size = math.prod(shape) * dtype.itemsize
     require_room(size, "bytes", archive.getinfo(f"{name}.npy").file_size)
     return tuple(shape)
 
@@ -102,9 +103,10 @@ def read_anndata(source: Source, key: str | None) -> ArrayTable:
         entries = list(file.get("obsm", ()))
         if key not in entries:
             raise ChoiceError(f"{not_found('obsm entry', key, entries)} Give one as `key`.")
+        _require_stored(file["obs"], source)
         observations = read_element(file["obs"])
         entry = file["obsm"][key]
-        require_room(getattr(entry, "shape", [0])[0], "rows", len(observations))
+        _require_stored(entry, source)
         matrix = np.asarray(read_element(entry))
     others = {"obs_names": observations.index.to_numpy(object)} | {
         str(name): column.to_numpy()
@@ -115,6 +117,15 @@ def read_anndata(source: Source, key: str | None) -> ArrayTable:
     return ArrayTable(matrix, [f"{key}_{axis + 1}" for axis in range(matrix.shape[-1])], others)
 
 
+def _require_stored(node: Any, source: Source) -> None:
+    """Refuse an HDF5 array, or one in a group, that has a shape but not the data to fill it."""
+    if hasattr(node, "shape"):
+        require_room(math.prod(node.shape), "entries", source.size * _MOST_ENTRIES_A_BYTE)
+    else:
+        for child in node.values():
+            _require_stored(child, source)
+
+
 def read_las(source: Source) -> ArrayTable:
     """Read a LAS or LAZ survey, with its classification as the label."""
     laspy = optional("laspy", "lidar")
@@ -122,7 +133,7 @@ def read_las(source: Source) -> ArrayTable:
         header = reader.header
         if header.are_points_compressed:
             optional("lazrs", "lidar")
-            room = source.size * _MOST_LAZ_POINTS_A_BYTE
+            room = source.size * _MOST_ENTRIES_A_BYTE
         else:
             room = (source.size - header.offset_to_point_data) // header.point_format.size
         require_room(header.point_count, "points", room)

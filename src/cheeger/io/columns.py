@@ -141,11 +141,19 @@ def _is_id(table: Table, column: int) -> bool:
     if values is None or len(values) < 3 or len(table.names) == 1 or not _is_whole(values):
         return False
     if np.all(np.diff(values) == 1):
-        return True
+        return not _others_stand_still(table, column)
     if column > 0 or len(np.unique(values)) < len(values):
         return False
     following = table.sample(1)
     return following is None or not _is_whole(following) or bool(np.all(np.diff(values) > 0))
+
+
+def _others_stand_still(table: Table, column: int) -> bool:
+    """Tell whether a column that counts up is the fastest axis of a lattice."""
+    others = (table.sample(at) for at in range(len(table.names)) if at != column)
+    return all(
+        values is None or np.count_nonzero(np.diff(values)) < len(values) / 50 for values in others
+    )
 
 
 def _is_whole(values: Floats) -> bool:

@@ -129,9 +129,12 @@ class TextTable(QueryTable):
                     continue
                 if len(row) < width or any(row[width:]):
                     raise FileError(
-                        f"Line {line:,} has {len(row)} cells where the others have {width}, so the "
-                        f"file is cut short or damaged: {quoted(self._separator.join(row))}."
+                        f"Line {line:,} has {len(row)} cell{'s' * (len(row) > 1)} where the others "
+                        f"have {width}, so the file is cut short or damaged: "
+                        f"{quoted(self._separator.join(row))}."
                     )
+                if "\n" in row[-1] and row[-1].count(self._separator) >= width - 1:
+                    raise FileError(f"Line {line:,} opens a quote that is never closed.")
                 if held:
                     writer.writerow(held)
                 held = row[:width]

@@ -87,7 +87,8 @@ def _read_picture(source: Source) -> NDArray[Any]:
         require_room(math.prod(picture.size), "pixels", source.size * _MOST_PIXELS_A_BYTE)
         frames = [np.array(frame) for frame in ImageSequence.Iterator(picture)]
         labels = [_colour_numbers(frame) if frame.ndim == 3 else frame for frame in frames]
-        return labels[0] if len(labels) == 1 else np.stack(labels)
+        image = labels[0] if len(labels) == 1 else np.stack(labels)
+    return image.astype(np.uint8) if image.dtype == bool else image
 
 
 def _read_tiff(source: Source) -> NDArray[Any]:

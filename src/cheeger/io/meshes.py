@@ -28,6 +28,8 @@ def read_mesh(source: Source, samples: int) -> ArrayTable:
     logging.getLogger("trimesh").setLevel(logging.ERROR)
     declared = _declared_counts(source)
     require_room(sum(declared), "vertices and faces", source.size)
+    if source.suffix == "obj":
+        _require_whole_last_line(source)
     with parsing(source.suffix.upper()), source.path.open("rb") as file:
         scene = trimesh.load_scene(file, source.suffix, process=False, skip_materials=True)
         parts = list(scene.geometry.values())
@@ -44,7 +46,9 @@ def read_mesh(source: Source, samples: int) -> ArrayTable:
             require_room(count, things, len(found))
         others = _vertex_properties(shape, len(vertices))
         if len(faces) == 0:
-            return ArrayTable(vertices, list("xyz"), others)
+            table = ArrayTable(vertices, list("xyz"), others)
+            table.notes.append("The file has no faces, so its vertices are the points.")
+            return table
         points, corners, area = _sample(vertices, faces, samples)
     table = ArrayTable(points, list("xyz"), {name: row[corners] for name, row in others.items()})
     table.notes.append(f"The points were sampled from {len(faces):,} triangles of area {area:.6g}.")
@@ -58,6 +62,15 @@ def _declared_counts(source: Source) -> list[int]:
         return [int(count) for count in _PLY_COUNT.findall(header.partition(b"end_header")[0])]
     counts = _OFF_COUNTS.search(header) if source.suffix == "off" else None
     return [int(count) for count in counts.groups()] if counts else []
+
+
+def _require_whole_last_line(source: Source) -> None:
+    """OBJ declares no counts, so the end of the file is the only sign of its being cut short."""
+    with source.path.open("rb") as file:
+        file.seek(max(source.size - _HEADER_BYTES, 0))
+        last = file.read().rpartition(b"\n")[2].split()
+    if last and last[0] in (b"v", b"vn", b"f") and len(last) < 4:
+        raise FileError("The file ends in the middle of a line: it is cut short.")
 
 
 def _vertex_properties(shape: Any, count: int) -> dict[str, NDArray[Any]]:

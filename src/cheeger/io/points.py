@@ -80,7 +80,7 @@ class Cloud:
 
 @dataclass(frozen=True)
 class PointFile:
-    """The choices to make in reading points. See `read_points` for their meanings."""
+    """The choices of `read_points`, to read files alike. `labelled` insists on labels."""
 
     columns: str | Sequence[str | int] | None = None
     label: str | int | None = None
@@ -97,7 +97,7 @@ class PointFile:
         for table in read_tables(source, self.key, self.decimal, samples):
             grouping = None if table.frame is not None and by in ("frame", "timestep") else by
             choice = choose(table, self.columns, self.label, grouping, labelled=self.labelled)
-            yield from _groups(table, choice)
+            yield from _groups(table, choice, self.labelled)
 
     def completed(self, cloud: Cloud) -> Cloud:
         """Refuse a cloud with rows that lack a coordinate, or leave them out if asked to."""
@@ -180,7 +180,7 @@ def read_frames(path: Location, *, by: str | int | None = None, **choices: Any) 
     return map(reading.completed, reading.clouds(path, by))
 
 
-def _groups(table: Table, choice: Choice) -> Iterator[Cloud]:
+def _groups(table: Table, choice: Choice, labelled: bool) -> Iterator[Cloud]:
     texts = [column for column in (choice.label, choice.by, choice.slides) if column is not None]
     points, coded = table.fetch(choice.axes, texts)
     table.length = len(points)
@@ -196,18 +196,26 @@ def _groups(table: Table, choice: Choice) -> Iterator[Cloud]:
     if choice.by is not None:
         yield from _split(cloud, merge_spellings(coded[-1], numbers=False), table.names[choice.by])
         return
-    if choice.slides is None and (sections := _count_sections(points)):
-        table.notes.append(
+    if labelled:
+        table.notes += _doubts(cloud, choice, coded[-1])
+    yield cloud
+
+
+def _doubts(cloud: Cloud, choice: Choice, slides: Coded) -> Iterator[str]:
+    """Warn of what would make the rows' border mean something other than it seems to."""
+    if choice.slides is not None and len(slides.values) > 1:
+        column = quoted(cloud.table.names[choice.slides])
+        yield (
+            f"Warning: the {len(slides.values):,} values of {column} were pooled. If they are "
+            "separate specimens, give that column as `by`."
+        )
+    elif sections := _count_sections(cloud.points):
+        yield (
             f"Warning: {quoted(cloud.columns[2])} takes only {sections} values. If they are "
             "separate sections, give that column as `by` or leave it out of `columns`."
         )
-    if choice.slides is not None and len(coded[-1].values) > 1:
-        column = quoted(table.names[choice.slides])
-        table.notes.append(
-            f"Warning: the {len(coded[-1].values):,} values of {column} were pooled. "
-            "If they are separate specimens, give that column as `by`."
-        )
-    yield cloud
+    if any(name.casefold() in ("lat", "latitude") for name in cloud.columns):
+        yield "Warning: degrees are not lengths. Project the coordinates first."
 
 
 def _count_sections(points: NDArray[Any]) -> int:

@@ -28,12 +28,13 @@ _SIGNED_NUMBER = r"\s*[-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?\s*"
 
 @contextlib.contextmanager
 def replacing(path: Target) -> Iterator[Path]:
-    """Give a path to write to, which takes the place of `path` only if the block succeeds."""
+    """Give a path to write to, which takes the place of `path` if the block fills it and succeeds."""
     target = Path(path).resolve()
     with tempfile.TemporaryDirectory(prefix=".cheeger-", dir=target.parent) as folder:
         draft = Path(folder, "draft" + Path(path).suffix.lower())
         yield draft
-        draft.replace(target)
+        if draft.exists():
+            draft.replace(target)
 
 
 def require_suffix(path: Target, allowed: Sequence[str]) -> str:
@@ -91,7 +92,7 @@ class TableWriter:
             raise ValueError(f"The columns must have one length; got {lengths}.")
         names = _distinct([*(beside.names if beside else []), *columns])
         part = self._draft.with_name(f"{len(self._parts)}.part")
-        with connect() as connection:
+        with _writing() as connection:
             query = register(connection, "added", arrays)
             if beside is not None:
                 query = f"FROM ({beside.select(connection)}) a POSITIONAL JOIN ({query}) b"
@@ -100,9 +101,9 @@ class TableWriter:
 
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
         if error is not None or not self._parts:
-            self._stack.__exit__(kind or LookupError, error or LookupError(), traceback)
+            self._stack.__exit__(kind, error, traceback)
             return
-        with self._stack, connect() as connection:
+        with self._stack, _writing() as connection:
             rows = self._joined(connection)
             if self._suffix == ".parquet":
                 rows.write_parquet(str(self._draft))
@@ -126,6 +127,15 @@ class TableWriter:
             queries.append(f"FROM {scan} AS part({aliases})")
         rows = connection.sql(" UNION ALL BY NAME ".join(queries))
         return _presented(rows, everything, spreadsheet=self._suffix != ".parquet")
+
+
+@contextlib.contextmanager
+def _writing() -> Iterator[Any]:
+    try:
+        with connect() as connection:
+            yield connection
+    except duckdb.Error as error:
+        raise OSError(f"The table could not be written: {str(error).splitlines()[0]}") from error
 
 
 def _presented(rows: Any, names: Sequence[str], *, spreadsheet: bool) -> Any:

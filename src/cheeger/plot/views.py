@@ -11,7 +11,7 @@ from cheeger._core.arrays import Floats, Integers
 MOST_POINTS = 40_000
 _ROWS_FOR_COMPONENTS = 2_000
 _PIVOTS = 24
-_HOPS_ACROSS_A_CUT = 8.0
+_HOPS_ACROSS_A_CUT = 4.0
 
 
 def some_rows(count: int, most: int = MOST_POINTS) -> Integers:
