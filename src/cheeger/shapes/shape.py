@@ -1,6 +1,5 @@
 """What all shapes share: drawing a labelled sample."""
 
-import math
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ import numpy as np
 from cheeger._core.arrays import Flags, Floats, Seed
 from cheeger._core.validation import as_count, as_points, as_positive
 from cheeger.geometry.box import Box
+from cheeger.geometry.kernels import ball_volume
 
 
 class Sample(NamedTuple):
@@ -97,7 +97,7 @@ def as_points_with(points: object, axes: int) -> Floats:
 
 def sphere_area(axes: int) -> float:
     """Return the area of the unit sphere in a space with this many axes."""
-    return float(2 * math.pi ** (axes / 2) / math.gamma(axes / 2))
+    return axes * ball_volume(axes)
 
 
 def lengths(vectors: Floats) -> Floats:

@@ -50,7 +50,9 @@ def _label(ax: Axes, panel: Panel) -> None:
     for axis in (ax.xaxis, ax.yaxis) if panel.logarithmic else (ax.xaxis,):
         low, high = axis.get_view_interval()
         axis.set_minor_formatter(NullFormatter())
-        if high < 40 * low:  # too few powers of ten to read the scale by
+        if (
+            high < (20 if axis is ax.xaxis else 100) * low
+        ):  # too few powers of ten to read the scale by
             axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
             axis.set_major_formatter(StrMethodFormatter("{x:,g}"))
     if panel.level is not None:
