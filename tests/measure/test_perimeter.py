@@ -119,6 +119,31 @@ def test_a_lattice_reaches_half_a_cell_past_its_points():
     assert_measures(perimeter(lattice(80), in_half(lattice(80))), TILTED, 0.002)
 
 
+def test_a_jittered_lattice_reaches_past_its_points():
+    points = lattice(80) + (uniform(6400) - 0.5) * 0.005
+    assert_measures(perimeter(points, in_half(points)), TILTED, 0.005)
+
+
+def test_closely_stacked_sections_are_a_volume():
+    points = uniform(16_000, 3)
+    points[:, 2] = (np.floor(points[:, 2] * 12) + 0.5) / 12
+    result = perimeter(points, radii(points) < 0.32)
+    assert result.dim == 3
+    assert_measures(result, 4 * math.pi * 0.32**2, 0.005)
+
+
+def test_flips_do_not_hide_a_gap():
+    points = uniform()[np.abs(radii(uniform()) - 0.25) > 0.015]
+    labels = in_disc(points) ^ chance(points, 0.02)
+    labels[np.argsort(np.linalg.norm(points - 0.1, axis=1))[:5]] = True  # too many to outvote
+    assert perimeter(points, labels).value == pytest.approx(CIRCLE, rel=0.1)
+
+
+def test_separate_droplets():
+    shape = shapes.Balls(3, per_axis=2)
+    assert_measures(perimeter(*shape.sample(10_000)), shape.perimeter, 0.01)
+
+
 def test_corners_are_flagged_and_covered():
     for dim in (2, 3):
         shape = shapes.Cuboid.turned(dim, 0.5, rng=1)

@@ -26,6 +26,7 @@ _LEAST_ODDS = 2.0
 _NOISY = 0.08  # above this flip rate, a vote needs more neighbours than the usual
 _WIDENINGS = (1, 4, 16)  # multiples of the usual neighbours, tried in turn to reach across a gap
 _LEAST_CLOSE = 0.4  # where the classes touch, about two thirds of the band is close
+_NEW_BORDER = 4  # a widening at most doubles the band of a border that was already found
 _GAP_QUANTILE = 0.02  # the edges that give a gap's width; the very shortest may be flukes
 _GAP_LEFT = 0.4  # spacings of it stay open, so that the classes do not cross
 
@@ -67,15 +68,9 @@ def survey(cloud: Cloud, sizes: NDArray[np.int64], workers: Workers) -> Survey:
     voters = find_contacts(cloud, 3 * usual, workers) if flip_rate > _NOISY else contacts
     codes = outvote(voters, cloud.codes, flip_rate, total) if flip_rate else cloud.codes
 
-    for widening in _WIDENINGS:
-        if widening > 1:
-            contacts = find_contacts(cloud._replace(codes=codes), widening * usual, workers)
-        borders = dict(_borders(cloud, codes, contacts, mixed))
-        close = np.concatenate([border.close for border in borders.values()] or [np.zeros(1, bool)])
-        if mixed.any() or close.mean() > _LEAST_CLOSE or 32 * widening * usual > total:
-            break
+    borders, gapped = _across_any_gap(cloud._replace(codes=codes), contacts, mixed, sizes, workers)
     bands = {
-        pair: _band(cloud, codes, border, pair, gapped=widening > 1)
+        pair: _band(cloud, codes, border, pair, gapped)
         for pair, border in borders.items()
         if border.close.any()
     }
@@ -88,6 +83,27 @@ class _Border(NamedTuple):
     contacts: Contacts
     edges: Floats
     close: Flags
+
+
+def _across_any_gap(
+    cloud: Cloud, contacts: Contacts, mixed: Flags, sizes: NDArray[np.int64], workers: Workers
+) -> tuple[dict[tuple[int, int], _Border], bool]:
+    """Widen the neighbourhoods until the classes touch, and say whether that was needed."""
+    usual, earlier = usual_neighbours(cloud), 0
+    fewest = float(np.sort(sizes)[-2]) ** (1 - 1 / cloud.dim)  # as along a side of a cube of them
+    found: tuple[dict[tuple[int, int], _Border], bool] = {}, False
+    for widening in _WIDENINGS:
+        contacts = find_contacts(cloud, widening * usual, workers) if widening > 1 else contacts
+        borders = dict(_borders(cloud, cloud.codes, contacts, mixed))
+        close = sum(np.count_nonzero(border.close) for border in borders.values())
+        if close < _NEW_BORDER * earlier:  # the border was merely short, as at a neck
+            break
+        found = borders, widening > 1
+        touching = close > _LEAST_CLOSE * sum(len(border.close) for border in borders.values())
+        if mixed.any() or (touching and close >= fewest) or 32 * widening * usual > sizes.sum():
+            break
+        earlier = int(close) if touching else 0
+    return found
 
 
 def _borders(

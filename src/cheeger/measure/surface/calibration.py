@@ -33,8 +33,11 @@ _OF_CURVES, _OF_SURFACES = (
     Losses(1.4, 0.68, 0.68, 0.05, (2.5, 6.0)),
 )
 _JUMP = 1.3  # 2 to first order in the contrast, and less for jumps large enough to be noticed
+_HEAVY_TAILS = 1.06  # a curve's error is set by a few points, and is not quite normal
 _CORRECTION_ERROR = 0.3  # as a share of the correction
-_FLAT_ERROR, _CURVED_ERROR = 5e-6, 1e-4  # shares of the area, from quadrature and from charts
+# Errors that do not shrink with the border's size: a share of the area, from quadrature, and a
+# multiple of the squared doubt. Charts on a manifold add to both.
+_FLAT_ERRORS, _CURVED_ERRORS = (5e-6, 0.07), (1e-4, 0.2)
 _MOST_DOUBT = 0.3  # in spacings, on average, in the position of a border that is resolved
 _MOST_FORCED = 0.05  # of a border that is resolved
 _LOST_IF_FORCED = 0.3
@@ -47,7 +50,7 @@ def estimate_from(sums: Sums, problem: Problem, count: int) -> Estimate:
         return Estimate(
             float(round(terms.area)), 0.0, METHOD, dim, count, resolved=not terms.forced
         )
-    spread = _spread(sums, problem)
+    spread = _spread(sums, problem) * (_HEAVY_TAILS if dim == 2 else 1)
     losses = _OF_CURVES if dim == 2 else _OF_SURFACES
     smooth = losses.shrinkage * terms.shrinkage + losses.rounding * terms.rounding
     jump = -_JUMP * sums.contrast * terms.swell
@@ -68,7 +71,7 @@ def estimate_from(sums: Sums, problem: Problem, count: int) -> Estimate:
         dim,
         count,
         resolved=cornered < 0.5 and not coarse,
-        shortfall=unseen,
+        shortfall=unseen + math.sqrt(sums.end_variance) / 2,  # an edge may lie well past its points
         excess=corners / 3,
     )
 
@@ -78,7 +81,9 @@ def _spread(sums: Sums, problem: Problem) -> float:
     dim, terms = problem.dim, sums.terms
     # On a lattice, a symmetric border repeats one error for each symmetry of the cube.
     repeats = 2**dim * math.factorial(dim) if problem.band.on_lattice else 1
-    numerical = terms.area * (_FLAT_ERROR if dim == len(problem.tree.period) else _CURVED_ERROR)
+    share, ripples = _FLAT_ERRORS if dim == len(problem.tree.period) else _CURVED_ERRORS
+    # Ripples as large as the doubt add area that does not average out over a long border.
+    systematic = math.hypot(share * terms.area, ripples * terms.doubt**2 / terms.area)
     return math.sqrt(
-        repeats * (sums.variance + terms.prior_variance) + sums.end_variance + numerical**2
+        repeats * (sums.variance + terms.prior_variance) + sums.end_variance + systematic**2
     )

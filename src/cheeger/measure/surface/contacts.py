@@ -25,13 +25,17 @@ FEWEST_IN_CLASS = 5
 
 
 class Cloud(NamedTuple):
-    """Distinct points with their classes, tree, intrinsic dimension and box."""
+    """Distinct points with their classes, tree, intrinsic dimension and box.
+
+    In a stack of sections, it takes `least_neighbours` to reach from one to the next.
+    """
 
     points: Floats
     codes: Codes
     tree: Tree
     dim: int
     domain: Box | None
+    least_neighbours: int = 0
 
 
 class Contacts(NamedTuple):
@@ -51,7 +55,7 @@ class Contacts(NamedTuple):
     def unlike(self, codes: Codes) -> Flags:
         """Mark the neighbours of another class."""
         marks = np.empty(self.neighbours.shape, bool)
-        for part in chunks(len(marks), _NEIGHBOURS_AT_ONCE // marks.shape[1]):
+        for part in chunks(len(marks), _NEIGHBOURS_AT_ONCE // self.neighbours.shape[1]):
             marks[part] = codes.take(self.neighbours[part]) != codes[self.rows[part], None]
         return marks
 
@@ -70,7 +74,7 @@ class Contacts(NamedTuple):
 
 def usual_neighbours(cloud: Cloud) -> int:
     """Return enough neighbours to surround a point, but few beside the whole cloud."""
-    return max(min(2 * cloud.dim + 8, len(cloud.points) // 3), 1)
+    return max(min(max(2 * cloud.dim + 8, cloud.least_neighbours), len(cloud.points) // 3), 1)
 
 
 def spacing_at(cloud: Cloud, places: Floats, workers: Workers) -> tuple[Floats, Floats]:

@@ -105,7 +105,8 @@ def _fitted(sample: Sample, workers: Workers) -> Measurement:
 
 
 def _by_graph(sample: Sample, workers: Workers) -> Measurement:
-    points, codes, _, dim, domain = cloud = sample.cloud
+    cloud = sample.cloud
+    points, codes, dim, domain = cloud.points, cloud.codes, cloud.dim, cloud.domain
     contacts = find_contacts(cloud, usual_neighbours(cloud), workers)
     mixed, nothing = (
         mixed_classes(contacts, codes, sample.sizes, _LOW_ODDS),

@@ -10,12 +10,20 @@ from cheeger._core.workers import Workers
 from cheeger.geometry.box import Box, as_box, wrap
 from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
 from cheeger.geometry.duplicates import find_copies
+from cheeger.geometry.queries import nearest
+from cheeger.geometry.sampling import sample_of
 from cheeger.geometry.strays import find_strays
-from cheeger.geometry.tree import build_tree
+from cheeger.geometry.tree import Tree, build_tree
 from cheeger.measure.surface.contacts import Cloud, Codes
 from cheeger.measure.surface.walls import Walls, find_walls, no_walls
 
 _FEWEST_POINTS = 8
+_PROBES = 1024
+_FEWEST_SECTIONS = 5
+_PITCHES = (1.4, 5.0)  # the distances between sections, in spacings, that call for care
+_BALL_IN_SECTIONS = (
+    16  # about the points within 1.5 pitches, for each that is in a cube of one pitch
+)
 _MOST_CLASSES = 4000  # a table of every pair is kept
 
 
@@ -54,10 +62,32 @@ def prepare(
         )
     period = wrap(points[:1], domain)[1]
     tree = build_tree(points, period, workers)
-    dim = min(dim or intrinsic_dimension(points, period, workers, tree), points.shape[1])
+    axes = points.shape[1]
+    across = (
+        _across_sections(points, tree, workers) if axes in (2, 3) and dim in (None, axes) else 0
+    )
+    dim = min(dim or (axes if across else intrinsic_dimension(points, period, workers, tree)), axes)
     solid = dim == points.shape[1] > 1 and not one_class
     walls = find_walls(points, len(points), domain) if solid else no_walls(points.shape[1])
-    return Sample(Cloud(points, codes, tree, dim, domain), np.bincount(codes, None, classes), walls)
+    return Sample(
+        Cloud(points, codes, tree, dim, domain, across), np.bincount(codes, None, classes), walls
+    )
+
+
+def _across_sections(points: Floats, tree: Tree, workers: Workers) -> int:
+    """Return the neighbours that reach well past the next of some stacked sections, or 0.
+
+    Sections that are far apart say nothing of the volume between them, and also give 0.
+    """
+    probes, within = sample_of(points, _PROBES), points.shape[1] - 1
+    for column in points.T:
+        if not _FEWEST_SECTIONS <= len(np.unique(sample_of(column, _PROBES))) < len(probes) / 4:
+            continue
+        pitch = float(np.median(np.diff(np.unique(column))))
+        spacing = np.median(nearest(tree, probes, 2 * within + 1, workers)[1][:, -1])
+        if _PITCHES[0] * spacing < pitch < _PITCHES[1] * spacing:
+            return round(_BALL_IN_SECTIONS * (pitch / spacing) ** within)
+    return 0
 
 
 def _distinct(points: Floats, codes: Codes) -> tuple[Floats, Codes]:

@@ -136,7 +136,7 @@ def _at_corners(image: Image, modes: list[str]) -> Image:
 
 def relabelled(sample: Sample, scale: float, workers: Workers) -> Sample:
     """Give each point the class with the largest blurred share there, for a cloud with no grid."""
-    points, codes, _, dim, domain = sample.cloud
+    points, codes, _, dim, domain, _ = sample.cloud
     leaders, largest = np.zeros_like(codes), np.zeros(len(codes))
     for code in np.flatnonzero(sample.sizes):
         share = interpolate(

@@ -8,10 +8,12 @@ from cheeger._core.arrays import Floats
 from cheeger.geometry.box import Box
 from cheeger.geometry.strays import find_strays
 
-#: `find_walls` reads only so many of the outermost points at each face, and the next layer of a
+#: `find_walls` reads only so many of the outermost points at each face, and a few layers of a
 #: lattice.
 OUTERMOST = 24
 _FOR_DEPTH = 8  # of them give the density at a face
+_LAYERS = 8  # spacings in from a face, over which the density is judged
+_CROWDED = 0.5  # a depth of the outermost points, over the expected, that chance rarely gives
 _LEAST_SPAN = 0.5  # of the box's width, which the outermost points must span along every other axis
 
 
@@ -45,7 +47,7 @@ def find_walls(points: Floats, total: int, domain: Box | None) -> Walls:
         if domain is not None and domain.periodic[axis]:
             continue
         for face, inward in enumerate((1.0, -1.0)):
-            place, error = _wall(columns, axis, inward, widths)
+            place, error = _wall(columns, axis, inward, widths, spacing)
             if domain is not None:
                 given = inward * (domain.low, domain.high)[face][axis]
                 if given > min(place, np.min(inward * columns[axis]) + spacing) - spacing:
@@ -54,7 +56,9 @@ def find_walls(points: Floats, total: int, domain: Box | None) -> Walls:
     return walls
 
 
-def _wall(columns: Floats, axis: int, inward: float, widths: Floats) -> tuple[float, float]:
+def _wall(
+    columns: Floats, axis: int, inward: float, widths: Floats, spacing: float
+) -> tuple[float, float]:
     """Return the position along the inward direction, or -inf, and its standard error."""
     heights = inward * columns[axis]
     count = min(OUTERMOST, len(heights) // 4 + 2)
@@ -66,6 +70,13 @@ def _wall(columns: Floats, axis: int, inward: float, widths: Floats) -> tuple[fl
     if lowest[min(_FOR_DEPTH // 2, count - 1)] - lowest[0] <= rounding:  # a layer of a lattice
         pitch = heights[heights > lowest[0] + rounding].min() - lowest[0]
         return float(lowest[0] - pitch / 2), 0.0
+    layers = np.sort(heights[heights < lowest[0] + _LAYERS * spacing])
+    if len(layers) > 4 * OUTERMOST:
+        rise, start = np.polyfit(np.arange(len(layers)) + 0.5, layers, 1)
+        if (
+            lowest[-1] - lowest[0] < _CROWDED * count * rise
+        ):  # the first layer of a jittered lattice
+            return float(min(start, lowest[0])), spacing / 5
     used = min(_FOR_DEPTH, count - 1)
     step = float(lowest[used] - lowest[0]) / used
     return float(lowest[0]) - step, step
