@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -112,6 +113,13 @@ def interfaces(
     scale = None if scale is None else as_positive(scale, "`scale`")
     coordinates, codes, classes, left_out = as_labelled(points, labels)
     sample = prepare(coordinates, codes, dim, domain, workers)
+    return interfaces_of(sample, classes, scale, left_out, workers)
+
+
+def interfaces_of(
+    sample: Sample, classes: tuple[Any, ...], scale: float | None, left_out: int, workers: Workers
+) -> Interfaces:
+    """Measure a prepared sample, and name its classes."""
     found = measure(sample, scale, workers)
     pairs = {
         (classes[a], classes[b]): found.between((a, b), left_out) for a, b in sorted(found.pairs)
@@ -124,9 +132,9 @@ def interfaces(
 
 
 def _total(found: Measurement, code: int, sample: Sample, workers: Workers) -> Estimate:
-    """Add up a class's borders, or measure them afresh if it is interleaved with some other."""
+    """Add up a class's borders, or measure them afresh if some classes are interleaved."""
     parts = [estimate for pair, estimate in found.pairs.items() if code in pair]
-    if len(sample.sizes) > 2 and any(part.mixed for part in parts):
+    if len(sample.sizes) > 2 and any(estimate.mixed for estimate in found.pairs.values()):
         return measure(sample.one_against_rest(code), found.apart.scale, workers).between((0, 1))
     if len(parts) < 2:
         return parts[0] if parts else found.apart

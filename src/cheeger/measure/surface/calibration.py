@@ -33,7 +33,6 @@ _OF_CURVES, _OF_SURFACES = (
     Losses(1.4, 0.68, 0.68, 0.05, (2.5, 6.0)),
 )
 _JUMP = 1.3  # 2 to first order in the contrast, and less for jumps large enough to be noticed
-_HEAVY_TAILS = 1.06  # a curve's error is set by a few points, and is not quite normal
 _CORRECTION_ERROR = 0.3  # as a share of the correction
 # Errors that do not shrink with the border's size: a share of the area, from quadrature, and a
 # multiple of the squared doubt. Charts on a manifold add to both.
@@ -50,7 +49,7 @@ def estimate_from(sums: Sums, problem: Problem, count: int) -> Estimate:
         return Estimate(
             float(round(terms.area)), 0.0, METHOD, dim, count, resolved=not terms.forced
         )
-    spread = _spread(sums, problem) * (_HEAVY_TAILS if dim == 2 else 1)
+    spread = _spread(sums, problem)
     losses = _OF_CURVES if dim == 2 else _OF_SURFACES
     smooth = losses.shrinkage * terms.shrinkage + losses.rounding * terms.rounding
     jump = -_JUMP * sums.contrast * terms.swell

@@ -23,9 +23,9 @@ from cheeger.measure.surface.smoothing import Blurred, Image
 _MISPLACED = 0.2
 _ROUGHENING = 0.07  # half the mean squared slope that a unit of it leaves after a unit blur
 _LINED = 0.25  # the share of these errors that is left when the regions follow a fitted border
-_MISSED = 0.6  # times the integral of (curvature × spacing)², for detail that fell between points
+_MISSED = 0.4  # times the integral of (curvature × spacing)², for detail that fell between points
 _GRID_ERROR = 0.002  # as a share of the area
-_MOST_BIAS = 0.1  # as a share of the area of a border that is resolved
+_MOST_BIAS = 0.15  # as a share of the area of a border that is resolved
 
 
 class Level(NamedTuple):

@@ -54,7 +54,7 @@ def prepare(
     if len(points) >= _FEWEST_POINTS:
         if (strays := find_strays(points)).any():
             points, codes = points[~strays], codes[~strays]
-        points, domain = _without_constant_axes(points, domain)
+        points, domain = without_constant_axes(points, domain)
     elif not one_class:
         raise ValueError(
             f"A border needs at least {_FEWEST_POINTS} distinct points with one label each; got "
@@ -86,7 +86,7 @@ def _across_sections(points: Floats, tree: Tree, workers: Workers) -> int:
         pitch = float(np.median(np.diff(np.unique(column))))
         spacing = np.median(nearest(tree, probes, 2 * within + 1, workers)[1][:, -1])
         if _PITCHES[0] * spacing < pitch < _PITCHES[1] * spacing:
-            return round(_BALL_IN_SECTIONS * (pitch / spacing) ** within)
+            return int(_BALL_IN_SECTIONS * (pitch / spacing) ** within)
     return 0
 
 
@@ -100,7 +100,8 @@ def _distinct(points: Floats, codes: Codes) -> tuple[Floats, Codes]:
     return points[copies.first[kept]], codes[copies.first[kept]]
 
 
-def _without_constant_axes(points: Floats, domain: Box | None) -> tuple[Floats, Box | None]:
+def without_constant_axes(points: Floats, domain: Box | None) -> tuple[Floats, Box | None]:
+    """Drop the coordinates that are the same for every point, from the box too."""
     varies = np.array([np.any(column != column[0]) for column in points.T])
     if varies.all():
         return points, domain
