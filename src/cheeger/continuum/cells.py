@@ -23,8 +23,10 @@ _SPREADING_STEPS = 40
 # a bend or on another sheet.
 _OFF_PLANE = 0.4
 _PROBES = 500
-_NOISE_MEDIANS = 30.0  # generous, since a nearest neighbour tends to be one with little noise
+_NOISE_MEDIANS = 18.0  # generous, since a nearest neighbour tends to be one with little noise
 _RIM_DEPTH = 0.08  # of the radius: under a lattice's step, and far under any inner point's depth
+# A cell is clipped only if it reaches well past its neighbours, which an inner one seldom does.
+_OVERSHOOT = 0.8
 _TURNS = 24  # of a plane, in search of the nearest face of the hull
 _TIE, _TIED_ON_A_LATTICE = 1e-4, 0.25
 
@@ -163,7 +165,7 @@ def _clip_to_hull(
     for ray in range(len(nearness)):
         least = min(least, nearness[ray])
         closest = ray if extent[ray] < extent[closest] else closest
-    if extent[closest] * least >= 1:
+    if extent[closest] * least >= _OVERSHOOT:
         return float(extent[closest] / radius)
     depth = 0.0
     for plane in range(len(extent) + 1):  # the last is turned to fit the hull

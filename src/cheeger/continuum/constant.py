@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cheeger._core.arrays import Flags, Floats, Seed
+from cheeger._core.arrays import Flags, Floats, Seed, sums_by
 from cheeger._core.results import json_ready
 from cheeger._core.validation import as_points
 from cheeger._core.workers import Progress, Workers
@@ -136,7 +136,7 @@ def cheeger_constant(
 
 
 def _between_pieces(space: Space) -> Measured:
-    side = even_halves(np.bincount(space.pieces, space.graph.sizes))[space.pieces]
+    side = even_halves(sums_by(space.pieces, space.graph.sizes))[space.pieces]
     return measure_set(space, side.astype(float))
 
 

@@ -17,7 +17,7 @@ _EDGE_BIAS = {1: 0.03, 2: 0.03, 3: 0.04, 4: 0.06}
 _EDGE_BIAS_BEYOND = 0.3
 _BENT_CELLS = 0.3  # times the mean steepness of the whole
 _BENT_BORDER = 0.6  # times the mean steepness along the border
-_RESOLVED = 0.15  # the most that the allowances may add up to
+_RESOLVED = 0.2  # the most that the allowances may add up to
 
 
 def estimate_of(space: Space, found: Measured, factor: float, volume_power: float) -> Estimate:
@@ -35,12 +35,12 @@ def estimate_of(space: Space, found: Measured, factor: float, volume_power: floa
     edge_bias = _EDGE_BIAS.get(space.dim, _EDGE_BIAS_BEYOND)
     volume_bias = edge_bias * shares @ cells.near_edge + _BENT_CELLS * shares @ cells.steepness
     either_way = volume_power * volume_bias + _BENT_BORDER * cells.steepness[along].mean()
-    unsettled = _COARSENESS * min(shares @ along / (2 * smaller), 1) ** 2 + _RIPPLE * (
-        space.dim > 1
-    )
+    coarseness = _COARSENESS * min(shares @ along / (2 * smaller), 1) ** 2
+    either_way += coarseness
+    ripple = _RIPPLE if space.dim > 1 else 0.0
 
     shortfall = float(border.shortfall * factor + value * either_way)
-    excess = float(border.excess * factor + value * (either_way + unsettled))
+    excess = float(border.excess * factor + value * (either_way + ripple))
     return Estimate(
         value,
         math.hypot(border.standard_error * factor, value * volume_power * volume_error),

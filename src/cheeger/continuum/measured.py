@@ -16,6 +16,7 @@ from cheeger.measure.perimeter import perimeter
 _LEAST_FITTED = 0.7
 # Outside these shares, one of the two is wrong, and the interval must hold both.
 _USUAL_FITTED = (0.88, 1.2)
+_SMEARED = 0.3  # shares that are this far from the cells they mark describe another set
 _DIGITS = 5  # of a score, so that rounding does not choose among equally good sets
 
 
@@ -44,7 +45,9 @@ class Measured(NamedTuple):
 def measure_set(space: Space, share: Floats) -> Measured:
     """Measure the set that holds a `share` of each cell."""
     side, volumes = share > 0.5, space.graph.sizes
-    return Measured(side, float(volumes @ share / volumes.sum()), _border(space, side))
+    fine, whole = float(volumes @ share / volumes.sum()), float(volumes @ side / volumes.sum())
+    smeared = abs(fine - whole) > _SMEARED * min(fine, 1 - fine)
+    return Measured(side, whole if smeared else fine, _border(space, side))
 
 
 def _border(space: Space, side: Flags) -> Estimate:

@@ -12,13 +12,13 @@ from cheeger._core.arrays import Flags, Floats, Seed
 from cheeger._core.validation import as_points, as_values
 from cheeger._core.workers import Progress, Workers
 from cheeger.continuum.errors import estimate_of
-from cheeger.continuum.search import best_set, levels_of
+from cheeger.continuum.search import Level, best_set, levels_of
 from cheeger.continuum.space import Space, build_space
 from cheeger.geometry.box import Box
 from cheeger.measure.estimate import Estimate
 
 _USUAL_FRACTIONS = np.arange(1, 11) / 20
-_FEWEST_CELLS = 5  # in a set that is to have a shape
+_FEWEST_CELLS = 10  # in a set that is to have a shape
 _DIGITS = 12  # t and 1 − t share one search, whatever the rounding
 
 
@@ -93,7 +93,8 @@ def isoperimetric_profile(
     Parameters
     ----------
     fractions : float or array-like of float, optional
-        Values of t from 0 to 1. By default 0.05, 0.1, …, 0.5; I(1 − t) is I(t).
+        Values of t from 0 to 1. By default 0.05, 0.1, …, 0.5; I(1 − t) is I(t). Except at 0 and 1,
+        each side must hold 10 points.
 
     Returns
     -------
@@ -110,31 +111,36 @@ def isoperimetric_profile(
     workers, generator = Workers(n_jobs, progress), np.random.default_rng(rng)
     coordinates, asked = as_points(points), _as_fractions(fractions)
     space = build_space(coordinates, dim, domain, workers)
-    smaller, which = np.unique(np.minimum(asked, 1 - asked).round(_DIGITS), return_inverse=True)
+    if fractions is None:
+        asked = asked[asked >= _FEWEST_CELLS / space.graph.n]
     _require_enough_points(asked, space)
+    smaller, which = np.unique(np.minimum(asked, 1 - asked).round(_DIGITS), return_inverse=True)
     levels = levels_of(space, workers)
-
-    def search(task: tuple[float, np.random.Generator]) -> tuple[Flags, Estimate]:
-        fraction, own_generator = task
-        if fraction == 0:
-            nothing = Estimate(
-                0.0, 0.0, "empty set", space.dim, space.graph.n, left_out=space.strays
-            )
-            return np.zeros(len(coordinates), bool), nothing
-        found = best_set(levels, fraction, own_generator, Workers(1))
-        # A small set's perimeter goes as this power of its volume, and a large one's by less.
-        power = 1 - 1 / space.dim
-        estimate = estimate_of(space, found, space.unit ** (space.dim - 1), power)
-        if math.isinf(found.score(fraction)):  # no set settled at this volume
-            doubt = estimate.value
-            estimate = dataclasses.replace(estimate, resolved=False, shortfall=doubt, excess=doubt)
-        return found.side[space.vertices], estimate
-
     tasks = list(zip(smaller.tolist(), generator.spawn(len(smaller)), strict=True))
-    sides, estimates = zip(*workers.map(search, tasks, "Searching each fraction"), strict=True)
-    sets = np.array(sides)[which] ^ (asked > 0.5)[:, None]
+    found = workers.map(lambda task: _least_at(levels, *task), tasks, "Searching each fraction")
+    sides, estimates = zip(*found, strict=True)
+    sets = np.array(sides)[which][:, space.vertices] ^ (asked > 0.5)[:, None]
     chosen = tuple(estimates[index] for index in which)
     return Profile(asked, chosen, sets, space.volume, space.dim, coordinates)
+
+
+def _least_at(
+    levels: list[Level], fraction: float, rng: np.random.Generator
+) -> tuple[Flags, Estimate]:
+    """Return the best set of vertices at a fraction up to ½, and its perimeter."""
+    space, n = levels[0].space, levels[0].space.graph.n
+    if fraction == 0:
+        return np.zeros(n, bool), Estimate(
+            0.0, 0.0, "empty set", space.dim, n, left_out=space.strays
+        )
+    able = [level for level in levels[1:] if level.space.graph.n * fraction >= 3 * _FEWEST_CELLS]
+    found = best_set([levels[0], *able], fraction, rng, Workers(1))
+    power = 1 - 1 / space.dim  # a small set's perimeter goes as this power of its volume
+    estimate = estimate_of(space, found, space.unit ** (space.dim - 1), power)
+    if math.isinf(found.score(fraction)):  # no set settled at this volume
+        doubt = estimate.value
+        estimate = dataclasses.replace(estimate, resolved=False, shortfall=doubt, excess=doubt)
+    return found.side, estimate
 
 
 def _as_fractions(fractions: ArrayLike | None) -> Floats:
@@ -153,5 +159,6 @@ def _require_enough_points(fractions: Floats, space: Space) -> None:
     if len(tiny := fractions[(smaller > 0) & (smaller < least)]):
         raise ValueError(
             f"`fractions` has {tiny[0]:g}, which leaves fewer than {_FEWEST_CELLS} of the "
-            f"{space.graph.n:,} points on one side. Stay {least:.2g} from 0 and 1, or use more points."
+            f"{space.graph.n:,} points on one side. Stay {least:.2g} from 0 and 1, or use more "
+            "points."
         )

@@ -20,6 +20,7 @@ _SETTLED = 1e-3  # a value this near 0 or 1 does not wake its neighbours
 _SHARPNESS = 1.4  # the threshold then takes about two cells to go from 0 to 1
 _MOMENTUM = 0.7  # triples the pace of long, slow bends, and stays stable
 _BLUR = 0.35  # the most variance, over the squared radius of the set
+_FEW_STEPS = 4  # a threshold as soft as suits fewer would let a set smear
 _BISECTIONS = 24
 _ASLEEP, _AWAKE, _SPREAD = range(3)
 
@@ -38,7 +39,7 @@ def relax(space: Space, side: Flags, fraction: float | None, schedule: Schedule)
         side = ~side
     share: Floats = np.abs(side - _SETTLED * space.on_border(side))
     steps = min(schedule.steps, _most_steps(space, side))
-    slope, previous = _SHARPNESS * math.sqrt(steps), None
+    sharpness, previous = _SHARPNESS * math.sqrt(max(steps, _FEW_STEPS)), None
     for _ in range(schedule.rounds):
         values, band = diffuse(space, share, steps)
         if not len(band):
@@ -48,6 +49,7 @@ def relax(space: Space, side: Flags, fraction: float | None, schedule: Schedule)
             ahead += _MOMENTUM * (ahead - previous[band])
         # Where the steps are longer, the same curvature moves the values further.
         own, radii, size = volumes[band], space.near.distances[band, -1], volumes @ share
+        slope = sharpness / values.max()  # a small set is flattened as well as blurred
         base, gain = 0.5 + slope * (ahead - 0.5), slope * radii.astype(float)
         price = _price_for(base, gain, own, (fraction or 0.5) * total - size + own @ share[band])
         if fraction is None:  # grow while volume costs less than the ratio, but not past one half
@@ -62,12 +64,11 @@ def relax(space: Space, side: Flags, fraction: float | None, schedule: Schedule)
 
 
 def _most_steps(space: Space, side: Flags) -> int:
-    """Return the steps that spread a point about half as wide as the set. More would dissolve it."""
+    """Return the steps that blur over about half of the set. More would dissolve it."""
     count = min(np.count_nonzero(side), np.count_nonzero(~side))
     squared_radius = (count / space.near.indices.shape[1]) ** (2 / space.dim)
-    return max(
-        round(_BLUR * (space.dim + 4) * squared_radius), 1
-    )  # a step's variance is 1/(dim + 4)
+    step_variance = 1 / (space.dim + 4)
+    return max(round(float(_BLUR * squared_radius / step_variance)), 1)
 
 
 def diffuse(space: Space, share: Floats, steps: int) -> tuple[Floats, Integers]:

@@ -67,7 +67,8 @@ def best_set(
     A fine graph sees thin necks and gaps, but only a coarse one straightens a long border. So each
     level's own cuts compete there, and also start again from the coarsest.
     """
-    quiet, seeds = Workers(workers.threads), []
+    quiet = Workers(workers.threads)
+    seeds: list[list[Flags]] = []
     for level in levels:
         workers.report("Cutting", len(seeds) / len(levels))
         count = _SEEDS if level is levels[-1] else 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cheeger._core.arrays import Flags, Floats
+from cheeger._core.arrays import Flags, Floats, sums_by
 from cheeger._core.workers import Workers
 from cheeger.continuum.space import Space
 from cheeger.graph.csr import Graph, subgraph
@@ -25,7 +25,7 @@ def seed_sets(
         ] * count  # a long, even tube has no neck to draw a cut to its middle
         return [_cut(space, space.graph, target, rng, workers) for target in targets[:count]]
     sides = []
-    plans = _plans(np.bincount(space.pieces, space.graph.sizes), fraction, rng)
+    plans = _plans(sums_by(space.pieces, space.graph.sizes), fraction, rng)
     for turn in range(max(count, min(len(plans), 2))):
         shares = plans[turn % len(plans)][space.pieces]
         side, divided = shares == 1, (shares > 0) & (shares < 1)

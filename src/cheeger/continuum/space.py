@@ -14,6 +14,7 @@ from cheeger.geometry.box import Box, as_box, wrap
 from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.nearest import as_rows, nearest
+from cheeger.geometry.strays import find_strays
 from cheeger.geometry.tree import build_tree
 from cheeger.graph.csr import Graph, Indices, components
 from cheeger.graph.knn import from_lists
@@ -62,14 +63,7 @@ def build_space(points: Floats, dim: int | None, domain: Box | None, workers: Wo
     wrapped, period = wrap(points, box)
     copies = find_copies(wrapped)
     distinct = wrapped[copies.first]
-    near, rows = _neighbourhoods(distinct, period, dim, workers)
-    stray = np.zeros(len(distinct), bool)
-    stray[rows] = ~_in_bulk(near)
-    if not (kept := ~stray[rows] & ~_twins(near)).all():  # start afresh, to leave no trace of them
-        rows = np.sort(rows[kept])
-        del near
-        near, order = _neighbourhoods(distinct[rows], period, dim, workers)
-        rows = rows[order]
+    near, rows, stray = _sifted(distinct, period, dim, workers)
     vertices = np.full(len(distinct), -1)
     vertices[rows] = np.arange(len(rows))
     if (dropped := vertices < 0).any():
@@ -96,26 +90,41 @@ def build_space(points: Floats, dim: int | None, domain: Box | None, workers: Wo
     )
 
 
-def _neighbourhoods(
+def _sifted(
     points: Floats, period: Floats, dim: int | None, workers: Workers
+) -> tuple[Neighbourhoods, Integers, Flags]:
+    """Return the neighbourhoods of the points that are kept, their rows, and the strays."""
+    stray = find_strays(points)
+    near, rows = _neighbourhoods(points, np.flatnonzero(~stray), period, dim, workers)
+    stray[rows] = ~_in_bulk(near)
+    kept = ~stray[rows] & ~_twins(near)
+    if not kept.all():  # start afresh, so that the others leave no trace
+        del near
+        near, rows = _neighbourhoods(points, np.sort(rows[kept]), period, dim, workers)
+    return near, rows, stray
+
+
+def _neighbourhoods(
+    cloud: Floats, rows: Integers, period: Floats, dim: int | None, workers: Workers
 ) -> tuple[Neighbourhoods, Integers]:
-    """Put near points side by side in memory, and list their neighbours. Also return the order."""
+    """List the neighbours among some rows, reordered so that near points are near in memory."""
+    points = cloud[rows]
     if len(points) < _FEWEST_POINTS:
         raise ValueError(
-            f"points must hold at least {_FEWEST_POINTS} distinct points, strays apart, to describe "
-            f"a space; got {len(points)}. For the best cut of a small cloud, use `cut`."
+            f"points must hold at least {_FEWEST_POINTS} distinct points, strays apart, to "
+            f"describe a space; got {len(points)}. For the best cut of a small cloud, use cut()."
         )
     tree = build_tree(points, period, workers)
     dim = dim or intrinsic_dimension(points, period, workers, tree)
     if dim > _MOST_DIM:
         raise ValueError(
             f"The points fill {dim} dimensions, and no sample resolves more than {_MOST_DIM}. If "
-            "they lie near a manifold, give its dimension as `dim`; otherwise use `cut`."
+            "they lie near a manifold, give its dimension as `dim`; otherwise use cut()."
         )
     points = points[tree.blocks.order]
     count = min(_NEIGHBOURS.get(dim, _MOST_NEIGHBOURS), len(points) // 5)
     indices, distances = nearest(as_rows(points), count, workers, period=period)
-    return Neighbourhoods(points, period, dim, indices, distances), tree.blocks.order
+    return Neighbourhoods(points, period, dim, indices, distances), rows[tree.blocks.order]
 
 
 def _in_bulk(near: Neighbourhoods) -> Flags:
@@ -133,5 +142,5 @@ def _in_bulk(near: Neighbourhoods) -> Flags:
 def _twins(near: Neighbourhoods) -> Flags:
     """Mark the points that all but repeat an earlier one, if they are crowding the lists."""
     close = near.distances < _TWIN_GAP * near.distances[:, -1:]
-    twins: Flags = (close & (near.indices < np.arange(len(close))[:, None])).any(axis=1)
-    return twins & (twins.mean() > _MANY_TWINS)
+    twins = np.asarray((close & (near.indices < np.arange(len(close))[:, None])).any(axis=1))
+    return twins if twins.mean() > _MANY_TWINS else np.zeros_like(twins)

@@ -14,7 +14,7 @@ _VALUES_PER_CHUNK = 1 << 17
 
 
 class Neighbourhoods(NamedTuple):
-    """Distinct points on a space of dimension `dim`, each with its nearest others, nearest first."""
+    """Distinct points on a space of dimension `dim`, with their nearest others in order."""
 
     points: Floats
     period: Floats
