@@ -171,6 +171,12 @@ def test_a_missing_extra_gives_the_command(tmp_path, monkeypatch):
         read_points(tmp_path / "a.las")
 
 
+def test_a_parquet_column_of_vectors(tmp_path):
+    pd.DataFrame({"label": LABELS, "vector": list(POINTS)}).to_parquet(tmp_path / "a.parquet")
+    cloud = read_points(tmp_path / "a.parquet")
+    assert (cloud.points.tolist(), cloud.labels.tolist()) == (POINTS.tolist(), LABELS.tolist())
+
+
 def test_a_large_array_is_not_copied(tmp_path):
     np.save(tmp_path / "a.npy", np.random.default_rng(0).random((50, 40), np.float32))
     points = read_points(tmp_path / "a.npy").points

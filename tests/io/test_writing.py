@@ -34,6 +34,12 @@ def test_rows_keep_their_order_their_ids_and_their_old_columns(tmp_path):
         write_table(tmp_path / "out.csv", {"side": [1, 2]}, beside=table)
 
 
+@pytest.mark.parametrize("odd", [1.5, "text"])
+def test_a_late_odd_value_is_kept(tmp_path, odd):
+    write_table(tmp_path / "a.csv", {"value": [1] * 4003 + [odd] + [1] * 999})
+    assert rows_of(tmp_path / "a.csv")[4004] == [str(odd)]
+
+
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     write_partition(tmp_path / "a.part", [True, False])
 

@@ -76,8 +76,8 @@ def measure_cloud(
                 )
             )
         return found
-    sample = (cloud.points, inside) if known.all() else (cloud.points[known], inside[known])
-    points, inside = sample
+    points = cloud.points if known.all() else cloud.points[known]
+    sample = points, inside[known]
     drawn = drawn and len(cloud.columns) in (2, 3) and len(chosen.scale or ()) < 2
     if drawn and inside.any():
         found.boundary = _boundary(sample, chosen, settings | {"progress": progress})
@@ -89,7 +89,7 @@ def measure_cloud(
         found.add(found.boundary.estimate)
     elif chosen.scale:
         for estimate in cheeger.length_curve(
-            *sample, scales=chosen.scale, progress=progress, **settings
+            points, sample[1], chosen.scale, progress=progress, **settings
         ):
             found.add(estimate)
     else:

@@ -11,7 +11,7 @@ from cheeger.io.cells import folded
 from cheeger.io.delimited import SheetTable, TextTable
 from cheeger.io.errors import ChoiceError, FileError
 from cheeger.io.meshes import MESH_SUFFIXES, read_mesh
-from cheeger.io.queries import ParquetTable
+from cheeger.io.parquet import read_parquet
 from cheeger.io.source import Source
 from cheeger.io.table import Table
 
@@ -63,7 +63,7 @@ def read_tables(
     elif suffix in ("las", "laz"):
         yield arrays.read_las(source)
     elif suffix in ("parquet", "pq"):
-        yield ParquetTable(source)
+        yield read_parquet(source)
     elif suffix in ("xlsx", "xlsm"):
         yield SheetTable(source, key, decimal)
     else:

@@ -13,9 +13,7 @@ from numpy.typing import NDArray
 
 from cheeger._core.workers import Workers, chunks
 from cheeger.io.cells import Coded
-from cheeger.io.errors import FileError, parsing
-from cheeger.io.source import Source
-from cheeger.io.table import SAMPLE_ROWS, Table
+from cheeger.io.table import Table
 
 _ROWS_AT_A_TIME = 1 << 16
 
@@ -116,32 +114,3 @@ def _side_by_side(columns: Sequence[Any], length: int) -> NDArray[np.float64]:
 
     Workers().map(copy, chunks(length, _ROWS_AT_A_TIME))
     return matrix
-
-
-class ParquetTable(QueryTable):
-    """A Parquet file."""
-
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        with parsing("Parquet"), connect() as connection:
-            head = connection.execute(f"FROM {self._scan(connection)} LIMIT {SAMPLE_ROWS}")
-            names = [description[0] for description in head.description]
-            self._head = list(head.fetchnumpy().values())
-        super().__init__(names, len(names))
-        if len(self._head[0]) == 0:
-            raise FileError("The file has no rows of data.")
-
-    def sample(self, column: int) -> NDArray[np.float64] | None:
-        values = np.ma.compressed(self._head[column])
-        return values.astype(np.float64) if values.dtype.kind in "iuf" and len(values) else None
-
-    def fetch(self, axes: Sequence[int], texts: Sequence[int]) -> tuple[NDArray[Any], list[Coded]]:
-        with parsing("Parquet"):
-            return super().fetch(axes, texts)
-
-    def _scan(self, connection: Any) -> str:
-        return f"read_parquet({bind_path(connection, self._source.path)}, hive_partitioning=false)"
-
-    def _rows(self, connection: Any, numbers: Collection[int] = ()) -> str:
-        positions = ", ".join(f"c{column}" for column in range(len(self.names)))
-        return f"FROM {self._scan(connection)} AS file({positions})"

@@ -106,6 +106,8 @@ class ArrayTable(Table):
 
 def register(connection: Any, name: str, columns: Sequence[NDArray[Any]]) -> str:
     """Show arrays to DuckDB, and return the query for them as the columns c0, c1, ..."""
+    # DuckDB types an array of objects by a sample, and would round a late 1.5 among whole numbers.
+    connection.execute(f"SET pandas_analyze_sample = {max(len(columns[0]), 1)}")
     connection.register(name, {f"c{at}": _for_duckdb(array) for at, array in enumerate(columns)})
     return f"SELECT * FROM {name}"
 

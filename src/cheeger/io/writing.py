@@ -28,7 +28,7 @@ _SIGNED_NUMBER = r"\s*[-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?\s*"
 
 @contextlib.contextmanager
 def replacing(path: Target) -> Iterator[Path]:
-    """Give a path to write to, which takes the place of `path` if the block fills it and succeeds."""
+    """Give a path to write to, which takes the place of `path` only if all goes well."""
     target = Path(path).resolve()
     with tempfile.TemporaryDirectory(prefix=".cheeger-", dir=target.parent) as folder:
         draft = Path(folder, "draft" + Path(path).suffix.lower())
