@@ -29,8 +29,10 @@ class Entry(NamedTuple):
 
 def headline(found: Measured) -> str:
     """Say in a few words what was found, for the title of a figure."""
-    estimate = found.borders[0][2]
-    if found.sides is None or len(found.borders) > 1:
+    estimate = found.borders[-1][2]
+    if found.sides is None:  # the matrix of pairs shows the last scale
+        return "" if estimate.scale is None else f"Scale {estimate.scale:g}"
+    if len(found.borders) > 1:
         return ""
     if estimate.mixed:
         return _MIXED
