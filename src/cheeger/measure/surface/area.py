@@ -21,7 +21,7 @@ from cheeger.measure.surface.witnesses import density_contrast
 _LINES = {1: (0, 1, 1), 2: (2, 32, 400), 3: (1.3, 12, 24), 4: (1.3, 8, 12), 5: (1.3, 6, 8)}
 # A few patches do not average out each other's errors, so they share at least so many lines.
 _LEAST_LINES = {1: 1, 2: 600, 3: 4000, 4: 8000, 5: 16000}
-_WORTH_RETRACING = 0.75
+_WORTH_RETRACING = 0.75  # of the radius, which nearly doubles the nodes on a surface
 
 
 class Sums(NamedTuple):
@@ -35,6 +35,7 @@ class Sums(NamedTuple):
     variance: float
     end_variance: float
     contrast: float
+    patches: int
     places: Floats
 
 
@@ -69,7 +70,7 @@ def integrate(
         total += terms
     contrast = density_contrast(nodes.where(counted), shares.spacing[counted], region, workers)
     variances = float(influence @ influence), float(end_variance)
-    return Sums(Terms(*total.tolist()), *variances, contrast, nodes.points[counted])
+    return Sums(Terms(*total.tolist()), *variances, contrast, len(used), nodes.points[counted])
 
 
 def _traced(patch: Patch, problem: Problem, count: int) -> tuple[Trace, Nodes, Floats]:

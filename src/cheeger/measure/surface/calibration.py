@@ -28,18 +28,18 @@ class Losses(NamedTuple):
     onset: tuple[float, float]
 
 
-_OF_CURVES, _OF_SURFACES = (
-    Losses(1.4, 0.42, 1.3, 0.8, (1.0, 2.0)),
-    Losses(1.4, 0.68, 0.68, 0.05, (2.5, 6.0)),
-)
+_OF_CURVES = Losses(shrinkage=1.4, rounding=0.42, abrupt=1.3, uneven=0.8, onset=(1.0, 2.0))
+_OF_SURFACES = Losses(shrinkage=1.4, rounding=0.68, abrupt=0.68, uneven=0.05, onset=(2.5, 6.0))
 _JUMP = 1.3  # 2 to first order in the contrast, and less for jumps large enough to be noticed
 _CORRECTION_ERROR = 0.3  # as a share of the correction
 # Errors that do not shrink with the border's size: a share of the area, from quadrature, and a
 # multiple of the squared doubt. Charts on a manifold add to both.
 _FLAT_ERRORS, _CURVED_ERRORS = (5e-6, 0.07), (1e-4, 0.2)
+_OVERLAP_ERROR = 7e-5  # a further share, from the few lines across patches that overlap
 _MOST_DOUBT = 0.3  # in spacings, on average, in the position of a border that is resolved
 _MOST_FORCED = 0.05  # of a border that is resolved
-_LOST_IF_FORCED = 0.3
+_LOST_IF_FORCED = 0.3  # the share of such a patch's area that it may have missed
+_UNCHARTED = 35.0  # times the fourth power of the mean doubt, for the same on a manifold
 
 
 def estimate_from(sums: Sums, problem: Problem, count: int) -> Estimate:
@@ -63,6 +63,9 @@ def estimate_from(sums: Sums, problem: Problem, count: int) -> Estimate:
         + losses.uneven * terms.uneven
         + _LOST_IF_FORCED * terms.forced
     )
+    if dim < len(problem.tree.period):  # where a manifold bends within a few spacings, charts fail
+        uncharted = _UNCHARTED * min(terms.doubt / terms.area, _MOST_DOUBT) ** 4
+        unseen, coarse = unseen + uncharted * terms.area, coarse or uncharted > _MOST_FORCED
     return Estimate(
         max(terms.area + smooth + jump + corners, terms.area / 2),
         math.hypot(spread, _CORRECTION_ERROR * math.hypot(smooth, jump, corners / 2)),
@@ -81,6 +84,7 @@ def _spread(sums: Sums, problem: Problem) -> float:
     # On a lattice, a symmetric border repeats one error for each symmetry of the cube.
     repeats = 2**dim * math.factorial(dim) if problem.band.on_lattice else 1
     share, ripples = _FLAT_ERRORS if dim == len(problem.tree.period) else _CURVED_ERRORS
+    share += _OVERLAP_ERROR if dim > 2 and sums.patches > 1 else 0
     # Ripples as large as the doubt add area that does not average out over a long border.
     systematic = math.hypot(share * terms.area, ripples * terms.doubt**2 / terms.area)
     return math.sqrt(

@@ -12,7 +12,8 @@ from cheeger.measure.surface.region import NODES_AT_ONCE, Nodes, Region, around
 #: Of the place where a border ends, in squared spacings.
 END_VARIANCE = 0.1
 _VOID = 7.0  # a ball that should hold so many points, and is empty, may lie outside the cloud
-_SURE_VOID = 16.0  # but chance makes such balls, so none is probed unless one is as large as this
+_SURE_VOID = 16.0  # but chance makes those, so none is probed unless one is as large as this
+_HOLE = 26.0  # and this is too large for chance even if one side of the border is nearly empty
 _NEAR_VOID = 4.0  # spacings around such a ball in which the edge of the cloud is looked for
 _NEAR_WALL = 2.0  # spacings within which a wall takes half of a neighbourhood away
 _PROBE_RADIUS = 4.0  # in spacings: smaller would enter chance gaps, larger would bridge bays
@@ -37,7 +38,7 @@ def depths_in_cloud(
     expected = (
         ball_volume(cloud.dim) * np.maximum(clearances, 0) ** cloud.dim / 2 ** walled.sum(axis=1)
     )
-    depths, void = np.where(expected > _SURE_VOID, -1.0, 1.0), expected > _VOID
+    depths, void = np.where(expected > _HOLE, -1.0, 1.0), expected > _VOID
     if np.any(expected > _SURE_VOID):
         voids = build_tree(nodes.points[void], cloud.tree.period, workers)
         exposed = nearest(voids, nodes.points, 1, workers)[1][:, 0] < _NEAR_VOID * spacing

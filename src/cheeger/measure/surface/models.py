@@ -86,7 +86,7 @@ def best_fit(labels: Labels, dim: int, only_quadrics: bool = False) -> Fit | Non
     """Return the fit with the most evidence, or None if the labels are beyond every model."""
     models, every = models_for(dim), np.arange(len(labels.rows))
     anchors = every[:0]
-    if labels.flip_rates.max() > _ANCHORED_FLIP_RATE:
+    if labels.flip_rates[0] > _ANCHORED_FLIP_RATE:
         anchors = np.flatnonzero(labels.sure)
         anchors = anchors[:: len(anchors) // (_ANCHORS * dim) + 1]
 
@@ -125,7 +125,7 @@ def best_fit(labels: Labels, dim: int, only_quadrics: bool = False) -> Fit | Non
 
 def _accounts_for(labels: Labels, mean: Floats) -> bool:
     """Check every label, since a fit to some of them can settle on the wrong side of the rest."""
-    wrong = labels.rows[:, : len(mean)] @ mean < 0
+    wrong = (labels.rows[:, : len(mean)] @ mean < 0) & (labels.flip_rates < 0.5)
     return bool(
         np.count_nonzero(wrong) <= labels.most_errors + 3
         and np.count_nonzero(wrong & labels.sure) <= 1 + 3 * (labels.flip_rates @ labels.sure)

@@ -23,7 +23,7 @@ _CORE, _SUPPORT = 0.62, 0.85
 _SHRINKAGE = 1.5  # of the radius, from one round to the next
 _FEWEST_POINTS = {1: 12, 2: 50, 3: 160, 4: 500, 5: 1000}  # about three spacings around the centre
 _MOST_MISFIT = 0.25  # of a chart, in spacings
-_AFTER_A_CLEAR_VOTE = 0.02  # the share of flipped labels that most of their neighbours agree with
+_AFTER_A_CLEAR_VOTE = 0.02  # the share of rare flips that most of their neighbours agree with
 
 
 class Patch(NamedTuple):
@@ -201,7 +201,8 @@ def _labels(problem: Problem, members: NDArray[np.int64], coordinates: Floats) -
     rows = monomials(coordinates, models_for(problem.dim)[0].basis, signs)
     outvoted = band.signs[members] != sides
     sure = ~close & ~outvoted
-    flip_rates = np.where(sure, flip_rate * _AFTER_A_CLEAR_VOTE, flip_rate)
+    flip_rates = np.where(sure, flip_rate * (_AFTER_A_CLEAR_VOTE + flip_rate), flip_rate)
+    flip_rates[outvoted & ~close] = 0.5  # most were flipped, but some are alone on a sparse side
     hidden = flip_rate * np.count_nonzero(close)
     most_errors = np.count_nonzero(outvoted & close) + hidden + 3 * hidden**0.5 + min(4 * hidden, 1)
     return Labels(rows, flip_rates, sure, float(most_errors))

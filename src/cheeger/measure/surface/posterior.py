@@ -84,7 +84,7 @@ def _propagate(
             if not variance * sites[0, i] < 1 or not variance > 0:  # rounding has taken over
                 return freedom, -np.inf
             new_value, new_variance = _update_site(sites, i, value, variance, flip_rates[i])
-            errors += sites[2, i] < _CONTRADICTED
+            errors += sites[2, i] < _CONTRADICTED and flip_rates[i] < 0.5
             if errors > most_errors + (0 if sweep else _SURPRISES):
                 return freedom, -np.inf
             if new_value == value and new_variance == variance:

@@ -14,7 +14,7 @@ from cheeger.measure.surface.region import NODES_AT_ONCE, Nodes, Region
 from cheeger.measure.surface.walls import Walls
 from cheeger.measure.surface.witnesses import testimony
 
-_FAR_FROM_BAND = 8.0  # spacings; chance leaves no longer break in a band
+_FAR_FROM_BAND = 14.0  # spacings; chance leaves no longer break in a band
 _RAMP = 0.5  # spacings over which a node's share goes from 0 to 1 at the edge of the cloud
 
 
