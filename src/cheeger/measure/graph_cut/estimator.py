@@ -27,7 +27,7 @@ from cheeger.measure.graph_cut.tally import Stencil, Tally, counting_ball, tally
 from cheeger.measure.surface.walls import Walls, find_walls, no_walls
 
 _DENSITY_DEGREE = 30  # a count of so many is rarely near zero, even where the density is a third
-_DOUBTFUL_SHARE = 0.05  # of the estimate: if more rests on almost empty balls, it is not resolved
+_DOUBTFUL_SHARE = 0.05  # may rest on almost empty balls, or be hidden by curvature, if resolved
 # The edges lost at a wall vary by these shares with the angle at which a border meets it, and with
 # that of a function's level sets, which may even run along it.
 _BORDER_DOUBT, _FUNCTION_DOUBT = 0.3, 0.7
@@ -145,7 +145,7 @@ def estimate(
         dim,
         n,
         radius,
-        resolved=bool(sums.doubtful <= _DOUBTFUL_SHARE * sums.total),
+        resolved=bool(sums.doubtful <= _DOUBTFUL_SHARE * sums.total and bias <= _DOUBTFUL_SHARE),
     )
     if options.variance == "asymptotic":
         rate = 4 * kernel.variance_constant(dim) * per_point * radius ** (dim - 1) / tension**2
