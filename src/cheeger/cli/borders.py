@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from cheeger.cli.measuring import Measured
 from cheeger.cli.specimens import Mask, Specimen
 from cheeger.cli.wording import column_list, counted, table, with_interval
-from cheeger.io import Cloud
+from cheeger.io import PointSet
 from cheeger.measure.estimate import Estimate
 from cheeger.plot.words import quantity
 
@@ -129,7 +129,7 @@ class Ledger:
         return [entry.estimate for entry in self.entries]
 
     def _describe(self, content: Any) -> None:
-        if isinstance(content, Cloud):
+        if isinstance(content, PointSet):
             self._facts["points"] += len(content.points) + content.skipped
             self._facts |= {"columns": content.columns, "label": content.label}
             reading = f"in {column_list(content.columns)}, with labels in column {content.label}"

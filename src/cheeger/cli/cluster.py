@@ -12,7 +12,7 @@ from cheeger.cli.inputs import Graph, given, point_file, points_or_graph, refuse
 from cheeger.cli.outputs import LABEL_SUFFIXES, Outputs
 from cheeger.cli.terminal import Terminal, blaming
 from cheeger.cli.wording import counted, number, table
-from cheeger.io import Cloud
+from cheeger.io import PointSet
 from cheeger.io.source import Source
 
 
@@ -46,7 +46,7 @@ def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
     terminal.report(lines + _details(summary, model.evidence_) + outputs.summary(), lambda: summary)
 
 
-def _read_like(fitted: Cloud, path: str, chosen: SimpleNamespace) -> Cloud:
+def _read_like(fitted: PointSet, path: str, chosen: SimpleNamespace) -> PointSet:
     """Read new rows: by the fitted columns' names where both files have a header."""
     with blaming(path):
         source, reading = Source(path), replace(point_file(chosen), label=None)
@@ -61,7 +61,7 @@ def _read_like(fitted: Cloud, path: str, chosen: SimpleNamespace) -> Cloud:
         return cloud
 
 
-def _agreement(content: Cloud | Graph, clusters: Any) -> dict[str, float]:
+def _agreement(content: PointSet | Graph, clusters: Any) -> dict[str, float]:
     if isinstance(content, Graph) or content.coded is None or len(content.coded.values) < 2:
         return {}
     from sklearn.metrics import adjusted_rand_score

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cheeger.cli.terminal import blaming
 from cheeger.cli.wording import column_list, counted
 from cheeger.geometry.box import Box
-from cheeger.io import Cloud, PointFile, read_named_graph
+from cheeger.io import PointFile, PointSet, read_named_graph
 from cheeger.io.errors import ChoiceError
 from cheeger.io.formats import DEFAULT_SAMPLES, holds_graph
 from cheeger.io.source import Source
@@ -38,7 +38,7 @@ def point_file(chosen: SimpleNamespace, *, labelled: bool = False) -> PointFile:
     )
 
 
-def points_or_graph(chosen: SimpleNamespace) -> tuple[str, Cloud | Graph]:
+def points_or_graph(chosen: SimpleNamespace) -> tuple[str, PointSet | Graph]:
     """Read the command's one file, and return its name and its content."""
     with blaming(chosen.file):
         source = Source(chosen.file, chosen.format)
@@ -47,7 +47,7 @@ def points_or_graph(chosen: SimpleNamespace) -> tuple[str, Cloud | Graph]:
         return source.name, point_file(chosen).one_cloud(source, chosen.frame)
 
 
-def in_its_box(cloud: Cloud, sides: tuple[float, ...] | None) -> Cloud:
+def in_its_box(cloud: PointSet, sides: tuple[float, ...] | None) -> PointSet:
     """Give a cloud the box of --box or its own, if periodic, and drop axes on which it is flat."""
     axes = cloud.points.shape[1]
     if sides is not None and len(sides) not in (1, axes):
@@ -69,7 +69,7 @@ def given(chosen: SimpleNamespace, *names: str) -> dict[str, Any]:
     return {name: getattr(chosen, name) for name in names if getattr(chosen, name) is not None}
 
 
-def what_was_read(name: str, content: Cloud | Graph) -> tuple[list[str], dict[str, Any]]:
+def what_was_read(name: str, content: PointSet | Graph) -> tuple[list[str], dict[str, Any]]:
     """Say what a file held, in words and for JSON."""
     if isinstance(content, Graph):
         matrix = content.adjacency

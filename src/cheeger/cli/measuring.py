@@ -10,7 +10,7 @@ import cheeger
 from cheeger._core.labels import MISSING
 from cheeger._core.workers import Progress
 from cheeger.cli.specimens import Mask, Sides, choose_sides, side_of
-from cheeger.io import Cloud
+from cheeger.io import PointSet
 from cheeger.io.errors import ChoiceError, FileError, listed
 from cheeger.measure.estimate import Estimate
 
@@ -51,7 +51,7 @@ class Measured:
 
 
 def measure_cloud(
-    cloud: Cloud, chosen: SimpleNamespace, progress: Progress, *, strict: bool, drawn: bool
+    cloud: PointSet, chosen: SimpleNamespace, progress: Progress, *, strict: bool, drawn: bool
 ) -> Measured:
     """Measure labelled points. With `drawn`, also find the border itself where there is one."""
     assert cloud.coded is not None

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cheeger.cli.inputs import Graph
-from cheeger.io import Cloud, write_partition, write_table
+from cheeger.io import PointSet, write_partition, write_table
 from cheeger.io.writing import TABLE_SUFFIXES, replacing
 
 PLOT_SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".tif", ".tiff", ".eps")
@@ -75,13 +75,13 @@ class Outputs:
         )
 
     def labels(
-        self, path: str | None, content: Cloud | Graph, name: str, labels: NDArray[Any]
+        self, path: str | None, content: PointSet | Graph, name: str, labels: NDArray[Any]
     ) -> None:
         """Write a label for each row of the input, or for each vertex."""
         if path is None:
             return
         labels = labels.astype(np.int32)
-        if isinstance(content, Cloud) and content.rows is not None:
+        if isinstance(content, PointSet) and content.rows is not None:
             every = np.full(len(labels) + content.skipped, -1, np.int32)
             every[content.rows] = labels
             labels = every

@@ -15,7 +15,7 @@ from cheeger.cli.measuring import Measured, measure_cloud, measure_mask
 from cheeger.cli.outputs import Outputs, suffix_of
 from cheeger.cli.specimens import Mask, Specimen, first_two, specimens
 from cheeger.cli.terminal import FAULTS, Terminal, describe, failure
-from cheeger.io import Cloud, write_boundary
+from cheeger.io import PointSet, write_boundary
 from cheeger.io.errors import ChoiceError
 from cheeger.io.writing import BOUNDARY_SUFFIXES, TABLE_SUFFIXES, TableWriter, write_json
 
@@ -98,7 +98,7 @@ class _Files:
             raise click.UsageError("For several borders, put {} in the name of the .ply file.")
         self._features: list[dict[str, Any]] = []
         self._writer: TableWriter | None = None
-        self._pending: list[tuple[Specimen, Cloud, Any]] = []
+        self._pending: list[tuple[Specimen, PointSet, Any]] = []
         self.need_border = bool(
             self._border or self._distances or self._overlays or (self._table and not batch)
         )
@@ -124,7 +124,7 @@ class _Files:
     def add_distances(self, specimen: Specimen, found: Measured | None) -> None:
         """Keep a specimen's distances until every group of its table has been measured."""
         cloud = specimen.content
-        if self._distances is None or not isinstance(cloud, Cloud):
+        if self._distances is None or not isinstance(cloud, PointSet):
             return
         if self._pending and self._pending[0][1].table is not cloud.table:
             self._write_pending()
@@ -173,7 +173,7 @@ class _Files:
         )
         self._pending.clear()
 
-    def _origin(self, specimen: Specimen, cloud: Cloud) -> Iterator[tuple[str, Any]]:
+    def _origin(self, specimen: Specimen, cloud: PointSet) -> Iterator[tuple[str, Any]]:
         if "file" in specimen.place:
             yield "file", np.full(cloud.table.length, specimen.file, object)
         if self.batch and cloud.table.frame is not None:
@@ -182,7 +182,7 @@ class _Files:
 
 def _has_a_side_to_draw(specimen: Specimen, found: Measured) -> bool:
     """Tell whether the result is one border in the plane or in space, if only an empty one."""
-    if not isinstance(specimen.content, Cloud) or found.sides is None or len(found.borders) > 1:
+    if not isinstance(specimen.content, PointSet) or found.sides is None or len(found.borders) > 1:
         return False
     estimate = found.borders[0][2]
     empty = estimate.mixed or estimate.value == 0
@@ -197,7 +197,7 @@ def _draw(plot: Any, specimen: Specimen, found: Measured) -> Any:
         return plot.length_curve(estimate for *_, estimate in found.borders)
     if isinstance(content, Mask):
         return plot.mask(content.pixels, spacing=content.spacing)
-    assert isinstance(content, Cloud)
+    assert isinstance(content, PointSet)
     if found.boundary is None:
         return plot.classes(content.points, content.labels, names=content.columns)
     return plot.boundary(found.boundary, content.points, content.labels, names=content.columns)

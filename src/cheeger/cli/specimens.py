@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cheeger.cli.inputs import point_file, refuse
 from cheeger.cli.terminal import FAULTS
-from cheeger.io import Cloud, read_image, read_spacing
+from cheeger.io import PointSet, read_image, read_spacing
 from cheeger.io.cells import label_key
 from cheeger.io.errors import ChoiceError, FileError, not_found, quoted
 from cheeger.io.formats import GRAPH_SUFFIXES, holds_image
@@ -32,7 +32,7 @@ class Specimen(NamedTuple):
 
     file: str
     place: dict[str, Any]
-    content: Cloud | Mask | Exception
+    content: PointSet | Mask | Exception
 
     @property
     def name(self) -> str:
@@ -59,7 +59,7 @@ def specimens(chosen: SimpleNamespace) -> Iterator[Specimen]:
             yield Specimen(file, place, error)
 
 
-def _contents(source: Source, chosen: SimpleNamespace) -> Iterator[Cloud | Mask]:
+def _contents(source: Source, chosen: SimpleNamespace) -> Iterator[PointSet | Mask]:
     if source.suffix in GRAPH_SUFFIXES:
         raise FileError("A graph has no coordinates, and so no perimeter. `cheeger cut` takes it.")
     if chosen.columns is None and chosen.label is None and holds_image(source, chosen.key):
@@ -76,7 +76,7 @@ def _contents(source: Source, chosen: SimpleNamespace) -> Iterator[Cloud | Mask]
         yield from reading.clouds(source, chosen.by)
 
 
-def _place(content: Cloud | Mask, by: str | None) -> dict[str, Any]:
+def _place(content: PointSet | Mask, by: str | None) -> dict[str, Any]:
     if isinstance(content, Mask) or content.name is None:
         return {}
     return {"frame" if by is None or content.table.frame is not None else "group": content.name}

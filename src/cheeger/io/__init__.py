@@ -6,12 +6,12 @@ the cause. Writers replace their target only once the new file is whole.
 
 from cheeger.io.graphs import read_graph, read_named_graph
 from cheeger.io.images import read_image, read_spacing
-from cheeger.io.points import Cloud, PointFile, read_frames, read_points
+from cheeger.io.points import PointFile, PointSet, read_frames, read_points
 from cheeger.io.writing import write_boundary, write_partition, write_table
 
 __all__ = [
-    "Cloud",
     "PointFile",
+    "PointSet",
     "read_frames",
     "read_graph",
     "read_image",

@@ -24,7 +24,7 @@ _MOST_SECTIONS = 12
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Cloud:
+class PointSet:
     """Points from a file, or from one slide or frame of it.
 
     Attributes
@@ -60,13 +60,13 @@ class Cloud:
         """The label of each point, with None where it has none."""
         return None if self.coded is None else self.coded.decoded()
 
-    def take(self, chosen: Integers) -> "Cloud":
+    def take(self, chosen: Integers) -> "PointSet":
         """Return the cloud of the points at these positions."""
         coded = self.coded and Coded(self.coded.codes[chosen], self.coded.values)
         rows = chosen if self.rows is None else self.rows[chosen]
         return replace(self, points=self.points[chosen], coded=coded, rows=rows)
 
-    def without_flat_axes(self) -> "Cloud":
+    def without_flat_axes(self) -> "PointSet":
         """Drop the coordinates that never change, such as the z of one slice."""
         axes = [at for at, column in enumerate(self.points.T) if np.any(column != column[0])]
         if len(axes) in (0, len(self.columns)):
@@ -75,7 +75,9 @@ class Cloud:
         return replace(self, points=self.points[:, axes], columns=columns, box=box)
 
     def __repr__(self) -> str:
-        return f"Cloud({len(self.points):,} points, columns={self.columns}, label={self.label!r})"
+        return (
+            f"PointSet({len(self.points):,} points, columns={self.columns}, label={self.label!r})"
+        )
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,9 @@ class PointFile:
     skip_incomplete: bool = False
     labelled: bool = field(default=False, kw_only=True)
 
-    def clouds(self, path: Location, by: str | int | None = None) -> Generator[Cloud, None, None]:
+    def clouds(
+        self, path: Location, by: str | int | None = None
+    ) -> Generator[PointSet, None, None]:
         """Yield each frame, or each group of rows, before `completed` has checked it."""
         source, samples = as_source(path, self.format), as_count(self.samples, "samples")
         for table in read_tables(source, self.key, self.decimal, samples):
@@ -99,7 +103,7 @@ class PointFile:
             choice = choose(table, self.columns, self.label, grouping, labelled=self.labelled)
             yield from _groups(table, choice, self.labelled)
 
-    def completed(self, cloud: Cloud) -> Cloud:
+    def completed(self, cloud: PointSet) -> PointSet:
         """Refuse a cloud with rows that lack a coordinate, or leave them out if asked to."""
         if cloud.table.complete or is_finite(cloud.points):
             return cloud
@@ -108,7 +112,7 @@ class PointFile:
             raise FileError(_describe_incomplete(cloud, np.flatnonzero(~finite)))
         return replace(cloud.take(np.flatnonzero(finite)), skipped=int(np.sum(~finite)))
 
-    def one_cloud(self, path: Location, frame: int | None = None) -> Cloud:
+    def one_cloud(self, path: Location, frame: int | None = None) -> PointSet:
         """Read a file of one frame, or the frame at a position counted from 0."""
         with contextlib.closing(self.clouds(path)) as clouds:
             for position, cloud in enumerate(clouds):
@@ -130,7 +134,7 @@ def read_points(
     format: str | None = None,
     samples: int = DEFAULT_SAMPLES,
     skip_incomplete: bool = False,
-) -> Cloud:
+) -> PointSet:
     """Read points from a table, an array, an AnnData file, a survey, a mesh or a simulation.
 
     Parameters
@@ -170,7 +174,9 @@ def read_points(
     return choices.one_cloud(path, frame)
 
 
-def read_frames(path: Location, *, by: str | int | None = None, **choices: Any) -> Iterator[Cloud]:
+def read_frames(
+    path: Location, *, by: str | int | None = None, **choices: Any
+) -> Iterator[PointSet]:
     """Yield each frame of a trajectory, or each group of rows that share a value of `by`.
 
     Frames are read one at a time, each with its own `box`. Groups come in the order in which they
@@ -180,11 +186,11 @@ def read_frames(path: Location, *, by: str | int | None = None, **choices: Any) 
     return map(reading.completed, reading.clouds(path, by))
 
 
-def _groups(table: Table, choice: Choice, labelled: bool) -> Iterator[Cloud]:
+def _groups(table: Table, choice: Choice, labelled: bool) -> Iterator[PointSet]:
     texts = [column for column in (choice.label, choice.by, choice.slides) if column is not None]
     points, coded = table.fetch(choice.axes, texts)
     table.length = len(points)
-    cloud = Cloud(
+    cloud = PointSet(
         points,
         tuple(table.names[axis] for axis in choice.axes),
         None if choice.label is None else table.names[choice.label],
@@ -201,7 +207,7 @@ def _groups(table: Table, choice: Choice, labelled: bool) -> Iterator[Cloud]:
     yield cloud
 
 
-def _doubts(cloud: Cloud, choice: Choice, slides: Coded) -> Iterator[str]:
+def _doubts(cloud: PointSet, choice: Choice, slides: Coded) -> Iterator[str]:
     """Warn of what would make the rows' border mean something other than it seems to."""
     if choice.slides is not None and len(slides.values) > 1:
         column = quoted(cloud.table.names[choice.slides])
@@ -226,7 +232,7 @@ def _count_sections(points: NDArray[Any]) -> int:
     return planes if 1 < planes <= _MOST_SECTIONS and across > 20 * planes else 0
 
 
-def _split(cloud: Cloud, groups: Coded, column: str) -> Iterator[Cloud]:
+def _split(cloud: PointSet, groups: Coded, column: str) -> Iterator[PointSet]:
     table = cloud.table
     order = np.argsort(groups.codes, kind="stable")
     members = np.split(order, np.flatnonzero(np.diff(groups.codes[order])) + 1)
@@ -248,7 +254,7 @@ def _box_along(box: Box | None, axes: Sequence[int]) -> Box | None:
     return Box(*(np.take(part, axes) for part in (box.low, box.high, box.periodic)))
 
 
-def _describe_incomplete(cloud: Cloud, faulty: Integers) -> str:
+def _describe_incomplete(cloud: PointSet, faulty: Integers) -> str:
     row = int(faulty[0] if cloud.rows is None else cloud.rows[faulty[0]])
     column = cloud.columns[np.flatnonzero(~np.isfinite(cloud.points[faulty[0]]))[0]]
     cell = cloud.table.cells(row, [cloud.table.names.index(column)])[0].strip()

@@ -57,7 +57,7 @@ def write_table(
         None and NaN are written as empty cells. In CSV and TSV, text that a spreadsheet would run
         as a formula is given a leading apostrophe.
     beside : Table, optional
-        The `table` of a `Cloud`. Its columns come first, and its rows keep their order.
+        The `table` of a `PointSet`. Its columns come first, and its rows keep their order.
 
     Examples
     --------
