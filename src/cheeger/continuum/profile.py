@@ -116,8 +116,10 @@ def isoperimetric_profile(
     _require_enough_points(asked, space)
     smaller, which = np.unique(np.minimum(asked, 1 - asked).round(_DIGITS), return_inverse=True)
     levels = levels_of(space, workers)
-    tasks = list(zip(smaller.tolist(), generator.spawn(len(smaller)), strict=True))
-    found = workers.map(lambda task: _least_at(levels, *task), tasks, "Searching each fraction")
+    found = []
+    for fraction in smaller.tolist():
+        found.append(_least_at(levels, fraction, generator, Workers(workers.threads)))
+        workers.report("Searching each fraction", len(found) / len(smaller))
     sides, estimates = zip(*found, strict=True)
     sets = np.array(sides)[which][:, space.vertices] ^ (asked > 0.5)[:, None]
     chosen = tuple(estimates[index] for index in which)
@@ -125,7 +127,7 @@ def isoperimetric_profile(
 
 
 def _least_at(
-    levels: list[Level], fraction: float, rng: np.random.Generator
+    levels: list[Level], fraction: float, rng: np.random.Generator, workers: Workers
 ) -> tuple[Flags, Estimate]:
     """Return the best set of vertices at a fraction up to ½, and its perimeter."""
     space, n = levels[0].space, levels[0].space.graph.n
@@ -134,7 +136,7 @@ def _least_at(
             0.0, 0.0, "empty set", space.dim, n, left_out=space.strays
         )
     able = [level for level in levels[1:] if level.space.graph.n * fraction >= 3 * _FEWEST_CELLS]
-    found = best_set([levels[0], *able], fraction, rng, Workers(1))
+    found = best_set([levels[0], *able], fraction, rng, workers)
     power = 1 - 1 / space.dim  # a small set's perimeter goes as this power of its volume
     estimate = estimate_of(space, found, space.unit ** (space.dim - 1), power)
     if math.isinf(found.score(fraction)):  # no set settled at this volume

@@ -29,6 +29,8 @@ _SHORT_IN_SPACE = 50
 # A short border can settle. A long one is only polished: further rounds would let the sample's
 # noise bend it. A neck or a set as small as a few neighbourhoods needs a gentle touch.
 _SETTLE, _POLISH, _GENTLE = Schedule(20, 15), Schedule(14, 3), Schedule(4, 6)
+_FINISH, _MOST_FINISHES = Schedule(6, 8), 8
+_WORTHWHILE = 0.001  # of the score: a smaller gain is noise
 
 
 class Level(NamedTuple):
@@ -78,13 +80,15 @@ def best_set(
     for own, coarser in zip(seeds, levels[1:], strict=False):
         carried = [side[coarser.finer] for side in carried + own]
     for depth, level in reversed(list(enumerate(levels))):
-        sides = _unlike(level.space, carried + seeds[depth])
-        found = _ranked(level.space, sides, fraction, level is levels[-1], quiet)
+        coarsest, sides = level is levels[-1], carried + seeds[depth]
+        # A finer cut that is only slightly different may be the one that sits in the groove.
+        sides = _unlike(level.space, sides) if coarsest else sides
+        found = _ranked(level.space, sides, fraction, coarsest, quiet)
         bar = _HOPELESS * found[0].score(fraction)
         hopeful = _unlike(level.space, [each.side for each in found if each.score(fraction) <= bar])
         carried = [side[level.coarser] for side in hopeful[: min(_CARRIED, depth)]]
         workers.report("Relaxing cuts", 1 - depth / len(levels))
-    return found[0]
+    return _finished(levels[0].space, found[0], fraction)
 
 
 def _ranked(
@@ -108,6 +112,16 @@ def _ranked(
         return found
 
     return sorted(workers.map(outcome, trials), key=lambda each: each.score(fraction))
+
+
+def _finished(space: Space, best: Measured, fraction: float | None) -> Measured:
+    """Go on relaxing for as long as it pays, since wider blurs miss the bottom of a groove."""
+    for _ in range(_MOST_FINISHES):
+        trial = measure_set(space, relax(space, best.side, fraction, _FINISH))
+        if not trial.score(fraction) < (1 - _WORTHWHILE) * best.score(fraction):
+            break
+        best = trial
+    return best
 
 
 def _unlike(space: Space, sides: list[Flags]) -> list[Flags]:
