@@ -52,7 +52,8 @@ def integrate(
     shares = shares_of(nodes, problem, region, workers)
     parts, slopes = areas * _blend(patches, nodes, bounds, problem.tree.period, workers)
     end_variance = parts @ shares.doubts + np.square(parts @ shares.by_wall).sum()
-    slopes = slopes * shares.values + parts * shares.slopes
+    steepest = areas / shares.spacing  # exceeded only on the fringe of every support
+    slopes = np.clip(slopes, -steepest, steepest) * shares.values + parts * shares.slopes
     weights = Weights(areas * shares.values, parts * shares.values, slopes, shares.spacing)
 
     def terms_at(index: int) -> tuple[Terms, Floats]:

@@ -59,10 +59,13 @@ def terms_of(patch: Patch, cells: Trace, weights: Weights) -> tuple[Terms, Float
 
     # Raising the polynomial by δ moves a node by -δ / slope along its normal.
     moves = cells.terms / -cells.slopes[:, None]
+    variances = np.einsum("ip,ip->i", moves @ patch.covariance, moves)
+    doubts = np.sqrt(np.maximum(variances, 0)) / step
+    # At a saddle the slope vanishes, but the points around it still hold a node within a spacing.
+    moves /= np.maximum(doubts, 1)[:, None]
+    doubts = np.minimum(doubts, 1)
     response = patch.covariance @ ((weights.parts * curvature + weights.slopes * scale) @ moves)
     swept = (weights.areas * scale / (step * scale) ** cells.normals.shape[1]) @ moves
-    variances = np.einsum("ip,ip->i", moves @ patch.covariance, moves)
-    doubts = np.minimum(np.sqrt(np.maximum(variances, 0)) / step, 1)
     # The curvatures of a hypersurface add up like so many independent ones.
     bends = curvature * step / max((cells.normals.shape[1] - 1) / 2, 1) ** 0.5
     departures = np.abs(bends - weights.parts @ bends / area)
