@@ -16,7 +16,7 @@ def as_points(points: ArrayLike, name: str = "points") -> Floats:
 
     A flat array is n points on a line. The result may be the caller's own array: never write to it.
     """
-    array = _as_numbers(points, name)
+    array = as_numbers(points, name)
     if array.ndim == 1:
         array = array[:, None]
     if array.ndim != 2 or 0 in array.shape:
@@ -30,7 +30,7 @@ def as_points(points: ArrayLike, name: str = "points") -> Floats:
 
 def as_values(values: ArrayLike, count: int, name: str = "values") -> Floats:
     """Return one finite number for each of `count` points."""
-    array = _as_numbers(values, name)
+    array = as_numbers(values, name)
     require_one_per_point(array, count, name)
     require_finite(array, name)
     return array
@@ -45,15 +45,24 @@ def require_one_per_point(array: NDArray[Any], count: int, name: str) -> None:
 
 def require_finite(array: NDArray[Any], name: str) -> None:
     """Raise, with the count and the first of them, if rows hold NaN or infinity."""
+    if len(rows := rows_not_finite(array)):
+        raise not_finite(name, len(rows), len(array), rows[0])
+
+
+def rows_not_finite(array: NDArray[Any]) -> NDArray[np.intp]:
+    """Return the rows that hold NaN or infinity."""
     with np.errstate(over="ignore", invalid="ignore"):
         if np.isfinite(array.sum()):  # one pass and no temporary array
-            return
-    rows = np.flatnonzero(~np.isfinite(array).reshape(len(array), -1).all(axis=1))
-    if len(rows):
-        raise ValueError(
-            f"{name} has NaN or infinite values in {len(rows):,} of {len(array):,} rows, first in "
-            f"row {rows[0]}. Remove or mend those rows."
-        )
+            return np.zeros(0, np.intp)
+    return np.flatnonzero(~np.isfinite(array).reshape(len(array), -1).all(axis=1))
+
+
+def not_finite(name: str, count: int, total: int, first: int) -> ValueError:
+    """Return the error for `count` such rows."""
+    return ValueError(
+        f"{name} has NaN or infinite values in {count:,} of {total:,} rows, first in "
+        f"row {first}. Remove or mend those rows."
+    )
 
 
 def as_positive(value: object, name: str) -> float:
@@ -81,7 +90,8 @@ def require_choice(value: object, choices: Collection[str], name: str) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
 
 
-def _as_numbers(data: ArrayLike, name: str) -> Floats:
+def as_numbers(data: ArrayLike, name: str) -> Floats:
+    """Return real numbers in the kernels' layout, whatever their shape and values."""
     if np.ma.isMaskedArray(data):
         data = np.ma.asarray(data, np.float64).filled(np.nan)
     try:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cheeger._core.arrays import Floats
+from cheeger._core.arrays import Floats, Integers
 
 
 def sample_of(points: Floats, size: int) -> Floats:
@@ -12,4 +12,11 @@ def sample_of(points: Floats, size: int) -> Floats:
     """
     if len(points) <= size:
         return points
-    return points[np.random.default_rng(0).choice(len(points), size, replace=False)]
+    return points[sample_rows(len(points), size)]
+
+
+def sample_rows(count: int, size: int) -> Integers:
+    """Return the rows that `sample_of` takes from `count` points."""
+    if count <= size:
+        return np.arange(count)
+    return np.random.default_rng(0).choice(count, size, replace=False)

@@ -67,35 +67,41 @@ def as_cut(rows: Rows, task: Task, bound: Callable[[], float]) -> Cut:
     n, count = len(rows.side), int(np.count_nonzero(rows.side))
     labels = ~rows.side if 2 * count > n or (2 * count == n and not rows.side[0]) else rows.side
     # Summed apart, a small side's size keeps its digits beside a large one's.
-    sizes = np.sort(sums_by(labels, rows.sizes, 2))
-    sides = from_rows(np.zeros(3, int), np.zeros(0, int), np.zeros(0))._replace(sizes=sizes)
+    sizes = sums_by(labels, rows.sizes, 2)
     smaller, aside = min(count, n - count), rows.strays != KEPT
     return Cut(
         labels=labels,
-        value=value_of(task.on(sides, 1), rows.cut, sizes[0], 1.0),
+        value=score(task, rows.cut, sizes),
         cut_size=rows.cut,
         sizes=(smaller, n - smaller),
         objective=task.objective,
         set_aside=aside,
         optimal=rows.optimal,
-        note=_note(rows, int(np.count_nonzero(aside))),
+        note=note(rows.cut, rows.components, rows.large_enough, int(np.count_nonzero(aside)), n),
         gamma=task.gamma if task.objective == "modularity" else None,
         _bound=bound,
     )
 
 
-def _note(rows: Rows, aside: int) -> str:
+def score(task: Task, cut: float, sizes: Floats) -> float:
+    """Return the objective of a cut whose two sides have these sizes."""
+    sides = from_rows(np.zeros(3, int), np.zeros(0, int), np.zeros(0))._replace(sizes=sizes)
+    return value_of(task.on(sides, 1), cut, sizes.min(), 1.0)
+
+
+def note(cut: float, parts: int, large_enough: bool, aside: int, n: int) -> str:
+    """Say why a cut is 0, why a side is small, and how many of n vertices were set aside."""
     sentences = []
-    if rows.cut == 0:
+    if cut == 0:
         sentences.append(
             f"The cut is 0 because the graph is disconnected: its sides are made of "
-            f"{rows.components:,} separate components."
+            f"{parts:,} separate components."
         )
-    if not rows.large_enough:
+    if not large_enough:
         sentences.append("A side is below min_size, because copies of a point stay together.")
     if aside:
         sentences.append(
-            f"{aside:,} of {len(rows.side):,} vertices lie in components smaller than min_size, "
+            f"{aside:,} of {n:,} vertices lie in components smaller than min_size, "
             "and were set aside."
         )
     return " ".join(sentences)

@@ -1,5 +1,6 @@
 """Refining a cut of points on the edges near it, which are the only ones ever stored."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,19 @@ _LEAST_BORDER = 0.02
 _GAPLESS_DEGREE = 120  # with more neighbours than this, gaps hardly matter
 
 
+class Room(NamedTuple):
+    """The edge entries that a band may hold, and how to divide its positions, given its entries."""
+
+    entries: int
+    divide: Callable[[Integers, float], list[Integers]]
+
+
+def room_among(points: int) -> Room:
+    """Return the room for the bands of a cloud of so many points."""
+    most = max(_ENTRIES, _ENTRIES_PER_POINT * points)
+    return Room(most, lambda band, entries: np.array_split(band, int(entries // most) + 1))
+
+
 class _Candidate(NamedTuple):
     """A split of the points, and the vertices of the quotient that hold the ends of its edges."""
 
@@ -38,25 +52,38 @@ def refine_points(
     effort: Effort,
     rng: np.random.Generator,
     workers: Workers,
+    room: Room | None = None,
 ) -> Split:
     """Turn splits of the quotient into the best split of the points that can be found near them.
 
     Each cycle lays new bands along the cuts as they then are, and drops the worse half of them.
+    The points of the quotient's last `objective.fixed` vertices stay on their sides.
     """
-    entries = _entries_within(cloud)
+    most, divide = room or room_among(len(cloud.groups))
+    free = cloud.quotient.n - objective.fixed
+    entries = _entries_within(cloud, free)
+
+    def groups_near(border: Integers) -> Flags:
+        """Mark the groups on the border, and as many near it as are wanted and fit in a band."""
+        border = border[border < free]
+        wanted = int(effort.band_width * max(len(border), _LEAST_BORDER * cloud.quotient.n))
+        near = nearest_in_hops(cloud.quotient, border, wanted, free)
+        chosen = np.zeros(cloud.quotient.n, bool)
+        chosen[near[: max(np.searchsorted(np.cumsum(entries[near]), most), len(border))]] = True
+        return chosen
 
     def cycle(each: tuple[_Candidate, np.random.Generator]) -> _Candidate:
         (split, border), rng = each
-        near = _groups_near(cloud, border, entries, effort.band_width)
+        near = groups_near(border)
         band, borders = np.flatnonzero(np.append(near, False)[cloud.groups]), []
-        for piece in np.array_split(band, int(entries @ near // _room(cloud)) + 1):
+        for piece in divide(band, float(entries @ near)):
             split, ends = refine_band(cloud, objective, split, piece, effort, rng)
             borders.append(cloud.groups[ends])
         return _Candidate(split, np.unique(np.concatenate(borders)))
 
     field = [_on_points(cloud, splits[0])]
-    cost = entries @ _groups_near(cloud, field[0].border, entries, effort.band_width)
-    affordable = max(int(effort.band_work * _room(cloud) / (cost + 1)), 1)
+    cost = entries @ groups_near(field[0].border)
+    affordable = max(int(effort.band_work * most / (cost + 1)), 1)
     field += [_on_points(cloud, split) for split in splits[1 : (affordable + 1) // 2]]
     for _ in range(1 + effort.cycles):
         affordable -= len(field)
@@ -134,24 +161,11 @@ def _on_points(cloud: Cloud, split: Split) -> _Candidate:
     return _Candidate(spread(split, cloud.groups), border)
 
 
-def _entries_within(cloud: Cloud) -> Floats:
-    """Share out the graph's edge entries among the groups, by the points in and around each."""
+def _entries_within(cloud: Cloud, free: int) -> Floats:
+    """Share out the graph's edge entries among the free groups, by the points in and around each."""
     quotient = cloud.quotient
-    members = np.bincount(cloud.groups + 1)[1:].astype(float)
+    members = np.bincount(cloud.groups + 1, minlength=quotient.n + 1)[1:].astype(float)
+    members[free:] = 0
     around = degrees(quotient._replace(weights=members[quotient.neighbours]))
     pairs: Floats = members * (members + around)
     return pairs * (cloud.entries / float(pairs.sum()))
-
-
-def _room(cloud: Cloud) -> int:
-    return max(_ENTRIES, _ENTRIES_PER_POINT * len(cloud.groups))
-
-
-def _groups_near(cloud: Cloud, border: Integers, entries: Floats, width: float) -> Flags:
-    """Mark the groups on the border, and as many near it as are wanted and fit in one band."""
-    wanted = int(width * max(len(border), _LEAST_BORDER * cloud.quotient.n))
-    near = nearest_in_hops(cloud.quotient, border, wanted, cloud.quotient.n)
-    fitting = np.searchsorted(np.cumsum(entries[near]), _room(cloud))
-    chosen = np.zeros(cloud.quotient.n, bool)
-    chosen[near[: max(fitting, len(border))]] = True
-    return chosen

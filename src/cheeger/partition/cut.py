@@ -101,7 +101,7 @@ def cut(
     >>> cut(points, radius=1)
     Cut(cheeger=0.05, cut_size=20, sizes=(400, 400), radius=1)
     """
-    task = _as_task(objective, min_size, effort, gamma)
+    task = as_task(objective, min_size, effort, gamma)
     workers, generator = Workers(n_jobs, progress), np.random.default_rng(rng)
     shaped = None if as_kernel(kernel) is INDICATOR else kernel
     if is_graph(data):
@@ -124,7 +124,7 @@ def cut(
 def _cut_graph(graph: Graph, task: Task, rng: np.random.Generator, workers: Workers) -> Cut:
     if graph.n < 2:
         raise ValueError("data must have at least two vertices to cut; got 1.")
-    task, by_degree = _with_gamma(task, graph), task.objective in BY_DEGREE
+    task, by_degree = with_gamma(task, graph), task.objective in BY_DEGREE
     scaled, unit = in_units_of_heaviest(graph)
     prepared = from_graph(scaled, by_degree)
     rows = solve_rows(prepared, task._replace(gamma=task.gamma / unit), rng, workers)
@@ -153,7 +153,7 @@ def _cut_points(
         radius = default_radius(distinct.points, joining.period, joining.kernel, workers)
         joining = joining._replace(radius=radius)
     prepared = from_points(distinct, joining, by_degree, workers)
-    task = _with_gamma(task, prepared.graph)._replace(min_size=least / len(bulk))
+    task = with_gamma(task, prepared.graph)._replace(min_size=least / len(bulk))
     rows = solve_rows(prepared, task, rng, workers)
     if remote is not None:
         far = from_points(distinct_points(points[remote]), joining, by_degree, workers, store=True)
@@ -169,7 +169,8 @@ def _cut_points(
     )
 
 
-def _as_task(objective: str, min_size: float, effort: str, gamma: float | None) -> Task:
+def as_task(objective: str, min_size: float, effort: str, gamma: float | None) -> Task:
+    """Validate the arguments of `cut` that say what to minimise."""
     require_choice(objective, OBJECTIVES, "objective")
     require_choice(effort, EFFORTS, "effort")
     if isinstance(min_size, bool) or not isinstance(min_size, Real):
@@ -182,7 +183,8 @@ def _as_task(objective: str, min_size: float, effort: str, gamma: float | None) 
     return Task(objective, float(min_size), EFFORTS[effort], gamma)
 
 
-def _with_gamma(task: Task, graph: Graph | Cloud) -> Task:
+def with_gamma(task: Task, graph: Graph | Cloud) -> Task:
+    """Give "modularity" its default γ, the weight of all the edges."""
     if task.objective != "modularity" or task.gamma:
         return task
     weight = graph.weight if isinstance(graph, Cloud) else graph.weights.sum() / 2

@@ -1,6 +1,7 @@
 """Choosing a radius for a cloud, and leaving out points so remote that they would sway it."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -20,7 +21,8 @@ _CHEAP_ENTRIES = 2e6  # unless the graph has no more edge entries than this
 _WIDEST = (
     4.0  # a kernel's tail carries little weight, so it gets up to so many times the neighbours
 )
-_QUERIES = 1024
+#: The radius is judged around so many points.
+QUERIES = 1024
 _HITS = 64  # random pairs within a radius, from which to judge it
 _THINNED = 16_384  # points, below which a search is too quick to be worth thinning
 _REMOTE = 1000.0  # widths of the bulk
@@ -31,24 +33,45 @@ def default_radius(points: Floats, period: Floats, kernel: Kernel, workers: Work
 
     It is larger where that would shatter the sparse parts of an uneven cloud.
     """
-    n = len(points)
+
+    def distances(size: int, count: int) -> Floats:
+        thinned = sample_of(points, size)
+        queries = as_rows(sample_of(thinned, QUERIES))
+        return nearest(as_rows(thinned), count + 1, workers, queries, period).distances[:, 1:]
+
+    return radius_from(len(points), distances, points, period, kernel)
+
+
+def radius_from(
+    n: int,
+    distances_among: Callable[[int, int], Floats],
+    sample: Floats,
+    period: Floats,
+    kernel: Kernel,
+) -> float:
+    """Return the `default_radius` of n points that may be held anywhere.
+
+    `distances_among(size, count)` draws `size` of them, and returns the distances from `QUERIES` of
+    those to their `count` nearest others.
+    """
     per_log = _NEIGHBOURS_PER_LOG * min(max(kernel.support, 1), _WIDEST)
     wanted = min(math.ceil(per_log * math.log(n)), max(n // 3, 1))
     # A thinned cloud has its k-th neighbours about where the whole has its (k · thinning)-th.
     thinning = min(max(n // _THINNED, 1), max(wanted // 6, 1))
     rank = round(wanted / thinning)
-    distances = _neighbour_distances(sample_of(points, n // thinning), rank, period, workers)
+    distances = distances_among(n // thinning, rank)
     typical = float(np.median(distances[:, -1]))
     radius = max(typical, float(np.quantile(distances[:, (rank - 1) // 3], _SPARSE_PARTS)))
     most = max(_MOST_MEAN_DEGREE * wanted, _CHEAP_ENTRIES / n)
     if radius > typical and most < n:
-        radius = max(min(radius, _joining(points, most / n, period)), typical)
+        share = most / n + (1 / len(sample) - 1 / n)  # a sample pairs more points with themselves
+        radius = max(min(radius, _joining(sample, share, period)), typical)
     return float(min(radius, period.min() / 2) / kernel.support)
 
 
 def remote_points(points: Floats, reach: float, fewer_than: int) -> Flags | None:
     """Mark the points far beyond the bulk, if they are few and a wide gap cuts them off."""
-    sample = np.sort(sample_of(points, _QUERIES), axis=0)
+    sample = np.sort(sample_of(points, QUERIES), axis=0)
     trimmed = -(-len(sample) // 100)
     centre, width = sample[len(sample) // 2], (sample[-1 - trimmed] - sample[trimmed]).max()
     far = _REMOTE * max(width, reach)
@@ -59,11 +82,6 @@ def remote_points(points: Floats, reach: float, fewer_than: int) -> Flags | None
     distances = np.abs(points - centre).max(axis=1)
     remote: Flags = distances > far
     return remote if 0 < remote.sum() < fewer_than and distances[~remote].max() < far / 2 else None
-
-
-def _neighbour_distances(points: Floats, count: int, period: Floats, workers: Workers) -> Floats:
-    queries = as_rows(sample_of(points, _QUERIES))
-    return nearest(as_rows(points), count + 1, workers, queries, period).distances[:, 1:]
 
 
 def _joining(points: Floats, share: float, period: Floats) -> float:

@@ -29,7 +29,7 @@ class Cut:
     Attributes
     ----------
     labels : ndarray of bool, shape (n,)
-        True on the side with fewer vertices.
+        True on the side with fewer vertices. For Dask input it is a Dask array, as `set_aside` is.
     value : float
         The objective of `labels`. For "cheeger", `cut_size` over the smaller of `sizes`.
     cut_size : float
@@ -108,15 +108,19 @@ class Cut:
     def predict(self, points: ArrayLike) -> Flags:
         """Return the side of new points: True where the interpolated labels exceed one half."""
         if self.points is None:
-            raise TypeError("predict needs a cut of points, and this is a cut of a graph.")
+            raise TypeError(
+                "predict needs a cut of points in memory, and this is a cut of a graph or of a "
+                "Dask collection."
+            )
         return np.asarray(self._interpolant(points) > 0.5)
 
     def to_dict(self, labels: bool = False) -> dict[str, Any]:
         """Return a summary that is ready for JSON, with the `labels` too if asked for."""
         entries = {name: getattr(self, name) for name in _SUMMARY}
-        entries |= {"n": len(self.labels), "n_set_aside": self.set_aside.sum()}
+        entries |= {"n": len(self.labels), "n_set_aside": int(self.set_aside.sum())}
         if labels:
-            entries |= {"labels": self.labels, "set_aside": self.set_aside, "nodes": self.nodes}
+            entries |= {"labels": np.asarray(self.labels), "set_aside": np.asarray(self.set_aside)}
+            entries |= {"nodes": self.nodes}
         return dict(json_ready(entries))
 
     def __repr__(self) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Flags, sums_by
+from cheeger._core.arrays import Flags, Floats, sums_by
 from cheeger._core.workers import Workers
 from cheeger.graph.csr import DROPPED, Graph, Indices, components, numbered, subgraph
 from cheeger.partition import exact
@@ -57,12 +57,21 @@ class Solution(NamedTuple):
     optimal: bool
 
 
-def solve(graph: Graph | Cloud, task: Task, rng: np.random.Generator, workers: Workers) -> Solution:
-    """Cut a stored graph, or a cloud by position. Their sizes must suit the objective."""
+def solve(
+    graph: Graph | Cloud,
+    task: Task,
+    rng: np.random.Generator,
+    workers: Workers,
+    members: Floats | None = None,
+) -> Solution:
+    """Cut a stored graph, or a cloud by position. Their sizes must suit the objective.
+
+    If the stored graph is a quotient, `members` counts the distinct points in each vertex.
+    """
     whole = graph.quotient if isinstance(graph, Cloud) else graph
     holders = graph.groups if isinstance(graph, Cloud) else np.arange(graph.n)
     parts, least = components(whole)[0], task.least_count(whole.counts.sum())
-    lone = (np.diff(whole.starts) == 0) & (np.bincount(holders) == 1)
+    lone = (np.diff(whole.starts) == 0) & (np.bincount(holders, members) == 1)
     kept = kept_vertices(whole, parts, lone, least)
     core, groups = subgraph(whole, kept), numbered(kept)[holders]
     objective = task.on(core, least)

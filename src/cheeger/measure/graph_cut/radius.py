@@ -13,7 +13,8 @@ from cheeger.geometry.kernels import INDICATOR, Kernel, ball_volume
 from cheeger.geometry.sampling import sample_of
 from cheeger.geometry.tree import Tree, build_tree
 
-_PROBES = 256
+#: The spacing is judged around so many points.
+SPACING_PROBES = 256
 _PILOT_DEGREE = 4  # sparse enough to be unbiased and quick, dense enough for a rough perimeter
 _BIAS_SHARE = 0.15  # of the sampling error: it costs a 95% interval under one point of coverage
 _MOST_DEGREE = 400  # beyond it, time grows faster than the error falls
@@ -44,7 +45,7 @@ def survey(
     """Measure the dimension, unless it is given, and the spacing. `tree` is one on `points`."""
     tree = tree or build_tree(points, period, workers)
     dim = dim or intrinsic_dimension(points, period, workers, tree)
-    probes = sample_of(points, _PROBES)
+    probes = sample_of(points, SPACING_PROBES)
     spacing = radius_for_degree(tree, probes, 1, dim, workers)
     if spacing == 0 and len(distinct := points[find_copies(points).first]) < len(points):
         return survey(distinct, dim, period, workers)

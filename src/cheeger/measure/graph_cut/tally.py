@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.arrays import Flags, Floats, Integers, sums_by
 from cheeger._core.workers import Workers
 from cheeger.geometry.interface import near_interface
 from cheeger.geometry.kernels import INDICATOR, ball_volume
@@ -33,17 +33,26 @@ class Tally(NamedTuple):
 
 
 class Stencil(NamedTuple):
-    """The graph's `edges`, and the `ball` in which density is counted, unless it is uniform."""
+    """The graph's `edges`, and the `ball` in which density is counted, unless it is uniform.
+
+    A tile cannot judge the `density_ratio` of the whole cloud, and is given it as `ratio`.
+    """
 
     edges: Neighbourhood
     ball: Neighbourhood | None
     dim: int
     walls: Walls
+    ratio: float | None = None
 
     @property
     def reach(self) -> float:
         """How far from the border a point can matter."""
         return self.edges.reach + (self.ball.reach if self.ball else 0)
+
+    @property
+    def halo(self) -> float:
+        """How far from a point the others can bear on its influence."""
+        return self.reach + (self.ball.reach if self.ball else 0)
 
 
 def tally(
@@ -57,29 +66,46 @@ def tally(
     owned = np.ones(len(points), bool) if owned is None else owned
     two_sided = values.dtype == bool
     if two_sided:
-        inside = values.astype(bool)
-        sides = near_interface(points, inside, stencil.reach, stencil.edges.period, workers)
-        rows = np.concatenate(sides)
-        points, values, owned = points.take(rows, axis=0), values[rows], owned[rows]
-    sites = Sites(points, values.astype(float), np.ones(len(points)))
-    if two_sided:
-        outer, inner = np.split(points, [len(sides[0])])
-        degrees, squares = np.hstack(
-            [
-                cross_degrees(outer, inner, stencil.edges, workers),
-                cross_degrees(inner, outer, stencil.edges, workers),
-            ]
-        )
+        sites, rows, degrees, squares = _near_border(points, values.astype(bool), stencil, workers)
+        points, owned = sites.points, owned[rows]
         if stencil.ball is not None:
             return _weighted(sites, np.flatnonzero(degrees), True, stencil, owned, workers)
-    elif stencil.ball is not None:
-        return _weighted(sites, np.arange(len(points)), False, stencil, owned, workers)
     else:
+        sites = Sites(points, values.astype(float), np.ones(len(points)))
+        if stencil.ball is not None:
+            return _weighted(sites, np.arange(len(points)), False, stencil, owned, workers)
         _, _, degrees, squares = pair_sums(sites, sites, stencil.edges, workers)
     mine = owned & (degrees > 0)
     terms = degrees[mine]
     walled_off = terms @ (1 / _kept_edges(stencil, points[mine]) - 1)
     return Tally(terms.sum() / 2, squares[mine].sum() / 2, terms @ terms, walled_off / 2)
+
+
+def border_counts(
+    points: Floats, inside: Flags, stencil: Stencil, workers: Workers, owned: Flags
+) -> Floats:
+    """Return the sums over the `owned` points from which `density_ratio` follows."""
+    assert stencil.ball is not None
+    sites, rows, degrees, _ = _near_border(points, inside, stencil, workers)
+    ends = sites.take(np.flatnonzero(owned[rows] & (degrees > 0)))
+    return _counts_by_side(ends.values > 0, pair_sums(ends, sites, stencil.ball, workers))
+
+
+def _near_border(
+    points: Floats, inside: Flags, stencil: Stencil, workers: Workers
+) -> tuple[Sites, Integers, Floats, Floats]:
+    """Return the points that can matter, their rows, and their `cross_degrees`."""
+    sides = near_interface(points, inside, stencil.reach, stencil.edges.period, workers)
+    rows = np.concatenate(sides)
+    sites = Sites(points.take(rows, axis=0), inside[rows].astype(float), np.ones(len(rows)))
+    outer, inner = np.split(sites.points, [len(sides[0])])
+    degrees, squares = np.hstack(
+        [
+            cross_degrees(outer, inner, stencil.edges, workers),
+            cross_degrees(inner, outer, stencil.edges, workers),
+        ]
+    )
+    return sites, rows, degrees, squares
 
 
 def _weighted(
@@ -89,7 +115,9 @@ def _weighted(
     assert stencil.ball is not None
     active = sites.take(ends)
     around = pair_sums(active, sites, stencil.ball, workers)
-    ratio = _density_ratio(active.values > 0, around) if two_sided else 1.0
+    ratio = 1.0
+    if two_sided:
+        ratio = stencil.ratio or density_ratio(_counts_by_side(active.values > 0, around))
     # Neighbours across a border are counted as if they had this side's density.
     across = np.where(active.values > 0, ratio, 1 / ratio) - 1
     neighbours = around.mass - 1 + across * around.variation
@@ -120,19 +148,24 @@ def _weighted(
     )
 
 
-def _density_ratio(inside: Flags, around: PairSums) -> float:
+def _counts_by_side(inside: Flags, around: PairSums) -> Floats:
+    """Count, outside and inside, the points, their like neighbours and their unlike ones."""
+    amounts = np.ones(len(inside)), around.mass - 1 - around.variation, around.variation
+    return np.array([sums_by(inside, each, 2) for each in amounts])
+
+
+def density_ratio(counts: Floats) -> float:
     """Return the density just inside a border over that just outside.
 
     The parts of a ball on the two sides make up its volume, whatever the border's shape. So like
     and unlike neighbours, each over their side's density, have the same sum on either side.
     """
-    if inside.all() or not inside.any():
+    if not counts[0].all():
         return 1.0
-    like, unlike = around.mass - 1 - around.variation, around.variation
-    inner = like[inside].mean() - unlike[~inside].mean()
-    outer = like[~inside].mean() - unlike[inside].mean()
+    like, unlike = counts[1:] / counts[0]
+    outer, inner = like - unlike[::-1]
     # Where the classes are mixed, both differences are noise.
-    apart = inner > like[inside].mean() / 4 and outer > like[~inside].mean() / 4
+    apart = outer > like[0] / 4 and inner > like[1] / 4
     return float(inner / outer) if apart else 1.0
 
 

@@ -1,0 +1,1 @@
+"""The library's jobs on Dask collections: the same kernels, over chunks and tiles."""

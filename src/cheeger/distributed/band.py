@@ -1,0 +1,111 @@
+"""Refining a cut, on one worker, from the points of its band and of the halo around that."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Flags, Floats, Integers, sums_by
+from cheeger._core.workers import Workers
+from cheeger.distributed.quotient import Rules, coarsest_of
+from cheeger.distributed.tiles import tiling_of
+from cheeger.geometry.pair_sums import Neighbourhood
+from cheeger.geometry.sampling import sample_of
+from cheeger.graph.csr import Graph, Indices, contract, numbered
+from cheeger.measure.graph_cut.counting import cut_weight
+from cheeger.partition.band import refine_points, room_among
+from cheeger.partition.cloud import Cloud
+from cheeger.partition.effort import Effort
+from cheeger.partition.inputs import distinct_points, from_points
+from cheeger.partition.multilevel import improve
+from cheeger.partition.objective import Objective
+from cheeger.partition.split import Split, spread
+
+_ENTRIES_AT_ONCE = 8_000_000  # which take some hundred megabytes to refine
+_SAMPLE = 4096  # points, by which the band is divided
+
+
+class Strip(NamedTuple):
+    """Points with their names and sides. Those that are not `free` are the halo."""
+
+    points: Floats
+    names: Integers
+    side: Flags
+    free: Flags
+
+
+class Moves(NamedTuple):
+    """The names of the points that change sides, the new cut, and what the True side gains."""
+
+    names: Integers
+    cut: float
+    size: float = 0.0
+    rows: int = 0
+
+
+class Goal(NamedTuple):
+    """The whole cloud's objective and split, whose `side` is not needed, and how hard to try."""
+
+    objective: Objective
+    split: Split
+    effort: Effort
+    seed: int
+    n_jobs: int | None
+
+
+def refined(rules: Rules, goal: Goal, columns: list[Any]) -> Moves:
+    """Improve the cut cell by cell, and then point by point. `columns` are a `Strip`'s."""
+    strip, rng, workers = Strip(*columns), np.random.default_rng(goal.seed), Workers(goal.n_jobs)
+    prepared = from_points(distinct_points(strip.points), rules.joining, rules.by_degree, workers)
+    cells, holders = coarsest_of(prepared)
+    sizes, objective = prepared.row_sizes(), goal.objective._replace(fixed=2)
+    graph, groups, start = _anchored(cells, holders[prepared.vertices], strip, sizes, goal)
+    split, groups = improve(graph, objective, start, goal.effort, rng), groups[holders]
+    if isinstance(prepared.graph, Cloud) and len(graph.neighbours) and graph.n > 2:
+        entries = prepared.graph.entries * np.mean(groups < graph.n - 2)
+        cloud = prepared.graph._replace(quotient=graph, groups=groups, entries=entries)
+        room = room_among(int(objective.total_count))._replace(divide=partial(_compact, cloud))
+        split = refine_points(cloud, objective, [split], goal.effort, rng, workers, room)
+    else:
+        split = spread(split, groups)
+    if split.value >= goal.split.value:
+        return Moves(strip.names[:0], goal.split.cut)
+    side = np.where(strip.free, split.side[prepared.vertices], strip.side)
+    moved = np.flatnonzero(side != strip.side)
+    signs = np.where(side[moved], 1, -1)
+    period, _, radius, kernel = rules.joining
+    assert radius is not None
+    cut = cut_weight(
+        strip.points, side, Neighbourhood(kernel, radius, rules.reach, period), workers
+    )
+    return Moves(strip.names[moved], cut, float(sizes[moved] @ signs), int(signs.sum()))
+
+
+def _anchored(
+    cells: Graph, holders: Indices, strip: Strip, sizes: Floats, goal: Goal
+) -> tuple[Graph, Indices, Flags]:
+    """Merge the cells that hold any of the halo, and all the points unseen, into two last vertices.
+
+    Returns the graph, the vertex of each cell, and the side of each vertex.
+    """
+    halo = ~strip.free
+    fixed = np.bincount(holders[halo], minlength=cells.n) > 0
+    voters = halo | ~fixed[holders]
+    side = sums_by(holders[voters], strip.side[voters] - 0.5, cells.n) > 0
+    count = cells.n - int(np.count_nonzero(fixed))
+    groups = np.where(fixed, count + side, numbered(~fixed)).astype(np.int32)
+    graph, (objective, split) = contract(cells, groups, count + 2), goal[:2]
+    graph.sizes[-2:] += [objective.total_size - split.size, split.size]
+    graph.sizes[-2:] -= sums_by(strip.side, sizes, 2)
+    graph.counts[-2:] += [objective.total_count - split.count, split.count]
+    graph.counts[-2:] -= np.bincount(strip.side, minlength=2)
+    return graph, groups, np.append(side[~fixed], [False, True])
+
+
+def _compact(cloud: Cloud, band: Integers, entries: float) -> list[Integers]:
+    """Divide a band into boxes, whose seams are short whichever way the cut lies."""
+    if entries <= _ENTRIES_AT_ONCE:
+        return [band]
+    points = np.ascontiguousarray(cloud.proximity.search.sources.columns[:, band].T)
+    tiling = tiling_of(sample_of(points, _SAMPLE), entries / _ENTRIES_AT_ONCE, None)
+    return [band[rows] for _, rows in tiling.members(points)]

@@ -1,0 +1,156 @@
+"""`perimeter` and `interfaces`: one worker fits the borders, to the points near them alone."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Floats, Integers, Seed
+from cheeger._core.labels import require_two_classes
+from cheeger._core.workers import Progress, Workers
+from cheeger.distributed.cells import Band, grid_over, near_borders
+from cheeger.distributed.chunks import Chunk, Codes, as_chunks
+from cheeger.distributed.cloud import Spread, spread
+from cheeger.distributed.tasks import each, gathered, require_room
+from cheeger.geometry.box import Box
+from cheeger.geometry.dimension import as_dimension
+from cheeger.geometry.duplicates import find_copies
+from cheeger.geometry.kernels import ball_volume
+from cheeger.measure.estimate import Estimate
+from cheeger.measure.graph_cut.radius import survey
+from cheeger.measure.interface_table import Interfaces
+from cheeger.measure.perimeter import interfaces_of
+from cheeger.measure.surface.measurement import measure
+from cheeger.measure.surface.sample import Sample, prepare, without_constant_axes
+from cheeger.measure.surface.walls import find_walls, no_walls
+
+# The fit reads the neighbours of the points that have an unlike neighbour: about so many spacings
+# deep, by dimension. Where a band is cheap, it is deep enough for the search across a gap too.
+_DEPTHS = {1: 400.0, 2: 24.0, 3: 4.0}
+_HEADROOM = 1.1  # in a cell's width, so that chance seldom calls for wider ones
+_MARGIN = 2  # empty cells beyond each face, which keep it from touching the opposite one
+_TAILS = 2.0  # widths of the bulk, beyond which cells repeat
+_MOST_COPIES = 1.25  # rows for each distinct point; with more, the band is too thin
+_FEWEST = 8  # points, that can have a border
+_BYTES_PER_POINT = 170  # of the band, at the peak of the fit
+
+
+def perimeter(points: Any, labels: Any, **options: Any) -> Estimate:
+    """Measure the border between two classes of a cloud in chunks."""
+    result: Estimate = _measured(_between, points, labels, **options)
+    return result
+
+
+def interfaces(points: Any, labels: Any, **options: Any) -> Interfaces:
+    """Measure every border of a cloud in chunks."""
+    result: Interfaces = _measured(_table, points, labels, **options)
+    return result
+
+
+class _Whole(NamedTuple):
+    """What the fit must know of the points that it is not given."""
+
+    classes: tuple[Any, ...]
+    sizes: Integers
+    left_out: int
+    outer: Floats
+    far: Chunk  # of one class, to stand for a cloud with no border
+    dim: int | None
+    domain: Box | None
+    n_jobs: int | None
+
+
+def _measured(
+    finish: Callable[[Sample, _Whole], Any],
+    points: Any,
+    labels: Any,
+    *,
+    scale: float | None,
+    dim: int | None,
+    domain: Box | None,
+    rng: Seed,
+    n_jobs: int | None,
+    progress: Progress | None,
+) -> Any:
+    if scale is not None:
+        raise ValueError(
+            f"`scale` needs every point in one place, and is not available on Dask; got {scale!r}. "
+            "Leave it out, or measure a sample in memory: a coarse scale needs few points."
+        )
+    chunks = as_chunks(points, labels)
+    dim = as_dimension(dim, np.empty((0, chunks.axes)))
+    cloud = spread(chunks, domain, Workers(n_jobs, progress))
+    if finish is _between:
+        require_two_classes(cloud.classes)
+    cloud = cloud.without_strays()
+    commonest = cloud.sample.codes == np.bincount(cloud.sample.codes).argmax()
+    far = Chunk(cloud.sample.points[commonest], cloud.sample.codes[commonest], cloud.classes)
+    box = cloud.reader.domain
+    whole = _Whole(cloud.classes, cloud.sizes, cloud.left_out, cloud.outer, far, dim, box, n_jobs)
+    copies, result = 1.0, None
+    while result is None:  # twice if the band proves to be full of copies
+        near = gathered(cloud.each(partial(_select, _band(cloud, dim, copies))))
+        (fitted,) = each(partial(_fit, finish, whole, copies), [near])
+        copies, result = cloud.compute(fitted, "Fitting the border")
+    return result
+
+
+def _band(cloud: Spread, dim: int | None, copies: float) -> Band:
+    """Find the cells that the fit will read, if each point is given `copies` times."""
+    sample = cloud.sample.points
+    found = survey(sample, dim, cloud.period, Workers(1))
+    per_sampled, depth = cloud.n / len(sample), _DEPTHS[found.dim] * copies ** (1 / found.dim)
+    width = _HEADROOM * depth * found.radius_at(ball_volume(found.dim) / per_sampled)
+    low, high = np.quantile(sample, [0.01, 0.99], axis=0)
+    tail = _TAILS * (high - low).max()
+    low = np.maximum(cloud.outer.min(axis=0), low - tail) - _MARGIN * width
+    high = np.minimum(cloud.outer.max(axis=0), high + tail) + _MARGIN * width
+    grid = grid_over(cloud, np.stack([low, high]), width)
+    band = near_borders(cloud, grid, crowd=(3 * depth) ** found.dim)
+    size = len(band.rows(sample)) * per_sampled
+    require_room(
+        size * _BYTES_PER_POINT,
+        f"Fitting the {size:,.0f} points that lie near another class",
+        "use the graph method (`graph_perimeter`), which works in tiles",
+    )
+    return band
+
+
+def _select(band: Band, points: Floats, codes: Codes) -> list[Any]:
+    rows = band.rows(points)
+    return [points.take(rows, axis=0), codes[rows]]
+
+
+def _fit(
+    finish: Callable[[Sample, _Whole], Any], whole: _Whole, expected: float, near: list[Any]
+) -> tuple[float, Any]:
+    """Return the rows for each distinct point and, unless that is unexpected, the result."""
+    points, codes = near if len(near[0]) >= min(_FEWEST, whole.sizes.sum()) else whole.far[:2]
+    copies = len(points) / len(find_copies(points).first)
+    if copies > _MOST_COPIES * expected:
+        return copies, None
+    sample = prepare(points, codes, whole.dim, whole.domain, Workers(whole.n_jobs))
+    return copies, finish(_as_part_of(whole, sample, np.bincount(codes)), whole)
+
+
+def _as_part_of(whole: _Whole, sample: Sample, given: Integers) -> Sample:
+    """Give a band the whole cloud's sizes and walls. Copies are taken to be as common outside."""
+    classes = max(len(whole.sizes), 2)
+    sizes, given, kept = (
+        np.pad(a, (0, classes - len(a))) for a in (whole.sizes, given, sample.sizes)
+    )
+    sizes = kept + np.rint((sizes - given) * (kept.sum() / given.sum())).astype(np.int64)
+    axes, walls = sample.cloud.points.shape[1], no_walls(sample.cloud.points.shape[1])
+    if sample.cloud.dim == axes > 1 and len(whole.classes) > 1:
+        outer, domain = without_constant_axes(whole.outer, whole.domain)
+        walls = find_walls(outer, int(sizes.sum()), domain) if outer.shape[1] == axes else walls
+    return sample._replace(sizes=sizes, walls=walls)
+
+
+def _between(sample: Sample, whole: _Whole) -> Estimate:
+    return measure(sample, None, Workers(whole.n_jobs)).between((0, 1), whole.left_out)
+
+
+def _table(sample: Sample, whole: _Whole) -> Interfaces:
+    return interfaces_of(sample, whole.classes, None, whole.left_out, Workers(whole.n_jobs))

@@ -1,0 +1,110 @@
+"""The first pass over a cloud: its checks, its classes, a sample and its outermost points."""
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Floats, Integers
+from cheeger._core.labels import encode
+from cheeger.distributed.chunks import Chunk, Codes, recoded
+from cheeger.geometry.duplicates import find_copies
+from cheeger.geometry.sampling import sample_of
+from cheeger.measure.surface.walls import OUTERMOST
+
+_SAMPLE = 1 << 15  # a band of 1% of the cloud still has hundreds, from which to lay out tiles
+_MOST_CLASSES = 4000  # more are surely measurements, and would swamp the client
+_OUTER = 2 * OUTERMOST  # leaves room for strays
+_TIED = 256  # of a lattice's face, which are enough to show how far it spreads
+
+
+class Count(NamedTuple):
+    """A chunk's rows, how many have a label, how many are not finite, and the first of those."""
+
+    rows: int
+    kept: int
+    faulty: int = 0
+    first_faulty: int = 0
+
+
+class Census(NamedTuple):
+    """What is known of some chunks. The sample is the rows with the lowest random `lots`."""
+
+    counts: list[Count]
+    sizes: Counter[Any]
+    sample: Chunk
+    lots: Floats
+    outer: Floats
+
+
+def census_of(chunk: Chunk, count: Count, index: int, with_outer: bool) -> Census:
+    """Describe the labelled rows of the chunk with this index."""
+    points, codes, classes = chunk
+    _require_few(classes)
+    rng, size = np.random.default_rng(index), min(len(points), _SAMPLE)
+    rows = rng.choice(len(points), size, replace=False)
+    # The lowest of so many exponential variables have independent, exponential gaps.
+    lots = np.cumsum(rng.standard_exponential(size) / (len(points) - np.arange(size)))
+    sample = Chunk(points.take(rows, axis=0), codes[rows], classes)
+    outer = _outermost(points, sample.points) if with_outer else points[:0].copy()
+    sizes = Counter(dict(zip(classes, _class_sizes(codes, len(classes)), strict=True)))
+    return Census([count], +sizes, sample, lots, outer)
+
+
+def merged(parts: list[Census]) -> Census:
+    """Describe several runs of chunks as one, with the classes in sorted order."""
+    sizes = sum((part.sizes for part in parts), Counter[Any]())
+    classes = encode(list(sizes), len(sizes))[1]
+    _require_few(classes)
+    lots = np.concatenate([part.lots for part in parts])
+    rows = np.argsort(lots, kind="stable")[:_SAMPLE]
+    points = np.concatenate([part.sample.points for part in parts]).take(rows, axis=0)
+    codes = np.concatenate([recoded(*part.sample[1:], classes) for part in parts])[rows]
+    outer = np.concatenate([part.outer for part in parts])
+    counts = [count for part in parts for count in part.counts]
+    return Census(
+        counts, sizes, Chunk(points, codes, classes), lots[rows], _outermost(outer, outer)
+    )
+
+
+def _class_sizes(codes: Codes, classes: int) -> list[int]:
+    if classes == 2:  # many times as fast
+        return [len(codes) - (inside := int(np.count_nonzero(codes))), inside]
+    return list(np.bincount(codes, minlength=classes).tolist())
+
+
+def _require_few(classes: tuple[Any, ...]) -> None:
+    if len(classes) > _MOST_CLASSES:
+        raise ValueError(
+            f"labels may have at most {_MOST_CLASSES:,} classes; got {len(classes):,} or more."
+        )
+
+
+def _outermost(points: Floats, sample: Floats) -> Floats:
+    """Return the distinct points that `find_walls` would read, with help from a sample of them."""
+    if not len(points):
+        return points
+    sample, faces = sample[find_copies(sample).first], []
+    for axis in range(points.shape[1]):
+        column = np.ascontiguousarray(points[:, axis])
+        for heights, known in ((column, sample[:, axis]), (-column, -sample[:, axis])):
+            near = np.flatnonzero(heights <= _layers(known)[1])
+            near = near[find_copies(points[near]).first]
+            faces.append(near[_lowest(heights[near])])
+    outer = points[np.concatenate(faces)]
+    return outer[find_copies(outer).first]
+
+
+def _layers(heights: Floats) -> tuple[float, float]:
+    """Return the height of the last of the outermost points, and the next above it."""
+    rank = min(_OUTER, len(heights) - 1)
+    last = np.partition(heights, rank)[rank]
+    return last, heights.min(initial=np.inf, where=heights > last)
+
+
+def _lowest(heights: Floats) -> Integers:
+    last, following = _layers(heights)
+    tied = sample_of(np.flatnonzero(heights == last).astype(float), _TIED).astype(int)
+    return np.concatenate(
+        [np.flatnonzero(heights < last), tied, np.flatnonzero(heights == following)[:1]]
+    )

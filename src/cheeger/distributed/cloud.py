@@ -1,0 +1,126 @@
+"""A cloud that is spread over chunks. It is read afresh for each pass, and never held."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Floats, Integers
+from cheeger._core.labels import MISSING
+from cheeger._core.validation import not_finite, rows_not_finite
+from cheeger._core.workers import Workers
+from cheeger.distributed.census import Census, Count, census_of, merged
+from cheeger.distributed.chunks import Chunk, Chunks, Codes, read_chunk, recoded
+from cheeger.distributed.tasks import Lazy, compute, each, fold, together
+from cheeger.geometry.box import Box, as_box, wrap
+from cheeger.geometry.strays import find_strays
+
+
+class _Reader(NamedTuple):
+    """Takes the rows that have a label and, if there are `bounds`, lie between those corners."""
+
+    domain: Box | None
+    bounds: Floats | None
+
+    def kept(self, chunk: Chunk) -> Chunk:
+        points, kept = wrap(chunk.points, self.domain)[0], chunk.codes != MISSING
+        if self.bounds is not None:
+            kept &= np.all((self.bounds[0] <= points) & (points <= self.bounds[1]), axis=1)
+        if kept.all():
+            return chunk._replace(points=points)
+        return Chunk(points.compress(kept, axis=0), chunk.codes[kept], chunk.classes)
+
+
+class Spread(NamedTuple):
+    """The labelled rows of some chunks, wrapped into their box, and what the census found."""
+
+    chunks: Chunks
+    reader: _Reader
+    starts: Integers  # the number of rows before each chunk, and of all
+    classes: tuple[Any, ...]
+    sizes: Integers
+    left_out: int
+    sample: Chunk
+    outer: Floats
+    period: Floats
+    workers: Workers
+
+    @property
+    def n(self) -> int:
+        """The number of rows."""
+        return int(self.starts[-1])
+
+    def each(self, function: Callable[..., Any], *columns: Iterable[Any]) -> list[Lazy]:
+        """Call `function(points, codes, *items)` lazily for each chunk."""
+        apply = partial(_on_rows, function, self.reader, self.classes)
+        return each(apply, self.chunks.parts, *columns)
+
+    def compute(self, lazy: Lazy, stage: str) -> Any:
+        """Run a stage, and report it."""
+        return compute(lazy, self.workers, stage)
+
+    def without_strays(self) -> "Spread":
+        """Leave out the few points that are absurdly far away. The census must have `outer`."""
+        low, high = self.outer.min(axis=0), self.outer.max(axis=0)
+        inner = np.all((low < self.sample.points) & (self.sample.points < high), axis=1)
+        inner &= ~np.isin(self.sample.points[:, 0], self.outer[:, 0])
+        known = np.concatenate([self.outer, self.sample.points[inner]])
+        if not (strays := find_strays(known)).any():
+            return self
+        bounds = np.stack([known[~strays].min(axis=0), known[~strays].max(axis=0)])
+        reader = self.reader._replace(bounds=bounds)
+        return _surveyed(self.chunks, reader, self.workers, True)._replace(left_out=self.left_out)
+
+
+def spread(chunks: Chunks, domain: Box | None, workers: Workers, *, outer: bool = True) -> Spread:
+    """Check a cloud and take its census, with the `outer` points unless they are not wanted."""
+    return _surveyed(chunks, _Reader(as_box(domain, chunks.axes), None), workers, outer)
+
+
+def _surveyed(chunks: Chunks, reader: _Reader, workers: Workers, outer: bool) -> Spread:
+    parts = each(partial(_census, reader, outer), chunks.parts, range(len(chunks.parts)))
+    whole = fold(merged, parts) if len(parts) > 1 else together(merged, parts)
+    census: Census = compute(whole, workers, "Reading")
+    rows, kept, faulty, firsts = np.array(census.counts).T
+    if faulty.any():
+        chunk = np.flatnonzero(faulty)[0]
+        raise not_finite(chunks.name, faulty.sum(), rows.sum(), rows[:chunk].sum() + firsts[chunk])
+    if not rows.any():
+        raise ValueError(f"{chunks.name} must have at least one point; got no rows.")
+    if not kept.any():
+        raise ValueError(f"labels is missing in all {rows.sum():,} rows.")
+    classes = census.sample.classes
+    return Spread(
+        chunks,
+        reader,
+        np.cumsum([0, *kept]),
+        classes,
+        np.array([census.sizes[label] for label in classes]),
+        int(rows.sum() - kept.sum()),
+        census.sample,
+        census.outer,
+        wrap(census.sample.points, reader.domain)[1],
+        workers,
+    )
+
+
+def _census(reader: _Reader, outer: bool, given: tuple[Any, ...], index: int) -> Census:
+    chunk = read_chunk(*given)
+    if len(faulty := rows_not_finite(chunk.points)):
+        count = Count(len(chunk.points), 0, len(faulty), int(faulty[0]))
+        return census_of(Chunk(chunk.points[:0], chunk.codes[:0], ()), count, index, outer)
+    kept = reader.kept(chunk)
+    return census_of(kept, Count(len(chunk.points), len(kept.points)), index, outer)
+
+
+def _on_rows(
+    function: Callable[..., Any],
+    reader: _Reader,
+    classes: tuple[Any, ...],
+    given: tuple[Any, ...],
+    *items: Any,
+) -> Any:
+    chunk = reader.kept(read_chunk(*given))
+    codes: Codes = recoded(chunk.codes, chunk.classes, classes)
+    return function(chunk.points, codes, *items)

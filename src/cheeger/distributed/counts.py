@@ -1,0 +1,181 @@
+"""`cut_size` and `graph_perimeter`, added up over tiles of the points near the border."""
+
+import functools
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Flags, Floats
+from cheeger._core.labels import require_two_classes
+from cheeger._core.validation import as_positive
+from cheeger._core.workers import Progress, Workers
+from cheeger.distributed.cells import Band, grid_over, near_borders
+from cheeger.distributed.chunks import Codes, as_chunks
+from cheeger.distributed.cloud import Spread, spread
+from cheeger.distributed.probes import clumps_around, points_at
+from cheeger.distributed.tasks import Lazy, Parcels, each, keep, require_room
+from cheeger.distributed.tiles import TILE_POINTS, Tile, Tiling, tiling_of
+from cheeger.geometry.box import Box
+from cheeger.geometry.density import radius_for_degree
+from cheeger.geometry.dimension import intrinsic_dimension
+from cheeger.geometry.kernels import INDICATOR, KernelLike, as_kernel
+from cheeger.geometry.pair_sums import Neighbourhood
+from cheeger.geometry.sampling import sample_rows
+from cheeger.geometry.tree import build_tree
+from cheeger.measure.estimate import Estimate
+from cheeger.measure.graph_cut.counting import cross_degrees, neighbourhood
+from cheeger.measure.graph_cut.estimator import (
+    Options,
+    Source,
+    as_options,
+    estimate,
+    without_copies,
+)
+from cheeger.measure.graph_cut.evening import EVENNESS_PROBES, sparse_radius
+from cheeger.measure.graph_cut.radius import SPACING_PROBES, Survey
+from cheeger.measure.graph_cut.tally import Stencil, Tally, border_counts, density_ratio, tally
+from cheeger.measure.surface.walls import find_walls
+
+_CLUMP = 32  # points around a probe: enough for its spacing and its dimension
+_LEAST_TILES = 4  # so that a small band too is shared among the workers
+_BYTES_PER_POINT = 200  # of a tile, at the peak of its tally
+
+
+def cut_size(
+    points: Any,
+    labels: Any,
+    radius: float,
+    *,
+    kernel: KernelLike,
+    domain: Box | None,
+    n_jobs: int | None,
+    progress: Progress | None,
+) -> int | float:
+    """Count the cut of a cloud in chunks."""
+    shape, radius = as_kernel(kernel), as_positive(radius, "radius")
+    cloud = spread(as_chunks(points, labels), domain, Workers(n_jobs, progress), outer=False)
+    require_two_classes(cloud.classes)
+    return _cut_weight(
+        cloud, False, neighbourhood(shape, radius, cloud.sample.points, cloud.period)
+    )
+
+
+def graph_perimeter(
+    points: Any,
+    labels: Any,
+    *,
+    radius: float | None,
+    volume: float | None,
+    kernel: KernelLike,
+    variance: str,
+    dim: int | None,
+    domain: Box | None,
+    n_jobs: int | None,
+    progress: Progress | None,
+) -> Estimate:
+    """Estimate a perimeter from the cut of a cloud in chunks."""
+    chunks = as_chunks(points, labels)
+    options = as_options(radius, volume, kernel, variance, dim, np.empty((0, chunks.axes)))
+    cloud = spread(chunks, domain, Workers(n_jobs, progress))
+    require_two_classes(cloud.classes)
+    source = _source(cloud.without_strays() if volume is None else cloud, options)
+    return replace(estimate(source, options, "graph cut"), left_out=cloud.left_out)
+
+
+class _Probed(NamedTuple):
+    survey: Survey
+    distinct_share: float
+
+
+def _source(cloud: Spread, options: Options) -> Source:
+    merging = options.volume is None
+    probed = functools.cache(lambda: _probe(cloud, options))
+    share = probed().distinct_share if merging else 1.0
+    n = round(cloud.n * share)
+    return Source(
+        n,
+        int(np.ceil(cloud.sizes.min() * share)) if len(cloud.classes) == 2 else 0,
+        cloud.sample.points,
+        cloud.period,
+        lambda: probed().survey,
+        lambda: find_walls(cloud.outer, n, cloud.reader.domain),
+        partial(_cut_weight, cloud, merging),
+        partial(_tally, cloud, merging),
+    )
+
+
+def _probe(cloud: Spread, options: Options) -> _Probed:
+    rows = [sample_rows(cloud.n, count) for count in (SPACING_PROBES, EVENNESS_PROBES)]
+    probes, alone = points_at(cloud, np.concatenate(rows)), Workers(1)
+    for_spacing, for_evenness = np.split(probes, [len(rows[0])])
+    clumps = clumps_around(cloud, probes, _CLUMP)
+    tree = build_tree(clumps.points, cloud.period, alone)
+    dim = options.dim or intrinsic_dimension(clumps.points, cloud.period, alone, tree)
+    uneven = options.volume is None and sparse_radius(tree, for_evenness, dim, alone)
+    if uneven and len(cloud.classes) > 1:
+        raise ValueError(
+            "The density of these points varies too much for one radius, and `graph_perimeter` "
+            "thins clumps only in memory. Use `perimeter`, which allows for any density."
+        )
+    share = clumps.distinct_share(probes, cloud.period)
+    spacing = radius_for_degree(tree, for_spacing, 1, dim, alone) or 1.0
+    if options.volume is not None:  # copies count as points
+        spacing *= share ** (1 / dim)
+    return _Probed(Survey(dim, spacing), share)
+
+
+def _cut_weight(cloud: Spread, merging: bool, around: Neighbourhood) -> float:
+    weights = []
+    if len(cloud.classes) == 2:
+        tiles = _tiles(cloud, around.reach, around.reach, merging)
+        weights = cloud.compute(each(partial(_count, around), tiles), "Counting pairs")
+    return sum(map(int, weights)) if around.kernel == INDICATOR else float(sum(weights))
+
+
+def _tally(cloud: Spread, merging: bool, stencil: Stencil) -> Tally:
+    tiles = _tiles(cloud, stencil.reach, stencil.halo, merging)
+    if stencil.ball is not None:
+        (tiles,) = keep(tiles)
+        counts = cloud.compute(each(partial(_on, border_counts, stencil), tiles), "Counting points")
+        stencil = stencil._replace(ratio=density_ratio(np.sum(counts, axis=0)))
+    tallies = cloud.compute(each(partial(_on, tally, stencil), tiles), "Counting pairs")
+    return Tally(*np.sum(tallies, axis=0).tolist())
+
+
+def _tiles(cloud: Spread, depth: float, halo: float, merging: bool) -> list[Lazy]:
+    """Return tiles, marked by side, of the points that may be within `depth` of the other side."""
+    sample = cloud.sample.points
+    band = near_borders(cloud, grid_over(cloud, sample, depth))
+    near, per_sampled = sample[band.rows(sample)], cloud.n / len(sample)
+    least = max(len(near) * per_sampled / TILE_POINTS, min(len(cloud.chunks.parts), _LEAST_TILES))
+    tiling = tiling_of(near, least, cloud.reader.domain)
+    fullest = per_sampled * max((len(rows) for _, rows in tiling.within(near, halo)), default=0)
+    require_room(
+        fullest * _BYTES_PER_POINT, f"A tile of {fullest:,.0f} points", "use a smaller `radius`"
+    )
+    tiles = tiling.assembled(cloud.each(partial(_parcels, band, tiling, halo)))
+    return each(_without_copies, tiles) if merging else tiles
+
+
+def _parcels(band: Band, tiling: Tiling, halo: float, points: Floats, codes: Codes) -> Parcels:
+    rows = band.rows(points)
+    return tiling.parcels(points.take(rows, axis=0), codes[rows].astype(np.int8), halo)
+
+
+def _without_copies(tile: Tile) -> Tile:
+    points, both = without_copies(tile.points, 2.0 * tile.marks + tile.owned)
+    return Tile(points, (both // 2).astype(np.int8), both % 2 > 0)
+
+
+def _count(around: Neighbourhood, tile: Tile) -> float:
+    inside: Flags = tile.marks > 0
+    outer, inner = (tile.points.compress(side, axis=0) for side in (tile.owned & ~inside, inside))
+    return float(cross_degrees(outer, inner, around, Workers(1))[0].sum())
+
+
+def _on(function: Any, stencil: Stencil, tile: Tile) -> Any:
+    if not len(tile.points):  # a lone point has no edge either, and gives sums of the right form
+        tile = Tile(np.zeros((1, tile.points.shape[1])), np.zeros(1, np.int8), np.zeros(1, bool))
+    return function(tile.points, tile.marks > 0, stencil, Workers(1), tile.owned)

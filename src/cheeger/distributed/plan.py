@@ -1,0 +1,81 @@
+"""Cutting the quotient on one worker, and choosing the band of points that may yet change sides."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.workers import Workers
+from cheeger.distributed.quotient import Patch, shrunk
+from cheeger.graph.csr import Graph, nearest_in_hops, subgraph
+from cheeger.partition.answer import KEPT
+from cheeger.partition.objective import Objective
+from cheeger.partition.refine import refine
+from cheeger.partition.solve import Task, solve
+from cheeger.partition.split import Split, split_of, tally_of
+
+# A tile's clusters are ragged but its faces are flat, which would draw the cut to a seam. So the
+# cut is chosen among clusters of about so many of the tiles' own, which straddle the seams.
+_STRADDLING = 3
+_BAND_POINTS = 1 << 20  # beyond so many, a band is only the groups on the border
+_LEAST_BORDER = 0.02  # of the groups: a shorter cut gets as wide a band, which costs little
+
+
+class Plan(NamedTuple):
+    """A split of the quotient, with the False side for the vertices that are set aside."""
+
+    task: Task
+    objective: Objective
+    split: Split
+    free: Flags  # the band
+    near: Flags  # the band and its halo
+    strays: Integers  # the component of each vertex that is set aside, or else `KEPT`
+    sizes: Floats
+    counts: Floats
+    components: int
+    optimal: bool
+
+
+def plan_cut(task: Task, ragged: bool, seed: int, n_jobs: int | None, whole: Patch) -> Plan:
+    """Cut the quotient, whose tiles were coarsened beyond their cells if it is `ragged`."""
+    graph, rng = whole.graph, np.random.default_rng(seed)
+    if task.objective == "modularity":
+        task = task._replace(gamma=task.gamma or float(whole.weight) or 1.0)
+    top, groups = shrunk(whole, graph.n // _STRADDLING if ragged else graph.n, rng)
+    solution = solve(top.graph, task, rng, Workers(n_jobs), top.members)
+    strays = np.full(top.graph.n, KEPT, np.int32)
+    strays[solution.set_aside] = solution.strays
+    strays, side = strays[groups], solution.split.side[groups]
+    kept = strays == KEPT
+    core = subgraph(graph, kept)
+    objective = task.on(core, task.least_count(graph.counts.sum()))
+    optimal = solution.optimal and (solution.split.value == 0 or graph.counts.max() == 1)
+    if ragged and not optimal:
+        side[kept] = refine(core, objective, side[kept], task.effort, rng).side
+    tally = tally_of(graph, side)
+    border = np.flatnonzero((tally.across > 0) & (not optimal))
+    free = _band(graph, border, task.effort.band_width)
+    near = free.copy()
+    near[graph.neighbours[free.repeat(np.diff(graph.starts))]] = True
+    split = split_of(tally, objective)
+    return Plan(
+        task,
+        objective,
+        split,
+        free,
+        near,
+        strays,
+        graph.sizes,
+        graph.counts,
+        solution.components,
+        bool(optimal),
+    )
+
+
+def _band(graph: Graph, border: Integers, width: float) -> Flags:
+    wanted = int(width * max(len(border), _LEAST_BORDER * graph.n))
+    near = nearest_in_hops(graph, border, wanted, graph.n)
+    fitting = np.searchsorted(np.cumsum(graph.counts[near]), _BAND_POINTS)
+    free = np.zeros(graph.n, bool)
+    free[near[: max(fitting, len(border))]] = True
+    return free

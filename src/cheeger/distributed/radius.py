@@ -1,0 +1,60 @@
+"""The radius that `cut` would choose, for a cloud in chunks."""
+
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from cheeger._core.arrays import Floats
+from cheeger._core.workers import Workers
+from cheeger.distributed.cloud import Spread
+from cheeger.distributed.probes import clumps_around, points_at
+from cheeger.geometry.kernels import Kernel
+from cheeger.geometry.queries import nearest
+from cheeger.geometry.sampling import sample_rows
+from cheeger.geometry.tree import build_tree
+from cheeger.partition.radius import QUERIES, radius_from
+
+_MOST_DRAWN_FROM = 1 << 26  # rows: drawing from them takes 8 bytes for each, on the client
+
+
+class _CopiesError(Exception):
+    """Rows cannot stand for distinct points."""
+
+
+def default_radius(cloud: Spread, kernel: Kernel) -> float:
+    """Choose a radius from the neighbours of some points: the very same as in memory, if it can."""
+    choose = partial(radius_from, sample=cloud.sample.points, period=cloud.period, kernel=kernel)
+    if cloud.n <= _MOST_DRAWN_FROM:
+        try:
+            return choose(cloud.n, partial(_among_drawn_rows, cloud))
+        except _CopiesError:
+            pass
+    probes = cloud.sample.points[:QUERIES]
+    n = round(cloud.n * clumps_around(cloud, probes, 2).distinct_share(probes, cloud.period))
+    return choose(max(n, 2), partial(_among_all, cloud, n))
+
+
+def _among_drawn_rows(cloud: Spread, size: int, count: int) -> Floats:
+    rows, drawn = sample_rows(cloud.n, size), np.zeros(cloud.n, bool)
+    drawn[rows] = True
+    probes = points_at(cloud, rows[sample_rows(size, QUERIES)])
+    bits = [np.packbits(drawn[begin:end]) for begin, end in pairwise(cloud.starts)]
+    clumps = clumps_around(cloud, probes, count + 1, bits)
+    if clumps.copies.max() > 1:
+        raise _CopiesError
+    return _to_others(clumps.points, probes, count, cloud.period)
+
+
+def _among_all(cloud: Spread, n: int, size: int, count: int) -> Floats:
+    """Thin each probe's own neighbours, which is as good as thinning the cloud."""
+    probes, most = cloud.sample.points[:QUERIES], 2 * count * max(n // size, 1)
+    clumps = clumps_around(cloud, probes, most + 1)
+    distances = _to_others(clumps.points, probes, most, cloud.period)
+    steps = np.random.default_rng(0).geometric(min(size / n, 1), (len(probes), count))
+    return np.take_along_axis(distances, steps.cumsum(axis=1).clip(max=distances.shape[1]) - 1, 1)
+
+
+def _to_others(points: Floats, probes: Floats, count: int, period: Floats) -> Floats:
+    tree = build_tree(points, period, Workers(1))
+    return nearest(tree, probes, min(count + 1, len(points)), Workers(1))[1][:, 1:]

@@ -1,0 +1,133 @@
+"""Dividing space into boxes of equal load, and sending points to those that need them."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.jit import compiled
+from cheeger.distributed.tasks import Lazy, Parcels, each, end_to_end, exchange
+from cheeger.geometry.box import Box
+
+#: The most points in a tile. Its work then takes a second or so, and some hundred megabytes.
+TILE_POINTS = 1 << 20
+_SLACK = 1 + 1e-6  # so that no rounding of a distance can leave a neighbour out of a halo
+
+
+class Tile(NamedTuple):
+    """Points, each with a whole number. Those not `owned` are the halo, and belong elsewhere."""
+
+    points: Floats
+    marks: Integers
+    owned: Flags
+
+
+class Tiling(NamedTuple):
+    """A full binary tree of boxes, whose leaves are the tiles.
+
+    Node 1 is the root. Node `i` has the corners `boxes[i]`, and `cuts[i]` divides it along
+    `axes[i]` into the nodes `2 * i` and `2 * i + 1`.
+    """
+
+    axes: Integers
+    cuts: Floats
+    boxes: Floats
+    period: Floats
+
+    @property
+    def size(self) -> int:
+        """The number of tiles."""
+        return len(self.cuts)
+
+    def owners(self, points: Floats) -> Integers:
+        """Return the tile in which each point lies."""
+        nodes = np.ones(len(points), np.int64)
+        _descend(nodes, points, self.axes, self.cuts)
+        return (nodes - self.size).astype(np.min_scalar_type(self.size))
+
+    def members(self, points: Floats) -> Iterator[tuple[int, Integers]]:
+        """Yield each tile that holds some of the points, and their rows in ascending order."""
+        owners = self.owners(points)
+        ends = np.cumsum(np.bincount(owners))
+        groups = enumerate(np.split(np.argsort(owners, kind="stable"), ends[:-1]))
+        return ((tile, rows) for tile, rows in groups if len(rows))
+
+    def within(self, points: Floats, reach: float) -> Iterator[tuple[int, Integers]]:
+        """Yield the same for the points within `reach` of each tile, along every axis."""
+        pending = [(1, np.arange(len(points)))]
+        while pending:
+            node, rows = pending.pop()
+            if len(rows) and node >= self.size:
+                yield node - self.size, rows
+            elif len(rows):
+                axis = self.axes[node]
+                column = points[rows, axis]
+                for child in (2 * node, 2 * node + 1):
+                    low, high = self.boxes[child, :, axis]
+                    gaps = np.maximum(low - column, column - high)
+                    if np.isfinite(self.period[axis]):
+                        gaps = np.minimum(gaps, self.period[axis] - (high - low) - gaps)
+                    pending.append((child, rows.compress(gaps <= reach * _SLACK)))
+
+    def rim(self, points: Floats, tile: int, reach: float) -> Integers:
+        """Return the rows of a tile's points that are within `reach` of its faces."""
+        low, high = self.boxes[self.size + tile]
+        near = (points <= low + reach * _SLACK) | (points >= high - reach * _SLACK)
+        return np.flatnonzero(near.any(axis=1))
+
+    def parcels(self, points: Floats, marks: Integers, halo: float = 0.0) -> Parcels:
+        """Address points to their own tiles, and to the others within `halo`."""
+        if not halo:
+            return {
+                tile: [Tile(points.take(rows, axis=0), marks[rows], np.ones(len(rows), bool))]
+                for tile, rows in self.members(points)
+            }
+        owners = self.owners(points)
+        return {
+            tile: [Tile(points.take(rows, axis=0), marks[rows], owners[rows] == tile)]
+            for tile, rows in self.within(points, halo)
+        }
+
+    def assembled(self, parcels: list[Lazy]) -> list[Lazy]:
+        """Deliver the parcels of several parts, and return each `Tile`."""
+        return each(partial(joined, len(self.period)), exchange(parcels, self.size))
+
+
+def tiling_of(sample: Floats, least: float, domain: Box | None) -> Tiling:
+    """Halve the sample, across its longest side, until there are at least so many tiles."""
+    size, width = 1 << max(int(np.ceil(least)) - 1, 0).bit_length(), sample.shape[1]
+    axes, cuts = np.zeros(size, np.int64), np.zeros(size)
+    boxes = np.tile([[-np.inf], [np.inf]], (2 * size, 1, width))
+    if domain is not None:
+        boxes[1] = np.where(domain.periodic, [domain.low, domain.high], boxes[1])
+    shares = {1: sample}
+    for node in range(1, size):
+        points = shares.pop(node)
+        cuts[node] = boxes[node, 0, 0]
+        if len(points):
+            lower, middle, upper = np.quantile(points, [0.1, 0.5, 0.9], axis=0)
+            axes[node] = np.argmax(upper - lower)
+            cuts[node] = middle[axes[node]]
+        above = points[:, axes[node]] >= cuts[node]
+        shares[2 * node], shares[2 * node + 1] = points[~above], points[above]
+        boxes[2 * node : 2 * node + 2] = boxes[node]
+        boxes[2 * node, 1, axes[node]] = boxes[2 * node + 1, 0, axes[node]] = cuts[node]
+    return Tiling(axes, cuts, boxes, boxes[1, 1] - boxes[1, 0])
+
+
+def joined(axes: int, pieces: list[Tile]) -> Tile:
+    """Join pieces in order."""
+    if not pieces:
+        return Tile(np.zeros((0, axes)), np.zeros(0, np.int64), np.zeros(0, bool))
+    return Tile(*end_to_end(pieces))
+
+
+@compiled
+def _descend(nodes: Integers, points: Floats, axes: Integers, cuts: Floats) -> None:
+    for row in range(len(nodes)):
+        node = nodes[row]
+        while node < len(cuts):
+            node = 2 * node + (points[row, axes[node]] >= cuts[node])
+        nodes[row] = node

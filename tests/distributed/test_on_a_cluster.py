@@ -1,0 +1,315 @@
+"""The same answers as in memory, from two worker processes."""
+
+import os
+import pickle
+import subprocess
+import sys
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client
+
+import cheeger
+from cheeger import shapes
+from cheeger.distributed import cut as cutting
+from cheeger.distributed import tasks
+from cheeger.distributed.local import local_cluster
+
+TORUS = cheeger.Box(0, 1, periodic=True)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def client():
+    with local_cluster(2, "2GB") as cluster, Client(cluster) as connected:
+        yield connected
+
+
+def ball(n, dim=3, centre=0.5):
+    points = np.random.default_rng(n).random((n, dim))
+    offsets = (points - centre + 0.5) % 1 - 0.5
+    return points, np.linalg.norm(offsets, axis=1) < 0.3
+
+
+def chunked(*arrays, parts=3):
+    rows = tuple(map(len, np.array_split(arrays[0], parts)))
+    return [da.from_array(array, (rows, *array.shape[1:])) for array in arrays]
+
+
+def framed(points, labels, parts=3):
+    table = pd.DataFrame(points, columns=list("xyz"[: points.shape[1]])).assign(label=labels)
+    frame = dd.from_pandas(table, npartitions=parts)
+    return frame.drop(columns="label"), frame["label"]
+
+
+def assert_agree(found, expected):
+    assert abs(found.value - expected.value) <= 0.1 * expected.standard_error
+    assert found.standard_error == pytest.approx(expected.standard_error, rel=0.02)
+    assert (found.n, found.dim, found.left_out) == (expected.n, expected.dim, expected.left_out)
+
+
+def assert_as_good(found, points, **options):
+    expected, labels = cheeger.cut(points, **options), found.labels.compute()
+    joining = {name: options[name] for name in ("kernel", "domain") if name in options}
+    assert found.cut_size == pytest.approx(
+        cheeger.cut_size(points, labels, found.radius, **joining)
+    )
+    assert found.sizes == (labels.sum(), (~labels).sum())
+    assert found.radius == pytest.approx(expected.radius, rel=1e-9)
+    assert found.value == pytest.approx(expected.value, rel=0.02)
+    assert np.array_equal(found.set_aside.compute(), expected.set_aside)
+    assert (found.note, found.dim, found.optimal) == (expected.note, expected.dim, expected.optimal)
+    return labels, expected
+
+
+@pytest.mark.parametrize("domain", [None, TORUS])
+@pytest.mark.parametrize("ordered", [False, True])
+@pytest.mark.parametrize("parts", [1, 3, 50])
+def test_cut_size_is_exact(parts, ordered, domain):
+    points, labels = ball(20_000, centre=0.1)
+    rows = np.argsort(points[:, 0]) if ordered else slice(None)
+    found = cheeger.cut_size(*chunked(points[rows], labels[rows], parts=parts), 0.06, domain=domain)
+    assert type(found) is int
+    assert found == cheeger.cut_size(points, labels, 0.06, domain=domain) > 0
+
+
+def test_cut_size_keeps_ties_copies_and_an_outlier():
+    lattice = np.indices((30, 30)).reshape(2, -1).T * 0.1 + 1e7
+    points = np.concatenate([lattice, lattice[400:500], [[1e13, 0]]])
+    labels = points[:, 0] < 1e7 + 1.45
+    assert cheeger.cut_size(*chunked(points, labels), 0.1) == 120
+    assert cheeger.cut_size(*chunked(points, labels), 0.2, kernel="gaussian") == pytest.approx(
+        cheeger.cut_size(points, labels, 0.2, kernel="gaussian")
+    )
+
+
+def test_inputs_may_be_divided_in_any_way():
+    points, labels = ball(3000, 2)
+    expected = cheeger.cut_size(points, labels, 0.05)
+    lazy, marks = chunked(points, labels)
+    frame, column = framed(points, labels, 4)
+    everything = lazy[:, 0] >= 0
+    shuffled = frame.assign(label=column).shuffle("x")
+    for pair in [
+        (da.from_array(points, ((0, 1000, 0, 2000), (1, 1))), marks),
+        (lazy[everything], marks[everything]),
+        (frame.to_dask_array(), labels.tolist()),
+        (points, column),
+        (shuffled[["x", "y"]], shuffled["label"]),
+    ]:
+        assert cheeger.cut_size(*pair, 0.05) == expected
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"volume": 1}, {"radius": 0.05, "kernel": "triangular", "domain": TORUS}]
+)
+def test_graph_perimeter_agrees(options):
+    points, labels = ball(30_000, centre=0.2)
+    found = cheeger.graph_perimeter(*chunked(points, labels), **options)
+    assert found.to_dict().pop("method") == "graph cut"
+    expected = cheeger.graph_perimeter(points, labels, **options)
+    assert_agree(found, expected)
+    assert found.confidence_interval() == pytest.approx(expected.confidence_interval())
+
+
+def gapped():
+    points, labels = ball(150_000)
+    apart = np.abs(np.linalg.norm(points - 0.5, axis=1) - 0.3) > 0.02
+    return points[apart], labels[apart]
+
+
+def tailed():
+    points = np.random.default_rng(0).normal(size=(60_000, 2))
+    return points, points[:, 0] > 0.3
+
+
+def lattice():
+    points = np.indices((300, 300)).reshape(2, -1).T / 300
+    return points, points @ [1, 0.37] < 0.6
+
+
+@pytest.mark.parametrize(
+    ("make", "domain"),
+    [
+        (lambda: ball(100_000, centre=0.2), None),
+        (lambda: ball(60_000, 2, centre=0.1), TORUS),
+        (lambda: shapes.Sphere().sample(60_000), None),
+        (lambda: ball(20_000, 1), None),
+        (gapped, None),
+        (tailed, None),
+        (lattice, None),
+    ],
+)
+def test_perimeter_agrees(make, domain):
+    points, labels = make()
+    found = cheeger.perimeter(*chunked(points, labels), domain=domain)
+    assert_agree(found, cheeger.perimeter(points, labels, domain=domain))
+
+
+def test_missing_text_labels_and_an_outlier():
+    points, inside = ball(40_000, 2, centre=0.2)
+    points[7] = 1e6
+    labels = np.where(inside, "tumour", "stroma").astype(object)
+    labels[::50], labels[1::90] = None, " "
+    for measure in (cheeger.perimeter, cheeger.graph_perimeter):
+        found = measure(*framed(points, labels))
+        assert found.left_out > 1000
+        assert_agree(found, measure(points, labels))
+
+
+def test_copies_count_once():
+    points, labels = ball(40_000)
+    lazy = chunked(np.tile(points, (4, 1)), np.tile(labels, 4))
+    assert_agree(cheeger.perimeter(*lazy), cheeger.perimeter(points, labels))
+    assert_agree(
+        *(cheeger.graph_perimeter(*both, radius=0.06) for both in (lazy, (points, labels)))
+    )
+
+
+def test_interfaces_agree_though_no_chunk_has_every_class():
+    points = np.random.default_rng(0).random((60_000, 2))
+    points = points[np.argsort(points[:, 0])]
+    labels = np.array(list("dcba"))[np.digitize(points[:, 0] + 0.1 * points[:, 1], [0.3, 0.6, 0.9])]
+    found, expected = (
+        cheeger.interfaces(*framed(points, labels)),
+        cheeger.interfaces(points, labels),
+    )
+    assert (found.classes, list(found.pairs)) == (expected.classes, list(expected.pairs))
+    for label in expected.classes:
+        assert_agree(found.of(label), expected.of(label))
+
+
+def test_no_border():
+    points, _ = ball(20_000, 2)
+    far = points[:, 0] > 0.5
+    for cloud, labels in [(points, np.ones(len(points))), (points + 5 * far[:, None], far)]:
+        lazy = chunked(cloud, labels)
+        assert cheeger.cut_size(*lazy, 0.02) == cheeger.perimeter(*lazy).value == 0
+        assert cheeger.graph_perimeter(*lazy).value == 0
+    assert cheeger.perimeter(*chunked(points, np.arange(len(points)) % 2)).mixed
+
+
+@pytest.mark.parametrize("options", [{}, {"periodic": True, "spacing": (2, 1, 1), "scale": 1.5}])
+def test_masks_agree(options):
+    z, y, x = np.ogrid[:20, :70, :90]
+    image = (z**2 + (y - 30) ** 2 + (x - 80) ** 2 < 900) + 2.0 * (x + y < 30)
+    image[:, 40:43] = np.nan
+    lazy = da.from_array(image, (7, 35, 25))
+    found, expected = (cheeger.mask_interfaces(each, **options) for each in (lazy, image))
+    assert list(found.pairs) == list(expected.pairs)
+    for pair, estimate in expected.pairs.items():
+        assert found[pair].value == pytest.approx(estimate.value, rel=1e-9)
+    found = cheeger.mask_perimeter(da.ma.masked_array(lazy == 1, lazy == 2), **options)
+    expected = cheeger.mask_perimeter(np.ma.masked_array(image == 1, image == 2), **options)
+    assert found.value == pytest.approx(expected.value, rel=1e-9)
+    assert found.left_out == expected.left_out
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"objective": "conductance", "kernel": "triangular"},
+        {"objective": "modularity", "radius": 0.1},
+        {"domain": cheeger.Box(0, [3, 1, 1], periodic=[True, False, False])},
+    ],
+)
+def test_cut_agrees(options):
+    points = np.random.default_rng(1).random((40_000, 3)) * [3, 1, 1]
+    found = cheeger.cut(*chunked(points), **options)
+    assert isinstance(found.labels, da.Array)
+    assert found.labels.chunks[0] == chunked(points)[0].chunks[0]
+    assert_as_good(found, points, **options)
+
+
+def test_cut_of_a_coarsened_cloud_finds_a_neck_away_from_the_seams(monkeypatch):
+    monkeypatch.setattr(cutting, "_VERTICES", 1000)
+    points = np.random.default_rng(2).random((150_000, 3)) * [2, 1, 1]
+    width = np.abs(points[:, 1:] - 0.5).max(axis=1)
+    points = points[width < 0.3 + np.abs(points[:, 0] - 0.8)]
+    assert_as_good(cheeger.cut(*chunked(points, parts=5)), points)
+
+
+def test_cut_sets_strays_aside_and_keeps_copies_together():
+    rng = np.random.default_rng(3)
+    bar = rng.random((20_000, 2)) * [3, 1]
+    points = np.concatenate([bar, bar[:500], rng.random((12, 2)) * [9, 1] - [3, 3], [[1e7, 0]]])
+    frame = framed(points, 0)[0]
+    found = cheeger.cut(frame, radius=0.06)
+    labels, expected = assert_as_good(found, points, radius=0.06)
+    assert np.array_equal(labels[:500], labels[20_000:20_500])
+    assert np.array_equal(labels[-13:] == labels[-1], expected.labels[-13:] == expected.labels[-1])
+    assert found.to_dict()["n_set_aside"] == 13
+    assert cheeger.cut(frame).radius == pytest.approx(cheeger.cut(points).radius, rel=0.03)
+
+
+def test_cut_of_separate_blobs_and_of_a_few_points():
+    points = np.random.default_rng(4).random((3000, 2))
+    points[:1000] += 5
+    labels, _ = assert_as_good(cheeger.cut(*chunked(points)), points)
+    assert np.array_equal(labels, np.arange(3000) < 1000)
+    line = np.arange(6.0)
+    assert (
+        cheeger.cut(*chunked(line), radius=1).labels.compute().tolist() == [True] * 3 + [False] * 3
+    )
+
+
+def test_bad_input_is_refused():
+    points, labels = ball(3000)
+    lazy = chunked(points, labels)
+    spoilt = points.copy()
+    spoilt[[1500, 2900], 1] = np.nan
+    for message, call in {
+        "in 2 of 3,000 rows, first in row 1500": lambda: cheeger.cut(*chunked(spoilt)),
+        "each of the 3,000 points": lambda: cheeger.cut_size(lazy[0], labels[1:], 0.1),
+        "two distinct values": lambda: cheeger.perimeter(lazy[0], np.arange(3000) % 3),
+        "missing in all": lambda: cheeger.perimeter(lazy[0], np.full(3000, np.nan)),
+        "at least one point": lambda: cheeger.cut(lazy[0][:0]),
+        "two distinct points": lambda: cheeger.cut(da.ones((9, 2), chunks=3)),
+        "D from 1 to 3": lambda: cheeger.cut(da.ones((9, 4))),
+        "half of the periodic": lambda: cheeger.cut_size(*lazy, 0.6, domain=TORUS),
+        "`n_neighbors`": lambda: cheeger.cut(lazy[0], n_neighbors=5),
+        "`scale`": lambda: cheeger.perimeter(*lazy, scale=0.1),
+        "varies too much": lambda: cheeger.graph_perimeter(*chunked(*tailed())),
+    }.items():
+        with pytest.raises(ValueError, match=message):
+            call()
+    with pytest.raises(MemoryError, match="`memory_limit`"):
+        tasks.require_room(3e9, "This", "do less")
+
+
+def test_an_exchange_through_depots_keeps_the_order(monkeypatch):
+    monkeypatch.setattr(tasks, "_FAN_OUT", 2)
+    parcels = tasks.each(lambda part: {place: [part] for place in range(part, 5)}, range(5))
+    assert dask.compute(*tasks.exchange(parcels, 5)) == tuple(list(range(p + 1)) for p in range(5))
+
+
+def test_a_worker_that_dies_changes_nothing(client):
+    points, labels = ball(30_000)
+    lazy, killed = chunked(points * [3, 1, 1], labels, parts=6), []
+    expected = cheeger.cut(lazy[0])
+    sides = expected.labels.compute()
+
+    def kill(stage, fraction):
+        if (stage, fraction) == ("Refining points", 0):
+            held = client.has_what()
+            killed.append(max(held, key=lambda address: len(held[address])))
+            assert held[killed[0]]
+            os.kill(client.run(os.getpid, workers=killed)[killed[0]], 9)
+
+    found = cheeger.cut(lazy[0], progress=kill)
+    assert killed[0] not in client.nthreads()
+    assert found.to_dict() == expected.to_dict()
+    assert np.array_equal(found.labels.compute(), sides)
+
+
+def test_arrays_do_not_load_dask():
+    code = (
+        "import cheeger, sys; cheeger.cut_size([0, 1], [0, 1], 1); assert 'dask' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert pickle.loads(pickle.dumps(cheeger.cut)) is cheeger.cut
+    assert cheeger.cut.__doc__.startswith("Divide points")
