@@ -48,6 +48,20 @@ def test_an_unbalanced_neck_is_found_and_its_set_recounted():
     assert result.value == pytest.approx(result.perimeter / (result.fraction * result.volume))
 
 
+def test_a_cut_along_a_jump_in_density():
+    points, dense = shapes.Rectangle().sample(16_000)
+    result = cheeger_constant(points[dense | (np.arange(len(points)) % 4 == 0)])
+    assert result.value == pytest.approx(1, rel=0.02)
+
+
+def test_a_surface_with_creases():
+    points = np.random.default_rng(0).uniform(-0.5, 0.5, (6, 3000, 3))
+    for face in range(6):
+        points[face, :, face % 3] = face // 3 - 0.5
+    low, high = cheeger_constant(points.reshape(-1, 3)).confidence_interval()
+    assert 1.25 < low <= 4 / 3 <= high < 1.45
+
+
 def test_a_long_thin_strip_is_cut_in_the_middle():
     points = np.random.default_rng(0).random((4000, 2)) * [100, 1]
     assert cheeger_constant(points).fraction == pytest.approx(0.5, abs=0.01)

@@ -15,9 +15,9 @@ _COARSENESS = 0.1  # times the squared share of the smaller side that lies along
 # By dimension, times the share of the volume that lies near an edge.
 _EDGE_BIAS = {1: 0.03, 2: 0.03, 3: 0.04, 4: 0.06}
 _EDGE_BIAS_BEYOND = 0.3
-_BENT_CELLS = 0.3  # times the mean steepness of the whole
+_BENT_CELLS = 0.8  # times the mean steepness of the whole: cells on a crease come out small
 _BENT_BORDER = 0.6  # times the mean steepness along the border
-_RESOLVED = 0.2  # the most that the allowances may add up to
+_RESOLVED = 0.2  # the most that the allowances and the standard error may add up to
 
 
 def estimate_of(space: Space, found: Measured, factor: float, volume_power: float) -> Estimate:
@@ -41,13 +41,14 @@ def estimate_of(space: Space, found: Measured, factor: float, volume_power: floa
 
     shortfall = float(border.shortfall * factor + value * either_way)
     excess = float(border.excess * factor + value * (either_way + ripple))
+    error = math.hypot(border.standard_error * factor, value * volume_power * volume_error)
     return Estimate(
         value,
-        math.hypot(border.standard_error * factor, value * volume_power * volume_error),
+        error,
         "relaxed cut",
         space.dim,
         space.graph.n,
-        resolved=shortfall + excess <= _RESOLVED * value,
+        resolved=shortfall + excess + error <= _RESOLVED * value,
         shortfall=shortfall,
         excess=excess,
         left_out=space.strays,

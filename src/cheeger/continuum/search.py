@@ -11,6 +11,7 @@ from cheeger.continuum.measured import Measured, measure_set
 from cheeger.continuum.relax import Schedule, relax
 from cheeger.continuum.seeds import seed_sets
 from cheeger.continuum.space import Space, build_space
+from cheeger.geometry.interpolation import interpolate
 from cheeger.geometry.nearest import as_rows, nearest
 
 _COARSEST = (
@@ -20,6 +21,7 @@ _THINNING = {1: 5, 2: 5}  # from one level to the next, which a little more than
 _THINNING_IN_SPACE = 12
 _SEEDS = 4  # on the coarsest level, where they are cheap
 _CARRIED = 3  # the most sets that go on to the next level
+_CHEAP = 15_000  # points: on more, the finest levels get fewer sets
 _HOPELESS = 1.15  # times the best score: a finer level would not close such a gap
 _ALIKE = 0.1  # of the smaller side: sets that differ by less would relax to the same one
 _NEARLY_HALF = (0.35, 0.499)
@@ -30,6 +32,8 @@ _SHORT_IN_SPACE = 50
 # noise bend it. A neck or a set as small as a few neighbourhoods needs a gentle touch.
 _SETTLE, _POLISH, _GENTLE = Schedule(20, 15), Schedule(14, 3), Schedule(4, 6)
 _FINISH, _MOST_FINISHES = Schedule(6, 8), 8
+_FEW, _UNEVEN = 0.02, 2.0  # in an even sample, all but a few radii lie within this factor
+_BLUR = 0.8  # of a neighbourhood's radius
 _WORTHWHILE = 0.001  # of the score: a smaller gain is noise
 
 
@@ -79,6 +83,7 @@ def best_set(
     carried: list[Flags] = []
     for own, coarser in zip(seeds, levels[1:], strict=False):
         carried = [side[coarser.finer] for side in carried + own]
+    bests = []
     for depth, level in reversed(list(enumerate(levels))):
         coarsest, sides = level is levels[-1], carried + seeds[depth]
         # A finer cut that is only slightly different may be the one that sits in the groove.
@@ -86,9 +91,16 @@ def best_set(
         found = _ranked(level.space, sides, fraction, coarsest, quiet)
         bar = _HOPELESS * found[0].score(fraction)
         hopeful = _unlike(level.space, [each.side for each in found if each.score(fraction) <= bar])
-        carried = [side[level.coarser] for side in hopeful[: min(_CARRIED, depth)]]
+        most = _CARRIED if levels[depth - 1].space.graph.n <= _CHEAP else min(_CARRIED, depth)
+        carried = [side[level.coarser] for side in hopeful[:most]]
+        bests.append(found[0])
         workers.report("Relaxing cuts", 1 - depth / len(levels))
-    return _finished(levels[0].space, found[0], fraction)
+    space = levels[0].space
+    finalists = [_finished(space, bests[-1], fraction)]
+    sparse, dense = np.quantile(space.near.distances[:, -1], [1 - _FEW, _FEW])
+    if len(levels) > 1 and sparse > _UNEVEN * dense:
+        finalists.append(_extended(levels[1].space, bests[-2], space, quiet))
+    return min(finalists, key=lambda each: each.score(fraction))
 
 
 def _ranked(
@@ -122,6 +134,27 @@ def _finished(space: Space, best: Measured, fraction: float | None) -> Measured:
             break
         best = trial
     return best
+
+
+def _extended(coarse: Space, found: Measured, space: Space, workers: Workers) -> Measured:
+    """Carry a set over from an even sample by interpolation, keeping its volume.
+
+    A jump in density turns the walk back like an edge, and would bend a border that relaxed there.
+    """
+    points = coarse.near.points * coarse.unit
+    smooth = interpolate(
+        points,
+        found.side,
+        scale=_BLUR * coarse.unit,
+        dim=space.dim,
+        domain=space.domain,
+        n_jobs=workers.threads,
+    )
+    order, volumes = np.argsort(-smooth(space.near.points), kind="stable"), space.graph.sizes
+    share = np.empty(len(order))
+    lacking = found.fraction * volumes.sum() - np.cumsum(volumes[order])
+    share[order] = np.clip(lacking / volumes[order] + 1, 0, 1)
+    return measure_set(space, share)
 
 
 def _unlike(space: Space, sides: list[Flags]) -> list[Flags]:
