@@ -80,6 +80,7 @@ class Ledger:
     def to_dict(self) -> dict[str, Any]:
         """Return the one result, or all of them as `results`, with what was read as `input`."""
         facts = {"input": {"files": self._chosen.files, "by": self._chosen.by} | self._facts}
+        facts["input"]["notes"] = list(self._notes)
         if self._batch or len(self._chosen.scale or ()) > 1:
             return {"results": self._rows} | facts
         if self._interfaces is not None:

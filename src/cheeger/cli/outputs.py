@@ -37,12 +37,13 @@ class Outputs:
             return
         if suffix_of(path) not in suffixes:
             raise click.UsageError(f"{option} must end in {', '.join(suffixes)}; got {path!r}.")
-        if os.path.exists(path) and _identity(path) in self._inputs:
+        target = Path(path).resolve()  # as it will be written, through folders yet to be made
+        if target.exists() and _identity(target) in self._inputs:
             raise click.UsageError(f"{option} would replace the input {path!r}. Give another name.")
-        if Path(path).resolve() in self._claimed:
+        if target in self._claimed:
             raise click.UsageError(f"{path!r} would be written twice. Give {option} another name.")
-        self._claimed.add(Path(path).resolve())
-        folder = next(parent for parent in Path(path).absolute().parents if parent.exists())
+        self._claimed.add(target)
+        folder = next(parent for parent in target.parents if parent.exists())
         if not folder.is_dir() or not os.access(folder, os.W_OK):
             raise click.UsageError(f"{option} cannot write in {str(folder)!r}.")
 
