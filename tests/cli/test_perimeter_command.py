@@ -1,4 +1,5 @@
 import json
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -50,7 +51,19 @@ def test_a_cohort_with_a_bad_slide_an_empty_one_and_bystanders(run):
     assert cells.slide.tolist() == cohort.slide.tolist()
     expected = cohort.truth.mask(cohort.slide == "none", np.inf).mask(cohort.slide == "bad")
     np.testing.assert_allclose(cells.signed_distance, expected, atol=0.02)
-    assert "4 values of 'slide' were pooled" in run("perimeter all.csv --skip-incomplete")
+    assert "--by" in run("perimeter all.csv --skip-incomplete", status=2)
+
+
+def test_fields_that_lie_side_by_side_are_pooled(run):
+    cells = slide("a", 0.25)
+    cells.assign(slide=np.where(cells.x < 0.5, "left", "right")).to_csv("a.csv")
+    with warnings.catch_warnings(action="default"):
+        assert "2 values of 'slide' were pooled" in run("perimeter a.csv")
+
+
+def test_the_input_is_safe_from_a_path_through_a_new_folder(run):
+    slide("a", 0.25).to_csv("a.csv")
+    assert "would replace the input" in run("perimeter a.csv --output new/../a.csv", status=2)
 
 
 def test_several_files_survive_a_bad_one(run):

@@ -102,6 +102,20 @@ EVERY = [
 ]
 
 
+def test_unused_vertex_weights_are_announced(tmp_path):
+    GRAPH_WRITERS["graph"](tmp_path / "a.graph")
+    with pytest.warns(UserWarning, match="vertex weights"):
+        read_graph(tmp_path / "a.graph")
+
+
+def test_arrays_are_axes_in_any_letter_case(tmp_path):
+    np.savez(tmp_path / "a.npz", X=POINTS[:, 0], Y=POINTS[:, 1], Label=LABELS)
+    found = read_points(tmp_path / "a.npz")
+    np.testing.assert_array_equal(found.points, POINTS[:, :2])
+    assert found.label == "Label"
+
+
+@pytest.mark.filterwarnings("ignore:The file's vertex weights")
 @pytest.mark.parametrize(("reader", "suffix", "write"), EVERY)
 def test_reads_back_what_was_written(tmp_path, reader, suffix, write):
     write(tmp_path / f"a.{suffix}")

@@ -105,6 +105,34 @@ def test_a_few_letters_of_utf8_are_not_taken_for_another_encoding(tmp_path):
     assert read(tmp_path, "x,y,label\n1,2,幌故尽裤\n−3,4,b\n").labels.tolist() == ["幌故尽裤", "b"]
 
 
+@pytest.mark.parametrize("labels", [["007", "08"], ["#1", "#2"], ["%", "ok"]])
+def test_odd_labels_in_the_first_column_stay_as_they_are(tmp_path, labels):
+    content = "label,x,y\n" + "".join(f"{label},{i}.5,2\n" for i, label in enumerate(labels * 3))
+    assert read(tmp_path, content).labels.tolist() == labels * 3
+
+
+def test_a_label_that_numbers_the_objects_is_no_class(tmp_path):
+    cloud = read(tmp_path, text(900, header="label,x,y,type", row="{i},{x},{y},{label}"))
+    assert (cloud.label, cloud.columns) == ("type", ("x", "y"))
+
+
+@pytest.mark.parametrize("n", SIZES)
+def test_a_footer_is_left_out_but_a_short_row_is_not(tmp_path, n):
+    cloud = read(tmp_path, text(n) + "\nExported by Counter 1.2\n")
+    assert len(cloud.points) == n
+    assert f"line {n + 3}" in cloud.table.notes[0]
+    with pytest.raises(ValueError, match="has 1 cell"):
+        read(tmp_path, near_the_end(text(n), "\nStroma"))
+
+
+def test_a_slide_may_be_called_na_and_merged_names_are_reported(tmp_path):
+    path = tmp_path / "cohort.csv"
+    path.write_text("slide,x,y\nNA,0,0\nS1,1,1\ns1,2,2\nS1,3,5\n")
+    first, second = read_frames(path, by="slide")
+    assert (first.name, second.name, len(second.points)) == ("NA", "S1", 3)
+    assert first.table.notes == ["'S1', 's1' were taken for one name."]
+
+
 def test_a_fraction_after_many_whole_numbers_is_kept(tmp_path):
     content = "x,y,label\n" + "1,2,a\n" * 40_000 + "0.6,2,b\n"
     assert read(tmp_path, content).points[-1, 0] == 0.6

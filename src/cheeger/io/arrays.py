@@ -60,8 +60,9 @@ def _main_key(shapes: dict[str, tuple[int, ...]]) -> str:
     tables = [name for name, shape in shapes.items() if len(shape) > 1]
     usual = [name for name in tables if name.casefold() in _USUAL_KEYS]
     choices = usual or tables or list(shapes)
-    if not tables and {"x", "y"} <= set(shapes):
-        return "x"
+    spelling = {name.casefold(): name for name in shapes}
+    if not tables and {"x", "y"} <= set(spelling):
+        return spelling["x"]
     if len(choices) != 1:
         raise ChoiceError(f"The file holds the arrays {listed(choices)}. Give one as `key`.")
     return choices[0]
@@ -98,23 +99,29 @@ def _of_columns(columns: dict[str, NDArray[Any]]) -> ArrayTable:
 def read_anndata(source: Source, key: str | None) -> ArrayTable:
     """Read one entry of `obsm` and the columns of `obs`, and leave the expression matrix alone."""
     read_element = optional("anndata.io", "anndata").read_elem
-    key = key or "spatial"
     with parsing("AnnData"), optional("h5py", "anndata").File(source.path, "r") as file:
         entries = list(file.get("obsm", ()))
-        if key not in entries:
-            raise ChoiceError(f"{not_found('obsm entry', key, entries)} Give one as `key`.")
         _require_stored(file["obs"], source)
-        observations = read_element(file["obs"])
+        others = _columns_of(read_element(file["obs"]))
+        if key is None and "spatial" not in entries and {"x", "y"} <= set(map(str.lower, others)):
+            return _of_columns(others)
+        key = key or "spatial"
+        if key not in entries:
+            remedy = "Give one as `key`." if entries else "Store the coordinates there."
+            raise ChoiceError(f"{not_found('obsm entry', key, entries)} {remedy}")
         entry = file["obsm"][key]
         _require_stored(entry, source)
         matrix = np.asarray(read_element(entry))
-    others = {"obs_names": observations.index.to_numpy(object)} | {
+    return ArrayTable(matrix, [f"{key}_{axis + 1}" for axis in range(matrix.shape[-1])], others)
+
+
+def _columns_of(observations: Any) -> dict[str, NDArray[Any]]:
+    return {"obs_names": observations.index.to_numpy(object)} | {
         str(name): column.to_numpy()
         if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
         else column.to_numpy(object, na_value=None)
         for name, column in observations.items()
     }
-    return ArrayTable(matrix, [f"{key}_{axis + 1}" for axis in range(matrix.shape[-1])], others)
 
 
 def _require_stored(node: Any, source: Source) -> None:
@@ -126,10 +133,17 @@ def _require_stored(node: Any, source: Source) -> None:
             _require_stored(child, source)
 
 
-def read_las(source: Source) -> ArrayTable:
-    """Read a LAS or LAZ survey, with its classification as the label."""
-    laspy = optional("laspy", "lidar")
-    with parsing("LAS"), laspy.open(source.path, read_evlrs=False) as reader:
+def read_las(source: Source, rows: range | None = None) -> ArrayTable:
+    """Read a LAS or LAZ survey, or some rows of it, with its classification as the label."""
+    others = las_columns(source, rows or range(las_length(source)))
+    table = ArrayTable(np.column_stack([others.pop(axis) for axis in "xyz"]), list("xyz"), others)
+    table.label = 3
+    return table
+
+
+def las_length(source: Source) -> int:
+    """Return the number of points that a LAS or LAZ file declares, if it has room for them."""
+    with parsing("LAS"), optional("laspy", "lidar").open(source.path, read_evlrs=False) as reader:
         header = reader.header
         if header.are_points_compressed:
             optional("lazrs", "lidar")
@@ -137,16 +151,18 @@ def read_las(source: Source) -> ArrayTable:
         else:
             room = (source.size - header.offset_to_point_data) // header.point_format.size
         require_room(header.point_count, "points", room)
-        extra = header.point_format.extra_dimension_names
-        fields = ["x", "y", "z", *_LAS_FIELDS, *extra]
-        parts = [
-            [np.array(chunk[field]) for field in fields]
-            for chunk in reader.chunk_iterator(_LAS_CHUNK)
-        ]
-    if not parts:
+        return int(header.point_count)
+
+
+def las_columns(source: Source, rows: range) -> dict[str, NDArray[Any]]:
+    """Read the coordinates and the other fields that have one number for each point."""
+    if not rows:
         raise FileError("The file has no points.")
+    with parsing("LAS"), optional("laspy", "lidar").open(source.path, read_evlrs=False) as reader:
+        fields = ["x", "y", "z", *_LAS_FIELDS, *reader.header.point_format.extra_dimension_names]
+        if rows.start:
+            reader.seek(rows.start)
+        chunks = (reader.read_points(min(_LAS_CHUNK, rows.stop - at)) for at in rows[::_LAS_CHUNK])
+        parts = [[np.array(chunk[field]) for field in fields] for chunk in chunks]
     columns = [np.concatenate(pieces) for pieces in zip(*parts, strict=True)]
-    others = {name: part for name, part in zip(fields, columns, strict=True) if part.ndim == 1}
-    table = ArrayTable(np.column_stack([others.pop(axis) for axis in "xyz"]), fields[:3], others)
-    table.label = 3
-    return table
+    return {name: part for name, part in zip(fields, columns, strict=True) if part.ndim == 1}

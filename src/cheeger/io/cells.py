@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,21 +75,25 @@ def folded(text: str) -> str:
 
 
 def label_key(value: Any) -> Any:
-    """Return what two spellings of one label share: "Tumor " is "tumor", and "1.0" is 1."""
+    """Return what two spellings of one label share: "Tumor " is "tumor", and "1.0" is 1.
+
+    A code such as 007 stays text.
+    """
     if isinstance(value, str):
         value = folded(value)
-        with_numbers = re.fullmatch(r"[-+]?\d+([.,]0+)?", value)
+        with_numbers = re.fullmatch(r"[-+]?(0|[1-9]\d*)([.,]0+)?", value)
         return int(re.split("[.,]", value)[0]) if with_numbers else value
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def merge_spellings(column: Coded, *, numbers: bool) -> Coded:
+def merge_spellings(column: Coded, *, names: bool = False) -> Coded:
     """Join values that differ only in spelling, under the commonest spelling, and sort them.
 
-    With `numbers`, text that spells a whole number becomes that number.
+    Text that spells a whole number becomes that number, and NA and its like are missing, unless
+    the values are `names`, as of slides. Those are missing only if they are empty.
     """
-    texts = [_trimmed(value) for value in column.values]
-    keys = [label_key(t) if numbers or not isinstance(t, str) else folded(t) for t in texts]
+    texts = [_trimmed(value, {""} if names else BLANKS) for value in column.values]
+    keys = [folded(text) if names and isinstance(text, str) else label_key(text) for text in texts]
     order: Iterable[int] = range(len(keys))
     if len(set(keys)) < len(keys):
         counts = np.bincount(column.codes + 1, minlength=len(keys) + 1)[1:]
@@ -103,11 +107,11 @@ def merge_spellings(column: Coded, *, numbers: bool) -> Coded:
     return Coded(np.append(codes, np.int32(MISSING))[column.codes], values)
 
 
-def _trimmed(value: Any) -> Any:
+def _trimmed(value: Any, blanks: Container[str]) -> Any:
     if not isinstance(value, str):
         return value
     text = unicodedata.normalize("NFC", value.strip(" \t\r\n\0\u00a0"))
-    return None if text in BLANKS else text
+    return None if text in blanks else text
 
 
 def rough_value(cell: str) -> float:

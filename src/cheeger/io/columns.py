@@ -17,6 +17,7 @@ _ID_WORDS = {"id", "ids", "index", "idx", "barcode", "unnamed"}
 _ID_NAMES = {"", "#", "no", "no.", "nr", "row", "number", "frame", "cell", "object number"}
 # The words for the axes: plain, and as Visium names its pixels.
 _AXIS_WORDS = {"x": 0, "y": 1, "z": 2, "col": 0, "row": 1, "imagecol": 0, "imagerow": 1}
+_LETTERED = ("abc", "uvw", "ijk")  # other names for three axes
 _SLIDE_NAME = re.compile(r"(slide|sample|image|section|frame|timestep)[ _]?(name|id|number)?")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 # An unnamed column of whole numbers with more values than this is a measurement, not a label.
@@ -57,7 +58,7 @@ def choose(
         axes = [at for at in spare if at != classes and table.sample(at) is not None]
         _require_plausible(table, axes, labelled=labelled)
     if labelled and classes is None:
-        names = [table.names[at] for at in spare]
+        names = [table.names[at] for at in _possible_labels(table, spare) or spare]
         if not names:
             raise ValueError("There is no column of labels, so no classes and no interface.")
         raise ChoiceError(f"Give the column of classes as `label`: one of {listed(names)}.")
@@ -104,8 +105,19 @@ def _words(name: str) -> list[str]:
 
 def _named_label(table: Table) -> int | None:
     names = [folded(name) for name in table.names]
-    found = next((name for name in _LABEL_NAMES if name in names), None)
-    return table.label if table.label is not None or found is None else find(table, found)
+    if table.label is not None:
+        return table.label
+    named = (find(table, name) for name in _LABEL_NAMES if name in names)
+    return next((at for at in named if not _numbers_objects(table.sample(at))), None)
+
+
+def _numbers_objects(values: Floats | None) -> bool:
+    """Recognise the "label" of scikit-image and its kin, which is each object's own number."""
+    return values is not None and _MOST_UNNAMED_CLASSES < len(values) == len(np.unique(values))
+
+
+def _possible_labels(table: Table, columns: list[int]) -> list[int]:
+    return [at for at in columns if (values := table.sample(at)) is None or _is_whole(values)]
 
 
 def _named_axes(table: Table) -> list[int]:
@@ -166,10 +178,8 @@ def _likely_label(table: Table, spare: list[int], *, has_axes: bool, labelled: b
         return None
     if has_axes:
         others = [at for at in spare if not set(_words(table.names[at])) & set(_AXIS_WORDS)]
-        if not labelled or len(others) != 1:
-            return None
-        values = table.sample(others[0])
-        return others[0] if values is None or _is_whole(values) else None
+        alone = labelled and len(others) == 1 and _possible_labels(table, others)
+        return others[0] if alone else None
     texts = [at for at in spare if table.sample(at) is None]
     if texts:
         return texts[0] if labelled and len(texts) == 1 else None
@@ -201,5 +211,5 @@ def _require_plausible(table: Table, axes: list[int], *, labelled: bool) -> None
         raise ValueError(f"None of the columns {listed(table.names)} holds coordinates.")
     names = [table.names[at] for at in axes]
     stems = {re.sub(r"\d+", "", name) for name in names}
-    if labelled and len(stems) > 1 and len(axes) != 2 and any(len(stem) > 1 for stem in stems):
+    if labelled and len(stems) > 1 and len(axes) != 2 and "".join(names).lower() not in _LETTERED:
         raise ChoiceError(f"Give the coordinates as `columns`, out of {listed(names)}.")

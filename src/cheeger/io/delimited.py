@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cheeger._core.validation import require_choice
-from cheeger.io.cells import BLANKS, Coded, decimal_mark, is_finite, is_number, rough_value
+from cheeger.io.cells import BLANKS, Coded, decimal_mark, is_finite, is_number, is_word, rough_value
 from cheeger.io.errors import ChoiceError, FileError, listed, not_found, optional, parsing, quoted
 from cheeger.io.layout import SPACES, Row, find_layout, find_separator, is_comment, split
 from cheeger.io.queries import QueryTable, bind_path
@@ -90,7 +90,10 @@ class TextTable(QueryTable):
         with self._source.text() as file:
             lines = list(itertools.islice(file, SAMPLE_ROWS))
         if any(line.count("\0") > 1 for line in lines):
-            raise FileError("The file is not text. Give its real kind as `format`.")
+            raise FileError(
+                "The file is not text, or is UTF-16 with no byte-order mark. Save it as UTF-8, or "
+                "give its real kind as `format`."
+            )
         return find_separator(lines)
 
     def _read(self) -> Iterator[Row]:
@@ -124,9 +127,7 @@ class TextTable(QueryTable):
         width, path = self.layout.width, self._source.scratch / "tidy.csv"
         with path.open("w", encoding="utf_8", newline="") as file:
             writer, held = csv.writer(file, lineterminator="\n"), None
-            for line, row in itertools.islice(enumerate(self._read(), 1), self.layout.start, None):
-                if not any(row) or is_comment(row, width) or row == self.layout.names:
-                    continue
+            for line, row in self._numbered_rows():
                 if len(row) < width or any(row[width:]):
                     raise FileError(
                         f"Line {line:,} has {len(row)} cell{'s' * (len(row) > 1)} where the others "
@@ -143,6 +144,23 @@ class TextTable(QueryTable):
             elif held:
                 writer.writerow(held)
         self._path, self._skip = path, 0
+
+    def _numbered_rows(self) -> Iterator[tuple[int, Row]]:
+        """Yield the rows below the header, but for comments and a footer below an empty row."""
+        footer: list[tuple[int, Row]] = []
+        below_gap = False
+        for line, row in itertools.islice(enumerate(self._read(), 1), self.layout.start, None):
+            if not any(row):
+                below_gap = True
+            elif is_comment(row, self.layout.width) or row == self.layout.names:
+                continue
+            elif below_gap and is_word(row[0]) and not any(row[1:]) and self.layout.width > 1:
+                footer.append((line, row))
+            else:
+                yield from (*footer, (line, row))
+                footer, below_gap = [], False
+        if footer:
+            self.notes.append(f"The text from line {footer[0][0]:,} on was left out.")
 
     def _rows(self, connection: Any, numbers: Collection[int] = ()) -> str:
         in_place = self._path == self._source.path

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+import warnings
 from typing import Any
 
 import numpy as np
@@ -89,7 +90,6 @@ def _read_scipy(source: Source) -> Any:
 
 
 def _read_metis(source: Source) -> Any:
-    """Read METIS's format. The sizes and weights of vertices are passed over."""
     import scipy.sparse
 
     with parsing("a METIS graph"), source.text() as file:
@@ -107,7 +107,11 @@ def _read_metis(source: Source) -> Any:
         neighbours = entries[::stride].astype(np.int64) - 1
         matrix = scipy.sparse.csr_array((weights, neighbours, starts), (vertices, vertices))
         matrix.check_format()
-        return matrix
+    if leading:
+        warnings.warn(
+            "The file's vertex weights were not used: every vertex counts as one.", stacklevel=3
+        )
+    return matrix
 
 
 def _read_edge_list(source: Source) -> tuple[Any, NDArray[Any]]:

@@ -45,7 +45,7 @@ def is_comment(row: Row, width: int | None = None) -> bool:
     """Tell a comment from a row that starts with a cell such as #N/A or #ff0000."""
     if not row or not _COMMENT_MARK.match(row[0]):
         return False
-    return len(row) != width or re.match(r"[#%]+(\s|$)", row[0]) is not None
+    return len(row) != width or re.match(r"#+$|[#%]+\s", row[0]) is not None
 
 
 def find_separator(lines: Sequence[str]) -> str:
@@ -65,7 +65,8 @@ def find_separator(lines: Sequence[str]) -> str:
 def find_layout(rows: Sequence[Row]) -> Layout:
     """Tell titles, comments, the header and a row of units from the data below them."""
     content = [row for row in rows if any(row) and not is_comment(row)]
-    content = content or [row for row in rows if any(row) and not is_comment(row, len(row))]
+    if len(content) < 2:  # every row of data may start with a cell such as #ff0000
+        content = [row for row in rows if any(row) and not is_comment(row, len(row))]
     if not content or (len(content) == 1 and all(map(is_word, content[0]))):
         raise FileError("The file has no rows of data.")
     width = _commonest_length(content)

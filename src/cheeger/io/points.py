@@ -15,12 +15,11 @@ from cheeger._core.validation import as_count
 from cheeger.geometry.box import Box
 from cheeger.io.cells import Coded, is_finite, is_number, merge_spellings
 from cheeger.io.columns import Choice, choose
-from cheeger.io.errors import ChoiceError, FileError, quoted
+from cheeger.io.doubts import require_one_specimen, warn_of_doubtful_axes
+from cheeger.io.errors import ChoiceError, FileError, listed, quoted
 from cheeger.io.formats import DEFAULT_SAMPLES, read_tables
 from cheeger.io.source import Location, as_source
 from cheeger.io.table import Table
-
-_MOST_SECTIONS = 12
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -194,46 +193,24 @@ def _groups(table: Table, choice: Choice, labelled: bool) -> Iterator[PointSet]:
         points,
         tuple(table.names[axis] for axis in choice.axes),
         None if choice.label is None else table.names[choice.label],
-        None if choice.label is None else merge_spellings(coded[0], numbers=True),
+        None if choice.label is None else merge_spellings(coded[0]),
         table,
         _box_along(table.box, choice.axes),
         table.frame,
     )
     if choice.by is not None:
-        yield from _split(cloud, merge_spellings(coded[-1], numbers=False), table.names[choice.by])
+        yield from _split(cloud, coded[-1], table.names[choice.by])
         return
     if labelled:
-        table.notes += _doubts(cloud, choice, coded[-1])
+        if choice.slides is not None:
+            slides = merge_spellings(coded[-1], names=True)
+            require_one_specimen(points, slides, table.names[choice.slides])
+        warn_of_doubtful_axes(points, cloud.columns)
     yield cloud
 
 
-def _doubts(cloud: PointSet, choice: Choice, slides: Coded) -> Iterator[str]:
-    """Warn of what would make the rows' border mean something other than it seems to."""
-    if choice.slides is not None and len(slides.values) > 1:
-        column = quoted(cloud.table.names[choice.slides])
-        yield (
-            f"Warning: the {len(slides.values):,} values of {column} were pooled. If they are "
-            "separate specimens, give that column as `by`."
-        )
-    elif sections := _count_sections(cloud.points):
-        yield (
-            f"Warning: {quoted(cloud.columns[2])} takes only {sections} values. If they are "
-            "separate sections, give that column as `by` or leave it out of `columns`."
-        )
-    if any(name.casefold() in ("lat", "latitude") for name in cloud.columns):
-        yield "Warning: degrees are not lengths. Project the coordinates first."
-
-
-def _count_sections(points: NDArray[Any]) -> int:
-    """Return the number of planes in which points lie, if they are a few slices of a volume."""
-    if points.shape[1] != 3:
-        return 0
-    across, _, planes = (len(np.unique(axis)) for axis in points[:: len(points) // 997 + 1].T)
-    return planes if 1 < planes <= _MOST_SECTIONS and across > 20 * planes else 0
-
-
-def _split(cloud: PointSet, groups: Coded, column: str) -> Iterator[PointSet]:
-    table = cloud.table
+def _split(cloud: PointSet, spelled: Coded, column: str) -> Iterator[PointSet]:
+    table, groups = cloud.table, merge_spellings(spelled, names=True)
     order = np.argsort(groups.codes, kind="stable")
     members = np.split(order, np.flatnonzero(np.diff(groups.codes[order])) + 1)
     for rows in sorted(members, key=lambda rows: rows[0]):
@@ -244,6 +221,9 @@ def _split(cloud: PointSet, groups: Coded, column: str) -> Iterator[PointSet]:
             table.notes.append(f"{len(rows):,} rows with no {quoted(column)} were left out.")
         else:
             name = groups.values[code]
+            spellings = {str(spelled.values[at]).strip() for at in np.unique(spelled.codes[rows])}
+            if len(spellings) > 1:
+                table.notes.append(f"{listed(sorted(spellings))} were taken for one name.")
             name = name if table.frame is None else f"{table.frame} {name}"
             yield replace(cloud.take(rows), name=name)
 

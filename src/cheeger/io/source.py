@@ -15,8 +15,7 @@ from cheeger.io.errors import FileError, parsing
 
 # Any text of this many bytes shows its encoding, and they are judged in a few milliseconds.
 _ENCODING_SAMPLE = 1 << 23
-# In order of preference, since a table has too few words for the library to rank them by.
-_CODECS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 class Source:
@@ -57,12 +56,13 @@ class Source:
         with self.path.open("rb") as file:
             sample = file.read(_ENCODING_SAMPLE)
         whole_lines = sample if len(sample) == self.size else sample.rpartition(b"\n")[0]
-        matches = from_bytes(whole_lines, cp_isolation=list(_CODECS), threshold=math.inf)
-        possible = {name for match in matches for name in match.could_be_from_charset}
-        for name, codec in _CODECS.items():
-            if name in possible:
-                return codec
-        raise FileError("The file is not text in UTF-8, UTF-16 or Windows-1252.")
+        match = from_bytes(whole_lines, cp_isolation=_ENCODINGS, threshold=math.inf).best()
+        if match is None:
+            raise FileError(
+                "The file is not text in UTF-8, UTF-16 or Windows-1252. Unpack it if it is "
+                "compressed, or give its real kind as `format`."
+            )
+        return match.encoding.replace("utf_8", "utf_8_sig")  # which passes over a byte-order mark
 
     def text(self) -> TextIO:
         """Open the file as text, with any kind of line end."""
