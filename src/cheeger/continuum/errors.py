@@ -6,6 +6,8 @@ and `benchmarks/constant.py` counts how often they hold.
 
 import math
 
+import numpy as np
+
 from cheeger.continuum.measured import Measured
 from cheeger.continuum.space import Space
 from cheeger.measure.estimate import Estimate
@@ -15,7 +17,8 @@ _COARSENESS = 0.1  # times the squared share of the smaller side that lies along
 # By dimension, times the share of the volume that lies near an edge.
 _EDGE_BIAS = {1: 0.03, 2: 0.03, 3: 0.04, 4: 0.06}
 _EDGE_BIAS_BEYOND = 0.3
-_BENT_CELLS = 0.8  # times the mean steepness of the whole: cells on a crease come out small
+_BENT_CELLS = 0.3  # times the mean steepness of the whole
+_CREASES = 1.0  # times the steepness past twice the usual: cells on a crease come out small
 _BENT_BORDER = 0.6  # times the mean steepness along the border
 _RESOLVED = 0.2  # the most that the allowances and the standard error may add up to
 
@@ -34,13 +37,15 @@ def estimate_of(space: Space, found: Measured, factor: float, volume_power: floa
     volume_error = math.sqrt(variance) / (2 * smaller)
     edge_bias = _EDGE_BIAS.get(space.dim, _EDGE_BIAS_BEYOND)
     volume_bias = edge_bias * shares @ cells.near_edge + _BENT_CELLS * shares @ cells.steepness
-    either_way = volume_power * volume_bias + _BENT_BORDER * cells.steepness[along].mean()
     coarseness = _COARSENESS * min(shares @ along / (2 * smaller), 1) ** 2
-    either_way += coarseness
+    either_way = value * (volume_power * volume_bias + coarseness)
     ripple = _RIPPLE if space.dim > 1 else 0.0
+    creases = _CREASES * shares @ np.maximum(cells.steepness - 2 * np.median(cells.steepness), 0)
+    bent = value * _BENT_BORDER * cells.steepness[along].mean()  # the fit may have allowed for it
 
-    shortfall = float(border.shortfall * factor + value * either_way)
-    excess = float(border.excess * factor + value * (either_way + ripple))
+    shortfall = float(max(border.shortfall * factor, bent) + either_way)
+    excess = float(max(border.excess * factor, bent) + either_way)
+    excess += float(value * (ripple + volume_power * creases))
     error = math.hypot(border.standard_error * factor, value * volume_power * volume_error)
     return Estimate(
         value,

@@ -21,7 +21,7 @@ _THINNING = {1: 5, 2: 5}  # from one level to the next, which a little more than
 _THINNING_IN_SPACE = 12
 _SEEDS = 4  # on the coarsest level, where they are cheap
 _CARRIED = 3  # the most sets that go on to the next level
-_CHEAP = 15_000  # points: on more, the finest levels get fewer sets
+_CHEAP = 6000  # points: on more, the finest levels get fewer sets
 _HOPELESS = 1.15  # times the best score: a finer level would not close such a gap
 _ALIKE = 0.1  # of the smaller side: sets that differ by less would relax to the same one
 _NEARLY_HALF = (0.35, 0.499)
@@ -107,10 +107,9 @@ def _ranked(
     space: Space, sides: list[Flags], fraction: float | None, coarsest: bool, workers: Workers
 ) -> list[Measured]:
     """Relax each set in the ways that suit the length of its border. The best outcome is first."""
-    short = _SHORT_BORDER.get(space.dim, _SHORT_IN_SPACE) * space.near.indices.shape[1]
     trials = []
     for side in sides:
-        if np.count_nonzero(space.on_border(side)) <= short:
+        if _is_short(space, side):
             trials += [(side, _SETTLE), (side, _GENTLE)]
         else:
             trials.append((side, _SETTLE if coarsest else _POLISH))
@@ -128,6 +127,8 @@ def _ranked(
 
 def _finished(space: Space, best: Measured, fraction: float | None) -> Measured:
     """Go on relaxing for as long as it pays, since wider blurs miss the bottom of a groove."""
+    if space.dim > 2 and not _is_short(space, best.side):  # dear to measure, and in no tight neck
+        return best
     for _ in range(_MOST_FINISHES):
         trial = measure_set(space, relax(space, best.side, fraction, _FINISH))
         if not trial.score(fraction) < (1 - _WORTHWHILE) * best.score(fraction):
@@ -155,6 +156,11 @@ def _extended(coarse: Space, found: Measured, space: Space, workers: Workers) ->
     lacking = found.fraction * volumes.sum() - np.cumsum(volumes[order])
     share[order] = np.clip(lacking / volumes[order] + 1, 0, 1)
     return measure_set(space, share)
+
+
+def _is_short(space: Space, side: Flags) -> bool:
+    most = _SHORT_BORDER.get(space.dim, _SHORT_IN_SPACE) * space.near.indices.shape[1]
+    return int(np.count_nonzero(space.on_border(side))) <= most
 
 
 def _unlike(space: Space, sides: list[Flags]) -> list[Flags]:
