@@ -47,7 +47,7 @@ def test_sums_match_the_naive_walk(image, spacing):
     expected = mask_sums(image, spacing, windows)
     assert list(map(tuple, tally.pairs)) == sorted(expected)
     np.testing.assert_allclose(
-        tally.sums[:, [0, 1, 5]], [*map(expected.get, sorted(expected))], 1e-5
+        tally.sums[:, [0, 1, 6]], [*map(expected.get, sorted(expected))], 1e-5
     )
 
 
@@ -60,6 +60,12 @@ def test_discs_and_balls(radius, spacing, truth, tolerance, seed):
     estimate = mask_perimeter(ball(radius, spacing, seed), spacing=spacing)
     assert estimate.value == pytest.approx(truth, rel=tolerance)
     assert estimate.resolved
+
+
+@pytest.mark.parametrize("radius", [3, 4, 6])
+def test_small_balls_are_right_on_average(radius):
+    areas = [mask_perimeter(ball(radius, (1, 1, 1), seed)).value for seed in range(30)]
+    assert np.mean(areas) == pytest.approx(4 * np.pi * radius**2, rel=0.015)
 
 
 def test_squares_and_cubes_at_any_angle():

@@ -14,10 +14,13 @@ from cheeger.measure.masks.weights import Sums
 # Oblique corners lose area in proportion to the window, but tight bends gain it in proportion to
 # its square; going half of the way to a window of no width serves both.
 _EXTRAPOLATION = 0.5
-_GAIN_PER_TIP = 0.1  # for the spikes that were thinner still, and hit no pixel's centre
+# By dimension, for the spikes that were thinner still, and hit no pixel's centre.
+_GAIN_PER_TIP = {1: 0.0, 2: 0.1, 3: 0.15}
+_LOSS_PER_BEND = 0.3  # a small ball is cut into smaller slices, whose outlines read long
 # How far each kind of place can put the area out, as a share of its sum. A corner may lie anywhere
 # within its pixel, and a window in which the outline doubles back is too wide for the bend.
 _DOUBT_PER_TIP, _DOUBT_PER_CORNER, _DOUBT_PER_FOLD = 0.5, 0.3, 0.07
+_DOUBT_IN_THICK_SLICES = 0.35
 _NOISE_PER_FACE = 0.03  # the scatter when a shape is shifted by part of a pixel
 _BIAS_ON_PLANES = {1: 0.0, 2: 0.002, 3: 0.009}  # relative, by dimension
 # A border with more spikes than this, for its area, has detail finer than the pixels too.
@@ -54,9 +57,12 @@ def _estimate(sums: Sums, tally: Tally, layout: Layout) -> Estimate:
     dim, pixels = len(layout.shape), math.prod(layout.shape)
     if tally.missing == pixels:
         raise ValueError(f"The image is NaN or masked in all {pixels:,} pixels.")
-    value = sums.narrow + _EXTRAPOLATION * (sums.narrow - sums.wide) + _GAIN_PER_TIP * sums.tips
+    value = sums.narrow + _EXTRAPOLATION * (sums.narrow - sums.wide)
+    value += _GAIN_PER_TIP[dim] * sums.tips - _LOSS_PER_BEND * sums.bends
     value = min(value, sums.stairs)
-    doubt = _DOUBT_PER_TIP * sums.tips + _DOUBT_PER_FOLD * sums.folds
+    # Thick slices can miss a whole cap or face, so the doubt grows with their thickness.
+    thickness = (max(layout.spacing) / min(layout.spacing)) ** _DOUBT_IN_THICK_SLICES
+    doubt = _DOUBT_PER_TIP * sums.tips + _DOUBT_PER_FOLD * thickness * sums.folds
     doubt = doubt / max(dim - 1, 1) + _DOUBT_PER_CORNER * sums.corners  # a mean over the slices
     bias = _BIAS_ON_PLANES[dim] * value + doubt
     resolved = sums.tips <= _MOST_TIPS * value

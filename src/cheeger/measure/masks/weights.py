@@ -19,9 +19,11 @@ from cheeger.measure.masks.outlines import TRAIL_PARTS, Slicing, measure_outline
 from cheeger.measure.masks.tangents import CORNER, SIDE, TIP, Gauge, Table, Trail, unpack
 
 _SLICES = 2  # through a face; in an image with fewer axes, the others have slope 0
-_SHARES = 5  # the sums that differ from face to face
+_SHARES = 6  # the sums that differ from face to face
 # Along an edge that is oblique to the grid, the errors in its corners' places largely cancel.
 _OBLIQUE_CORNER = np.float32(0.25)
+# Where a window has folded, the gap between the two windows no longer shows a lost corner.
+_GAP_IN_BENDS = np.float32(7)
 _ZERO, _ONE = np.float32(0), np.float32(1)
 
 
@@ -38,6 +40,9 @@ class Sums(NamedTuple):
         The area of the faces beside square corners and junctions.
     folds : float
         Area, times the share of the wide window in which the outline has ended or doubles back.
+    bends : float
+        Area, times the share that folds in both slices through a face, as on a small ball. It grows
+        with the face's slant and the gap between the windows, so an upright box has none.
     stairs, squares : float
         The sum of the faces' own areas, and of the squares of those.
     """
@@ -47,6 +52,7 @@ class Sums(NamedTuple):
     tips: float
     corners: float
     folds: float
+    bends: float
     stairs: float
     squares: float
 
@@ -129,10 +135,11 @@ def _find_shares(
         other_narrow, _ = _slope_and_fold(second.tangents[row], 0, other)
         wide, fold = _slope_and_fold(first.tangents[row], 1, reading)
         other_wide, other_fold = _slope_and_fold(second.tangents[row], 1, other)
-        shares[0, row] = _share(narrow, other_narrow)
-        shares[1, row] = _share(wide, other_wide)
+        near, far = _share(narrow, other_narrow), _share(wide, other_wide)
+        shares[0, row], shares[1, row] = near, far
         shares[3, row] = _ONE if min(wide, other_wide) == 0 else _OBLIQUE_CORNER
         shares[4, row] = fold + other_fold
+        shares[5, row] = min(fold, other_fold) * (_ONE - near + _GAP_IN_BENDS * (near - far))
     for row in range(shares.shape[1]):
         mark, other_mark = first.marks[row], second.marks[row]
         tip, other_tip = np.float32(mark & TIP), np.float32(other_mark & TIP)
