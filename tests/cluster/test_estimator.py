@@ -18,7 +18,21 @@ from naive import clustering as naive
 POINTS, BLOBS = make_blobs([300, 120, 40], centers=[[0, 0], [6, 0], [2, 6]], random_state=0)
 
 
-@parametrize_with_checks([CheegerClustering()])
+def checks_that_give_features_for_a_square_matrix(estimator):
+    precomputed = estimator.affinity.startswith("precomputed")
+    return {"check_clustering": "ignores the pairwise tag"} if precomputed else {}
+
+
+@parametrize_with_checks(
+    [
+        CheegerClustering(),
+        CheegerClustering(affinity="rbf", metric="cosine", objective="normalized"),
+        CheegerClustering(affinity="precomputed"),
+        CheegerClustering(affinity="precomputed_nearest_neighbors"),
+        CheegerClustering("auto", max_clusters=4),
+    ],
+    expected_failed_checks=checks_that_give_features_for_a_square_matrix,
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -99,6 +113,24 @@ def test_auto_finds_the_number(k, spacing):
     evidence = model.evidence_
     assert model.n_clusters_ == evidence.n_clusters[evidence.scores.argmax()] == k
     assert json.loads(json.dumps(model.to_dict()))["evidence"]["chosen"] == k
+
+
+def test_auto_looks_past_the_most_distinct_digit():
+    assert 8 <= CheegerClustering("auto", max_clusters=15).fit(load_digits().data).n_clusters_ <= 13
+
+
+@pytest.mark.parametrize("size", [4, 12])
+def test_a_small_far_group_is_a_cluster_only_if_there_is_one_to_spare(size):
+    centres, spreads = [[0, 0], [5, 0], [0, 20]], [1, 1, 0.2]
+    points, blob = make_blobs(
+        [400, 400, size], centers=centres, cluster_std=spreads, random_state=0
+    )
+    two, three = (CheegerClustering(k).fit(points) for k in (2, 3))
+    assert adjusted_rand_score(blob[blob < 2], two.labels_[blob < 2]) > 0.9
+    assert adjusted_rand_score(blob, three.labels_) > 0.9
+    np.testing.assert_array_equal(three.labels_ == 2, blob == 2)
+    assert not three.set_aside_[blob == 2].any()
+    assert three.predict([[0, 19]]) == 2
 
 
 def test_spare_pieces_join_their_nearest():

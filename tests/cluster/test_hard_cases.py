@@ -33,6 +33,10 @@ def test_units_and_origin(points, scale, shift):
     np.testing.assert_array_equal(labels_of(points * scale + shift), labels_of(points))
 
 
+def test_sparse_features_far_from_the_origin():
+    np.testing.assert_array_equal(labels_of(scipy.sparse.csr_array(CLOUD + 1e7)), labels_of(CLOUD))
+
+
 def test_row_order():
     np.testing.assert_array_equal(labels_of(CLOUD[::-1])[::-1], labels_of(CLOUD))
 

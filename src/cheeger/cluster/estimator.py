@@ -8,7 +8,7 @@ import scipy.sparse
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from cheeger._core.arrays import Floats, Integers, Seed
 from cheeger._core.results import json_ready
@@ -52,8 +52,8 @@ class CheegerClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         - "precomputed_nearest_neighbors": `X` is a square matrix of distances, such as
           `KNeighborsTransformer` gives, and is used as "nearest_neighbors" uses its own.
     n_neighbors : int or "auto", default="auto"
-        The size of a neighbourhood, which counts the point itself. "auto" tries 7, 16 and 32 and
-        keeps the graph with the clearest clusters; it is 16 above 20,000 points, and 50 for "rbf".
+        The size of a neighbourhood, which counts the point itself. "auto" tries 7, 11 and 32 and
+        keeps the graph with the clearest clusters; it is 16 above 16,384 points, and 50 for "rbf".
         Ignored for "precomputed".
     metric : {"euclidean", "cosine"}, default="euclidean"
         "cosine" is the Euclidean distance between rows scaled to length 1. Ignored for precomputed
@@ -65,7 +65,8 @@ class CheegerClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     min_size : float or "auto", default="auto"
         The least fraction of the points in a cluster. Smaller components and outliers are set
         aside, then labelled as by `predict`. "auto" is 0.08 / k for "cheeger", but at most 0.02,
-        and 0.02 / k for the other objectives. With 0, nothing is set aside.
+        and 0.02 / k for the other objectives; it also lets a smaller group that stands well apart
+        be a cluster, if the other points show fewer than k. With 0, nothing is set aside.
     max_clusters : int, default=30
         The most clusters that `n_clusters="auto"` considers.
     effort : {"fast", "default", "best"}, default="default"
@@ -221,11 +222,12 @@ class CheegerClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def _validated(self, table: ArrayLike, reset: bool) -> Any:
         if np.ma.is_masked(table):
             table = np.ma.asarray(table, float).filled(np.nan)
-        data = validate_data(self, table, reset=reset, accept_sparse="csr", ensure_all_finite=False)
+        data = check_array(table, accept_sparse="csr", ensure_all_finite=False, estimator=self)
         if scipy.sparse.issparse(data) and not data.has_canonical_format:
             data = data.copy()
             data.sum_duplicates()
         require_finite(_lowest_and_highest(data) if scipy.sparse.issparse(data) else data, "X")
+        validate_data(self, table, reset=reset, skip_check_array=True)  # the names and the width
         if self.affinity in _PRECOMPUTED and data.min() < 0:
             rows = (data < 0).nonzero()[0]
             raise ValueError(

@@ -7,10 +7,11 @@ import numpy as np
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.cluster.gaps import close_gaps
-from cheeger.cluster.selection import Evidence, clearest_graph, weigh_numbers
+from cheeger.cluster.islands import wanted_islands
+from cheeger.cluster.selection import CLEAR_RISE, Evidence, clearest_graph, weigh_numbers
 from cheeger.cluster.sources import Candidates, Labeller, Source, Wiring
-from cheeger.cluster.vertices import NO_VERTEX, affinity_of_rows, with_masses
-from cheeger.graph.csr import Graph, Indices, subgraph
+from cheeger.cluster.vertices import NO_VERTEX, affinity_of_rows
+from cheeger.graph.csr import Graph, Indices
 from cheeger.partition.multiway.search import EFFORTS
 from cheeger.partition.multiway.solve import ASIDE, Problem, multiway_cut, objective_value
 
@@ -20,7 +21,7 @@ from cheeger.partition.multiway.solve import ASIDE, Problem, multiway_cut, objec
 _LEAST_OF_AVERAGE = {"cheeger": 0.08, "ratio": 0.02, "normalized": 0.02}
 _LEAST_OF_ALL = 0.02
 _OUTLIERS_PER_LEAST = 2.0  # outliers may number so many times the least cluster
-_MOST_OUTLIERS = 0.05
+_MOST_OUTLIERS = 0.05  # of all the points: more could be a sparse cluster
 
 
 class Request(NamedTuple):
@@ -61,14 +62,7 @@ def find_clusters(data: Any, weights: Floats, request: Request, workers: Workers
         evidence = _count_clusters(source, request, workers)
         k = evidence.chosen
     problem = request.problem(min(k, len(vertices.first)))
-    candidates, graphs = _graphs_for(source, problem)
-    choice = clearest_graph(graphs, problem, request.seed, workers)
-    rng, effort = np.random.default_rng(request.seed), EFFORTS[request.effort]
-    parts = np.full(len(vertices.first), ASIDE, np.int32)
-    parts[candidates.typical] = multiway_cut(graphs[choice], problem, effort, rng, workers)
-    graph = candidates.graphs[choice]
-    if source.rows is not None and problem.k > 1:
-        close_gaps(parts, graph, source.rows, problem, rng, workers)
+    parts, graph, n_neighbors = _cut_vertices(source, problem, request, workers)
 
     kept = np.flatnonzero(parts != ASIDE)
     parts[kept] = _largest_first(parts[kept], vertices.masses[kept])
@@ -83,16 +77,37 @@ def find_clusters(data: Any, weights: Floats, request: Request, workers: Workers
         spare = np.setdiff1d(np.arange(len(labels)), vertices.first)[: k - problem.k]
         labels[spare] = np.arange(problem.k, k)
     affinity = affinity_of_rows(graph, vertices, weights)
-    n_neighbors = candidates.n_neighbors[choice]
     return Clustering(labels, set_aside, affinity, value, n_neighbors, evidence, labeller)
 
 
-def _graphs_for(source: Source, problem: Problem) -> tuple[Candidates, list[Graph]]:
-    """Return the candidates with their masses, and their graphs without the outliers."""
-    found = source.candidates(min(_OUTLIERS_PER_LEAST * problem.min_size, _MOST_OUTLIERS))
-    typical = found.typical | (np.count_nonzero(found.typical) < problem.k)
-    graphs = [with_masses(graph, source.vertices.masses) for graph in found.graphs]
-    return Candidates(graphs, found.n_neighbors, typical), [subgraph(g, typical) for g in graphs]
+def _cut_vertices(
+    source: Source, problem: Problem, request: Request, workers: Workers
+) -> tuple[Indices, Graph, int | None]:
+    """Return each vertex's part or `ASIDE`, the graph that was cut, and its neighbourhood."""
+    candidates, seed = _candidates(source, problem, workers), request.seed
+    neighbourhood, rise = clearest_graph(candidates, problem, seed, workers)
+    islands = np.full(len(candidates.typical), ASIDE)
+    if request.min_size is None and request.n_clusters and problem.k > 1 and rise < CLEAR_RISE:
+        islands = wanted_islands(candidates, problem, seed, workers)
+    on_island = islands != ASIDE
+    if on_island.any():
+        candidates = candidates.without(on_island)
+        problem = problem._replace(k=problem.k - int(islands.max()) - 1)
+        neighbourhood, _ = clearest_graph(candidates, problem, seed, workers)
+
+    rng, effort = np.random.default_rng(seed), EFFORTS[request.effort]
+    parts, graph = np.full(len(islands), ASIDE, np.int32), candidates.whole(neighbourhood)
+    core = candidates.core(neighbourhood)
+    parts[candidates.typical] = multiway_cut(core, problem, effort, rng, workers)
+    if source.rows is not None and problem.k > 1:
+        close_gaps(parts, graph, source.rows, problem, rng, workers)
+    parts[on_island] = problem.k + islands[on_island]
+    return parts, graph, neighbourhood
+
+
+def _candidates(source: Source, problem: Problem, workers: Workers) -> Candidates:
+    typical = source.typical(min(_OUTLIERS_PER_LEAST * problem.min_size, _MOST_OUTLIERS))
+    return Candidates(source, typical | (np.count_nonzero(typical) < problem.k), workers)
 
 
 def _count_clusters(source: Source, request: Request, workers: Workers) -> Evidence:
@@ -102,7 +117,8 @@ def _count_clusters(source: Source, request: Request, workers: Workers) -> Evide
     if most < 3:
         raise ValueError(f'`n_clusters` "auto" needs at least 3 distinct points; got {most}.')
     problems = [request.problem(k) for k in range(2, most + 1)]
-    return weigh_numbers(_graphs_for(source, problems[-1])[1], problems, request.seed, workers)
+    candidates = _candidates(source, problems[-1], workers)
+    return weigh_numbers(candidates, problems, request.seed, workers)
 
 
 def _largest_first(labels: Indices, masses: Floats) -> Integers:

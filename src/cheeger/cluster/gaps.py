@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse
 
-from cheeger._core.arrays import Floats, Integers
+from cheeger._core.arrays import Floats, Integers, sums_by
 from cheeger._core.workers import Workers
 from cheeger.cluster.vertices import with_masses
 from cheeger.geometry.nearest import Rows, nearest
@@ -13,7 +13,7 @@ from cheeger.partition.multiway.search import EFFORTS
 from cheeger.partition.multiway.solve import ASIDE, Problem, deal, multiway_cut
 
 _SAMPLE = 32  # points that stand for a piece; twice as many neighbours always reach another piece
-_CRUMB_NEIGHBOURS = 14
+_CRUMB_NEIGHBOURS = 14  # a middling neighbourhood, since there is no second try
 
 
 def close_gaps(
@@ -33,14 +33,15 @@ def close_gaps(
     if count <= problem.k:
         return
     rows, masses = rows.take(np.flatnonzero(kept)), graph.counts[kept]
-    totals = np.asarray(np.bincount(pieces, masses), float)
+    totals = sums_by(pieces, masses)
     if totals.min() >= problem.min_size * totals.sum():
         parts[kept] = _join_nearest(rows, pieces, masses, problem.k, workers)
         return
     # The graph is in crumbs, as when each point has many near-copies. Cluster the crumbs.
     rows = rows.take(np.unique(pieces, return_index=True)[1])
     lists = nearest(rows, _CRUMB_NEIGHBOURS, workers)
-    graph = with_masses(locally_scaled(lists, _CRUMB_NEIGHBOURS, np.ones(count, bool)), totals)
+    graph = locally_scaled(lists, _CRUMB_NEIGHBOURS, np.ones(count, bool), workers)
+    graph = with_masses(graph, totals)
     coarse = multiway_cut(graph, problem, EFFORTS["default"], rng, workers)
     close_gaps(coarse, graph, rows, problem, rng, workers)
     parts[kept] = coarse[pieces]

@@ -2,22 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cheeger._core.arrays import Floats, Integers
 from cheeger._core.results import json_ready
 from cheeger._core.workers import Workers
+from cheeger.cluster.sources import Candidates
 from cheeger.graph.csr import Graph
 from cheeger.partition.multiway.search import LEAST_FOR_THREADS
-from cheeger.partition.multiway.solve import Problem, rough_values, with_sizes
+from cheeger.partition.multiway.solve import Problem, rough_cuts, with_sizes
 
 # Cuts that differ by this share of one vertex's edges, for each cluster, differ only by chance.
-# Among many numbers, some are cheap by luck. Between graphs the allowance must be slight: a thin
-# curve is cheap to cut anywhere, and only a far cheaper cut shows that it was left whole.
-_CHANCE_AMONG_NUMBERS, _CHANCE_AMONG_GRAPHS = 0.5, 0.01
+# Among many numbers, some are cheap by luck.
+_CHANCE_AMONG_NUMBERS = 0.25
+# Between graphs the allowance is about so many edges. It must be slight: a thin curve is cheap to
+# cut anywhere, and only a far cheaper cut shows that it was left whole.
+_CHANCE_EDGES = 0.5
+#: Points with no clusters in them seldom give a rise of 2, and never one of this.
+CLEAR_RISE = 4.0
 
 
 @dataclass(frozen=True)
@@ -33,8 +37,8 @@ class Evidence:
     objective_values : ndarray
         The least objective found for each.
     scores : ndarray
-        The factor by which one more cluster would raise the objective, for each cluster. Points
-        with no clusters in them score about 1, and seldom above 2.
+        The factor by which one more cluster would raise the objective, for each cluster, times the
+        modularity of the clusters. Points with no clusters in them score about 1 or less.
     """
 
     chosen: int
@@ -47,42 +51,81 @@ class Evidence:
         return dict(json_ready(asdict(self)))
 
 
-def clearest_graph(graphs: Sequence[Graph], problem: Problem, seed: int, workers: Workers) -> int:
-    """Return the graph on which one more cluster would raise the objective by the largest factor.
+class _Weighed(NamedTuple):
+    """For each number of clusters but the last, on one graph: its cut, and the next one's rise."""
+
+    values: Floats
+    modularities: Floats
+    rises: Floats
+
+
+def clearest_graph(
+    candidates: Candidates, problem: Problem, seed: int, workers: Workers
+) -> tuple[int | None, float]:
+    """Return the neighbourhood with the largest rise, and that rise, or 1 if there is no choice.
 
     Few neighbours follow thin shapes but find gaps in mere noise, where one cut is as cheap as the
-    next. Many neighbours smooth over noise, and over thin gaps too.
+    next. Many neighbours smooth over noise, and over thin gaps too, so a clear rise there is final.
     """
-    if len(graphs) == 1 or not 1 < problem.k < graphs[0].n:
-        return len(graphs) // 2
+    sizes = candidates.neighbourhoods
+    if len(sizes) == 1 or not 1 < problem.k < np.count_nonzero(candidates.typical):
+        return sizes[len(sizes) // 2], 1.0
     problems = [problem, problem._replace(k=problem.k + 1)]
-    threads = workers if graphs[0].n >= LEAST_FOR_THREADS else Workers(1)
-    weigh = partial(_weigh, problems, _CHANCE_AMONG_GRAPHS, seed)
-    return _clearest(threads.map(weigh, graphs))
+    found = rises_by_graph(candidates, sizes[-1:], problems, seed, workers)
+    if found[0][0] < CLEAR_RISE:
+        found = rises_by_graph(candidates, sizes[:-1], problems, seed, workers) + found
+    place = _last_highest(found)
+    return sizes[place - len(found)], float(found[place][0])
+
+
+def rises_by_graph(
+    candidates: Candidates,
+    neighbourhoods: Sequence[int | None],
+    problems: Sequence[Problem],
+    seed: int,
+    workers: Workers,
+) -> list[Floats]:
+    """Return, on each graph, the factor by which one more cluster would raise the objective."""
+
+    def rises(neighbourhood: int | None) -> Floats:
+        graph = candidates.core(neighbourhood)
+        edges = neighbourhood or max(len(graph.weights) / graph.n, 1)
+        return _weigh(graph, problems, _CHANCE_EDGES / edges, seed).rises
+
+    threads = workers if len(candidates.typical) >= LEAST_FOR_THREADS else Workers(1)
+    return threads.map(rises, neighbourhoods)
 
 
 def weigh_numbers(
-    graphs: Sequence[Graph], problems: Sequence[Problem], seed: int, workers: Workers
+    candidates: Candidates, problems: Sequence[Problem], seed: int, workers: Workers
 ) -> Evidence:
-    """Score each problem but the last; they must ask for 2, 3, 4, ... parts."""
-    weigh = partial(_weigh, problems, _CHANCE_AMONG_NUMBERS, seed)
-    found = workers.map(weigh, graphs, "Counting clusters")
-    return found[_clearest(found)]
+    """Score each problem but the last; they must ask for 2, 3, 4, ... parts.
+
+    By the rise alone, parting the one most distinct cluster from all the rest would often win.
+    """
+    found = workers.map(
+        lambda size: _weigh(candidates.core(size), problems, _CHANCE_AMONG_NUMBERS, seed),
+        candidates.neighbourhoods,
+        "Counting clusters",
+    )
+    scores = [each.rises * each.modularities for each in found]
+    best, numbers = _last_highest(scores), np.array([problem.k for problem in problems[:-1]])
+    return Evidence(int(numbers[scores[best].argmax()]), numbers, found[best].values, scores[best])
 
 
-def _weigh(problems: Sequence[Problem], allowance: float, seed: int, graph: Graph) -> Evidence:
+def _weigh(graph: Graph, problems: Sequence[Problem], allowance: float, seed: int) -> _Weighed:
     objective, numbers = problems[0].objective, np.array([problem.k for problem in problems])
-    values = rough_values(graph, problems, np.random.default_rng(seed))
+    values, modularities = rough_cuts(graph, problems, np.random.default_rng(seed))
     levels = values * (numbers - 1) if objective == "cheeger" else values  # on one scale
     chance = allowance * numbers[:-1] * _one_vertex(graph, objective)
     by_number = numbers[1:] / numbers[:-1]  # more clusters cut more, even in a featureless cloud
-    scores = (levels[1:] / by_number + chance) / (levels[:-1] + chance)
-    return Evidence(int(numbers[scores.argmax()]), numbers[:-1], values[:-1], scores)
+    rises = (levels[1:] / by_number + chance) / (levels[:-1] + chance)
+    return _Weighed(values[:-1], modularities[:-1], rises)
 
 
-def _clearest(found: Sequence[Evidence]) -> int:
-    """Prefer the last, which is the smoothest, among equals."""
-    return max(range(len(found)), key=lambda place: (found[place].scores.max(), place))
+def _last_highest(scores: Sequence[Floats]) -> int:
+    """Prefer the last graph, which is the smoothest, among equals."""
+    return max(range(len(scores)), key=lambda place: (scores[place].max(), place))
 
 
 def _one_vertex(graph: Graph, objective: str) -> float:

@@ -1,24 +1,28 @@
 """What can be clustered: features, distances or affinities."""
 
-from typing import Any, NamedTuple
+import copy
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import scipy.sparse
 
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
-from cheeger.cluster.vertices import Vertices, distinct_rows, weighted_rows
+from cheeger.cluster.vertices import Vertices, distinct_rows, weighted_rows, with_masses
 from cheeger.geometry.nearest import Neighbours, Rows, as_rows, nearest
 from cheeger.geometry.nearest_listed import listed_neighbours
 from cheeger.graph.convert import as_graph
 from cheeger.graph.csr import Graph, subgraph
-from cheeger.graph.knn_weights import gaussian, locally_scaled, outliers
+from cheeger.graph.knn_weights import end_at_leaps, gaussian, locally_scaled, outliers
 
 # The neighbourhoods that are tried, each counting the point itself, as `n_neighbors` does.
-_NEIGHBOURHOODS = (7, 16, 32)
-# A larger cloud samples even its thin shapes well, so the middle neighbourhood serves alone.
-_MOST_TO_COMPARE = 20_000
-_RBF_NEIGHBOURHOOD = 50
+_NEIGHBOURHOODS = (7, 11, 32)
+# A larger cloud samples even its thin shapes well, so one neighbourhood serves. The limit is not
+# round, so that one more point does not tip a cloud of a usual size over it.
+_MOST_TO_COMPARE, _SOLE_NEIGHBOURHOOD = 1 << 14, 16
+_RBF_NEIGHBOURHOOD = 50  # at the default gamma, the last of these has about a tenth of full weight
 
 
 class Wiring(NamedTuple):
@@ -30,54 +34,85 @@ class Wiring(NamedTuple):
     gamma: float | None
 
 
-class Candidates(NamedTuple):
-    """Graphs on the same vertices, their `n_neighbors`, and the vertices that are not outliers."""
-
-    graphs: list[Graph]
-    n_neighbors: list[int | None]
-    typical: Flags
-
-
 class Source:
-    """The input of one fit: its `vertices`, and their `rows` of features if it has any."""
+    """The input of one fit: its `vertices`, and their `rows` of features if it has any.
+
+    There is a graph worth trying for each of `neighbourhoods`, from the smallest.
+    """
 
     def __init__(self, data: Any, weights: Floats, wiring: Wiring, workers: Workers) -> None:
         self.wiring, self.rows = wiring, None
         self._given: Graph | Neighbours
+        self.neighbourhoods: Sequence[int | None] = [None]
         if wiring.affinity == "precomputed":
             self.vertices: Vertices = weighted_rows(weights)
             self._given = subgraph(as_graph(scipy.sparse.csr_array(data), "X"), weights > 0)
-        elif wiring.affinity == "precomputed_nearest_neighbors":
+            return
+        if wiring.affinity == "precomputed_nearest_neighbors":
             self.vertices = weighted_rows(weights)
             among = data if weights.all() else data[self.vertices.first][:, self.vertices.first]
-            self._given = listed_neighbours(among, self._neighbourhoods()[-1] - 1, True)
+            lists = listed_neighbours(among, self._sizes()[-1] - 1, skip_diagonal=True)
         else:
             every_row = as_rows(data, unit=wiring.metric == "cosine")
             self.vertices = distinct_rows(every_row, weights)
             self.rows = every_row.take(self.vertices.first)
-            self._given = nearest(self.rows, self._neighbourhoods()[-1] - 1, workers)
+            lists = nearest(self.rows, self._sizes()[-1] - 1, workers)
+        longest = 1 + int(np.isfinite(lists.distances).any(axis=0).sum())
+        self.neighbourhoods = sorted({min(size, longest) for size in self._sizes()})
+        if wiring.affinity != "rbf":
+            end_at_leaps(lists)
+        self._given = lists
 
-    def candidates(self, outlier_share: float) -> Candidates:
-        """Build the graphs that are worth trying."""
-        given, sizes = self._given, self._neighbourhoods()
-        if isinstance(given, Graph):
-            return Candidates([given], [None], np.ones(given.n, bool))
-        typical = ~outliers(given, outlier_share)
-        if self.wiring.affinity == "rbf":
-            return Candidates([gaussian(given, self.wiring.gamma)], [*sizes], typical)
-        longest = 1 + int(np.isfinite(given.distances).sum(axis=1).max())
-        sizes = sorted({min(size, longest) for size in sizes})
-        graphs = [locally_scaled(given, size - 1, typical) for size in sizes]
-        return Candidates(graphs, [*sizes], typical)
+    def typical(self, outlier_share: float) -> Flags:
+        """Mark the vertices that are not outliers."""
+        if isinstance(self._given, Graph):
+            return np.ones(self._given.n, bool)
+        return ~outliers(self._given, outlier_share)
 
-    def _neighbourhoods(self) -> list[int]:
+    def graph(self, neighbourhood: int | None, typical: Flags, workers: Workers) -> Graph:
+        """Build the graph for one of `neighbourhoods`, with the vertices' masses."""
+        if isinstance(self._given, Graph):
+            graph = self._given
+        elif self.wiring.affinity == "rbf":
+            graph = gaussian(self._given, self.wiring.gamma)
+        else:
+            assert neighbourhood is not None
+            graph = locally_scaled(self._given, neighbourhood - 1, typical, workers)
+        return with_masses(graph, self.vertices.masses)
+
+    def _sizes(self) -> list[int]:
         n = len(self.vertices.first)
         if self.wiring.n_neighbors is not None:
             return [min(self.wiring.n_neighbors, n)]
         if self.wiring.affinity == "rbf":
             return [min(_RBF_NEIGHBOURHOOD, n)]
-        sizes = _NEIGHBOURHOODS if n <= _MOST_TO_COMPARE else _NEIGHBOURHOODS[1:2]
+        sizes = _NEIGHBOURHOODS if n <= _MOST_TO_COMPARE else [_SOLE_NEIGHBOURHOOD]
         return [min(size, n) for size in sizes]
+
+
+class Candidates:
+    """A source's graphs, each built on first use, and the `typical` vertices that are to be cut."""
+
+    def __init__(self, source: Source, typical: Flags, workers: Workers) -> None:
+        self.neighbourhoods, self.typical = source.neighbourhoods, typical
+        self._build = partial(source.graph, typical=typical, workers=workers)
+        self._built: dict[int | None, Graph] = {}
+
+    def whole(self, neighbourhood: int | None) -> Graph:
+        """Return a graph on all the vertices."""
+        if neighbourhood not in self._built:
+            self._built[neighbourhood] = self._build(neighbourhood)
+        return self._built[neighbourhood]
+
+    def core(self, neighbourhood: int | None) -> Graph:
+        """Return a graph on the typical vertices."""
+        return subgraph(self.whole(neighbourhood), self.typical)
+
+    def without(self, vertices: Flags) -> Self:
+        """Return the same graphs, with more vertices left out of their cores."""
+        fewer = copy.copy(self)
+        fewer.typical = self.typical & ~vertices
+        return fewer
 
 
 class Labeller(NamedTuple):
@@ -98,5 +133,5 @@ class Labeller(NamedTuple):
             entries = np.ones(len(self.labels)), (np.arange(len(self.labels)), self.labels)
             totals = scipy.sparse.csr_array(block) @ scipy.sparse.csr_array(entries)
             return np.asarray(totals.argmax(axis=1)).ravel()
-        closest, distances = listed_neighbours(block, 1, False)
+        closest, distances = listed_neighbours(block, 1, skip_diagonal=False)
         return np.where(distances < np.inf, self.labels.take(closest, mode="clip"), 0).ravel()

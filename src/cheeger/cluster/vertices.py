@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from cheeger._core.arrays import Floats, Integers
+from cheeger._core.arrays import Floats, Integers, sums_by
 from cheeger._core.workers import chunks
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.nearest import Rows
@@ -36,7 +36,7 @@ def distinct_rows(rows: Rows, weights: Floats) -> Vertices:
         blocks = (rows.take(part).read() for part in parts)
         heights = np.concatenate([np.einsum("ij,j->i", b, directions[:, 0].copy()) for b in blocks])
         copies = find_copies(rows.data)
-    masses = np.asarray(np.bincount(copies.inverse, weights), float)
+    masses = sums_by(copies.inverse, weights)
     order = np.argsort(heights[copies.first], kind="stable")
     order = order[masses[order] > 0]
     numbers = np.full(len(masses), NO_VERTEX)

@@ -21,6 +21,8 @@ _EXACT_PRODUCTS = 5e9
 _EXACT_QUERIES = 1000
 # How much longer a list is made when it ends in a tie: enough for the shells of a lattice.
 _TIE_ROOM = 32
+# Lists of so many entries in all make a graph of some gigabytes. Short lists are always allowed.
+_MOST_ENTRIES, _ALWAYS_ALLOWED = 50_000_000, 200
 
 
 def nearest(
@@ -35,11 +37,21 @@ def nearest(
     With no `queries`, return the nearest other points to each point. A `period` is that of `wrap`,
     which must have put the points and the queries in their box.
     """
+    _require_room(min(count, points.n), (queries or points).n)
     if queries is not None:
         return _search(points, queries, min(count, points.n), workers, period)
     indices, distances = _search(points, points, min(count + 1, points.n), workers, period)
     _bring_self_first(indices)
     return Neighbours(indices[:, 1:].copy(), distances[:, 1:].copy())
+
+
+def _require_room(count: int, lists: int) -> None:
+    most = max(_MOST_ENTRIES // lists, _ALWAYS_ALLOWED)
+    if count > most:
+        raise ValueError(
+            f"`n_neighbors` asks for {count:,} neighbours of each of {lists:,} points; the limit "
+            f"is {most:,}. Ten to fifty are usually best."
+        )
 
 
 def _search(

@@ -48,10 +48,15 @@ def _scan_sparse(found: Neighbours, points: Rows, queries: Rows, workers: Worker
     from scipy.sparse import csr_array
 
     block = csr_array(points.read())
+    # Expanding the square loses the digits of a column that is far from zero in every row.
+    origin = csr_array(np.clip(0, block.min(axis=0).toarray(), block.max(axis=0).toarray()))
+    origin = origin.reshape(1, -1).tocsr()
+    block -= origin[np.zeros(points.n, int)]
     columns, lengths = block.T.tocsr(), squared_lengths(block)
 
     def compare(part: slice) -> None:
         asked = csr_array(queries.take(part).read())
+        asked -= origin[np.zeros(asked.shape[0], int)]
         squared = (-2 * asked @ columns).toarray()
         squared += lengths
         squared += squared_lengths(asked)[:, None]

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.jit import compiled
+from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.nearest import Neighbours
 from cheeger.graph.csr import Graph, Indices
 from cheeger.graph.knn import from_lists
@@ -17,9 +18,13 @@ _TIGHTEST = 1e-3  # the least spacing, over the median: near-copies do not set a
 # An outlier's spacing, from its first few neighbours, is so many times that of the rest's fringe.
 _OUTLYING, _OUTLIER_NEIGHBOURS = 4.0, 7
 _DROPPED_BITS = 36  # of 52
+# A list leaps where its next point is so many times as far as the one before, and so many times as
+# far as that point's own list reaches. Within a cluster, chance seldom gives both.
+_LEAP, _BEYOND_REACH = 3.0, 1.5
+_LOOKUPS_PER_CHUNK = 1 << 22
 
 
-def locally_scaled(lists: Neighbours, count: int, typical: Flags) -> Graph:
+def locally_scaled(lists: Neighbours, count: int, typical: Flags, workers: Workers) -> Graph:
     """Join each point to its `count` nearest, with weights that no choice of units changes.
 
     Let s be the root mean square distance from a point to those neighbours, in units of its median
@@ -33,12 +38,17 @@ def locally_scaled(lists: Neighbours, count: int, typical: Flags) -> Graph:
     indices, distances = lists.indices[:, :count].copy(), lists.distances[:, :count]
     spacings = _spacings(distances)
     unit = _positive_median(spacings[typical])
-    weights, marks = np.divide(distances, unit, order="C"), np.zeros(len(indices), np.uint8)
-    _weigh(weights, indices, np.maximum(spacings / unit, _TIGHTEST), marks)
-    # Without its last digits, a weight is the same in any units, and equal distances tie exactly.
-    bits = weights.view(np.uint64)
-    bits += np.uint64(1 << (_DROPPED_BITS - 1))
-    bits &= ~np.uint64((1 << _DROPPED_BITS) - 1)
+    weights, spacings = np.empty(indices.shape), np.maximum(spacings / unit, _TIGHTEST)
+
+    def weigh(part: slice) -> None:
+        np.divide(distances[part], unit, out=weights[part])
+        _weigh(weights[part], part.start, indices, spacings, np.zeros(len(indices), np.uint8))
+        # Without its last digits, a weight is the same in any units, and equal distances tie.
+        bits = weights[part].view(np.uint64)
+        bits += np.uint64(1 << (_DROPPED_BITS - 1))
+        bits &= ~np.uint64((1 << _DROPPED_BITS) - 1)
+
+    workers.map(weigh, chunks(len(indices), _LOOKUPS_PER_CHUNK // (count + 1) ** 2 + 1))
     return from_lists(indices, weights)
 
 
@@ -48,6 +58,22 @@ def gaussian(lists: Neighbours, gamma: float | None) -> Graph:
     graph = from_lists(lists.indices, weights := np.exp(-gamma * lists.distances**2))
     listings = from_lists(lists.indices, (weights > 0).astype(float))
     return graph._replace(weights=graph.weights / listings.weights)
+
+
+def end_at_leaps(lists: Neighbours) -> None:
+    """Shorten, in place, the lists that leap from a group of three or more to a distant crowd.
+
+    A group smaller than a neighbourhood would otherwise be tied to whatever lies nearest.
+    """
+    indices, distances = lists
+    points, ranks = np.nonzero(distances[:, 2:] > _LEAP * distances[:, 1:-1])
+    ranks += 2
+    leaps = (
+        distances[points, ranks] > _BEYOND_REACH * distances[indices[points, ranks], -1:].ravel()
+    )
+    for rank in np.unique(ranks[leaps]):
+        ended = points[leaps & (ranks == rank)]
+        indices[ended, rank:], distances[ended, rank:] = ended[:, None], np.inf
 
 
 def outliers(lists: Neighbours, share: float) -> Flags:
@@ -68,10 +94,12 @@ def _positive_median(values: Floats) -> float:
 
 
 @compiled
-def _weigh(values: Floats, indices: Indices, spacings: Floats, marks: NDArray[np.uint8]) -> None:
-    """Turn the distances in `values` into weights. `marks` is zeros, before and after."""
+def _weigh(
+    values: Floats, first: int, indices: Indices, spacings: Floats, marks: NDArray[np.uint8]
+) -> None:
+    """Turn the distances of the points from `first` on into weights. `marks` is all zeros."""
     count = indices.shape[1]
-    for point in range(len(indices)):
+    for point in range(first, first + len(values)):
         marks[point] = 1
         for rank in range(count):
             marks[indices[point, rank]] = 1
@@ -79,10 +107,10 @@ def _weigh(values: Floats, indices: Indices, spacings: Floats, marks: NDArray[np
             other, shared = np.uint32(indices[point, rank]), 1
             for further in range(count):
                 shared += marks[np.uint32(indices[other, further])]
-            distance, area = values[point, rank], spacings[point] * spacings[other]
+            distance, area = values[point - first, rank], spacings[point] * spacings[other]
             closeness = np.exp(-0.5 * distance**2 / area)
             closeness *= closeness > _FAINTEST
-            values[point, rank] = closeness * shared / ((count + 1) * np.sqrt(area))
+            values[point - first, rank] = closeness * shared / ((count + 1) * np.sqrt(area))
         marks[point] = 0
         for rank in range(count):
             marks[indices[point, rank]] = 0

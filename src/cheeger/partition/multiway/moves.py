@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Flags, Floats
+from cheeger._core.arrays import Flags, Floats, as_int
 from cheeger._core.jit import compiled
 from cheeger.graph.csr import Graph, Indices
-from cheeger.partition.multiway.parts import Objective, Parts, cost, move, value_of, wide
+from cheeger.partition.multiway.parts import Objective, Parts, cost, move, value_of
 from cheeger.partition.queues import Queues, clear, empty_queues, pop, put
 
 #: A gain below this fraction of the value is taken for rounding.
@@ -61,7 +61,7 @@ def _one_pass(
     Each vertex moves at most once, and the pass ends after `patience` moves that set no record.
     """
     queues, labels, targets = moves.queues, parts.labels, moves.targets
-    leave, join, first = moves.leave, moves.join, wide(0)
+    leave, join, first = moves.leave, moves.join, as_int(0)
     for vertex in range(len(labels)):
         targets[vertex] = _NOWHERE
         if moves.awake[vertex]:
@@ -74,7 +74,7 @@ def _one_pass(
     while queues.lengths[0] and made - kept < patience:
         vertex = pop(queues, first)
         gain = _choose_target(graph, objective, parts, moves, vertex)
-        source, target = labels[vertex], wide(targets[vertex])
+        source, target = labels[vertex], as_int(targets[vertex])
         if target == _NOWHERE or parts.members[source] == 1:
             continue
         if queues.lengths[0] and gain < queues.keys[0, 0] - rounding:  # its key was out of date
@@ -86,7 +86,7 @@ def _one_pass(
         if gained > record + rounding:
             record, kept = gained, made
         for edge in range(np.uint64(graph.starts[vertex]), np.uint64(graph.starts[vertex + 1])):
-            other, twice = wide(graph.neighbours[edge]), 2 * graph.weights[edge]
+            other, twice = as_int(graph.neighbours[edge]), 2 * graph.weights[edge]
             own, aim = labels[other], targets[other]
             if aim == _NOWHERE:
                 moves.awake[other] = True
@@ -100,7 +100,7 @@ def _one_pass(
                 put(queues, first, other, gain)
     clear(queues)
     for step in range(made - 1, kept - 1, -1):
-        move(graph, parts, wide(moves.moved[step]), wide(moves.sources[step]))
+        move(graph, parts, as_int(moves.moved[step]), as_int(moves.sources[step]))
     return kept > 0
 
 

@@ -1,7 +1,6 @@
 """A partition into k parts, and what it costs."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,9 +9,6 @@ from cheeger._core.jit import compiled
 from cheeger.graph.csr import Graph, Indices, degrees
 
 OBJECTIVES = ("cheeger", "ratio", "normalized")
-
-#: Widens a constant or a 32-bit index in a kernel, so that its callee is compiled only once.
-wide = cast(Callable[[Any], int], np.int64)
 
 
 class Objective(NamedTuple):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Floats, Integers
+from cheeger._core.arrays import Floats, Integers, as_int
 from cheeger._core.jit import compiled
 from cheeger._core.workers import chunks
 from cheeger.graph.csr import Graph, Indices, degrees
@@ -17,7 +17,6 @@ from cheeger.partition.multiway.parts import (
     move,
     recount,
     value_of,
-    wide,
 )
 from cheeger.partition.queues import clear, pop, put
 
@@ -82,7 +81,7 @@ def _try_seeds(
     labels, spare = parts.labels, len(parts.cuts) - 1
     record = value_of(objective, parts)
     for seed in seeds:
-        source = wide(labels[seed])
+        source = as_int(labels[seed])
         if parts.members[source] == 1:
             continue
         _split(graph, objective, parts, moves, degrees, seed)
@@ -90,14 +89,14 @@ def _try_seeds(
         one = 0
         for part in range(spare):
             one = part if partners.gains[part] > partners.gains[one] else one
-        other = wide(partners.of[one])
+        other = as_int(partners.of[one])
         if other >= 0:
             for vertex in range(len(labels)):
-                part = wide(labels[vertex])
+                part = as_int(labels[vertex])
                 moves.awake[vertex] = part in (one, other, source, spare)
                 if part in (other, spare):
                     move(graph, parts, vertex, one if part == other else other)
-            refine(graph, objective, parts, moves, wide(_PATIENCE), wide(_PASSES))
+            refine(graph, objective, parts, moves, as_int(_PATIENCE), as_int(_PASSES))
         improved = other >= 0 and value_of(objective, parts) < record * (1 - ROUNDING)
         for vertex in range(len(labels)):
             labels[vertex] = best[vertex] = labels[vertex] if improved else best[vertex]
@@ -110,8 +109,8 @@ def _split(
     graph: Graph, objective: Objective, parts: Parts, moves: Moves, degrees: Floats, seed: int
 ) -> None:
     """Grow the empty last part from `seed` through its part, and stop where that costs least."""
-    source, spare = wide(parts.labels[seed]), len(parts.cuts) - 1
-    queues, attached, first = moves.queues, moves.join, wide(0)
+    source, spare = as_int(parts.labels[seed]), len(parts.cuts) - 1
+    queues, attached, first = moves.queues, moves.join, as_int(0)
     for vertex in range(len(attached)):
         attached[vertex] = 0.0
     put(queues, first, seed, 0.0)
@@ -126,13 +125,13 @@ def _split(
         if both < record:
             record, kept = both, made
         for edge in range(np.uint64(graph.starts[vertex]), np.uint64(graph.starts[vertex + 1])):
-            other = wide(graph.neighbours[edge])
+            other = as_int(graph.neighbours[edge])
             if parts.labels[other] == source:
                 attached[other] += graph.weights[edge]
                 put(queues, first, other, attached[other] / degrees[other])
     clear(queues)
     for step in range(kept, made):
-        move(graph, parts, wide(moves.moved[step]), source)
+        move(graph, parts, as_int(moves.moved[step]), source)
 
 
 @compiled
@@ -177,19 +176,19 @@ def _merge_pairs(
     graph: Graph, objective: Objective, parts: Parts, moves: Moves, partners: _Partners, wanted: int
 ) -> int:
     """Merge each of the `wanted` keenest parts with its partner, if both are still single."""
-    queues, first, nobody, merged = moves.queues, wide(0), wide(-1), 0
+    queues, first, nobody, merged = moves.queues, as_int(0), as_int(-1), 0
     _find_partners(graph, objective, parts, moves, partners, nobody, nobody)
     for part in range(len(parts.cuts)):
         if partners.of[part] >= 0:
             put(queues, first, part, partners.gains[part])
     for _ in range(min(wanted, queues.lengths[0])):
         part = pop(queues, first)
-        other, member = wide(partners.of[part]), partners.heads[part]
+        other, member = as_int(partners.of[part]), partners.heads[part]
         if other >= 0 and partners.of[other] >= 0:
             partners.of[part] = partners.of[other] = -1
             merged += 1
             while member >= 0:
-                move(graph, parts, wide(member), other)
+                move(graph, parts, as_int(member), other)
                 member = partners.following[member]
     clear(queues)
     return merged

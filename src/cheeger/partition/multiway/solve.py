@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.arrays import Flags, Floats, Integers, sums_by
 from cheeger._core.workers import Workers
 from cheeger.graph.csr import Graph, Indices, components, degrees, subgraph
-from cheeger.partition.multiway.levels import Task, descend, valley_ladder
+from cheeger.partition.multiway.levels import Ladder, Task, descend, valley_ladder
 from cheeger.partition.multiway.parts import Objective, as_parts, objective_for, value_of
 from cheeger.partition.multiway.search import Effort, search
 
 #: The label of a vertex that took no part in the cut.
 ASIDE = -1
 _FAINTEST = 1e-100  # of the largest weight; the square of less would underflow
-_ROUGH_TRIALS = 3
+_ROUGH_TRIALS = 3  # for each part, as with the least effort
 
 
 class Problem(NamedTuple):
@@ -25,6 +25,16 @@ class Problem(NamedTuple):
     k: int
     objective: str
     min_size: float
+
+
+class RoughCuts(NamedTuple):
+    """The objective of each of several cuts, and its modularity.
+
+    That is the share of the weight within parts, less that of random parts of the same counts.
+    """
+
+    values: Floats
+    modularities: Floats
 
 
 def multiway_cut(
@@ -47,24 +57,26 @@ def multiway_cut(
     return labels
 
 
-def rough_values(graph: Graph, problems: Sequence[Problem], rng: np.random.Generator) -> Floats:
-    """Return the objective of one quick cut for each problem, in rising order of `k`.
+def rough_cuts(graph: Graph, problems: Sequence[Problem], rng: np.random.Generator) -> RoughCuts:
+    """Make one quick cut for each problem, in rising order of `k`.
 
     The cuts share their levels, and set aside what the last problem does.
     """
+    name, most = problems[-1].objective, problems[-1].k
     kept, pieces = _large_pieces(graph, problems[-1])
-    graph, values = subgraph(graph, kept), np.zeros(len(problems))
-    if pieces.max() + 1 >= problems[-1].k or len(graph.weights) == 0:
-        return values
-    unit = graph.weights.max()
-    graph = _rescaled(graph, problems[-1].objective, unit)
-    steps = valley_ladder(graph, problems[-1].k, rng)
+    graph, count = subgraph(graph, kept), pieces.max() + 1
+    unit = graph.weights.max(initial=0) or 1.0
+    graph = _rescaled(graph, name, unit)
+    steps = valley_ladder(graph, most, rng) if count < most else Ladder(graph, [])
+    found, volume = RoughCuts(*np.empty((2, len(problems)))), graph.weights.sum() or 1.0
     for place, problem in enumerate(problems):
-        if pieces.max() + 1 < problem.k:
-            task = Task(_objective(graph, problem), min(problem.k, graph.n), _ROUGH_TRIALS)
-            parts = as_parts(graph, descend(steps, task, rng), task.k)
-            values[place] = value_of(task.objective._replace(least=0.0), parts)
-    return values if problems[-1].objective == "normalized" else values * unit
+        task = Task(_objective(graph, problem), min(problem.k, graph.n), _ROUGH_TRIALS)
+        labels = descend(steps, task, rng) if count < task.k else deal(pieces, graph.counts, task.k)
+        parts = as_parts(graph, labels, task.k)
+        shares = parts.counts / parts.counts.sum()
+        found.values[place] = value_of(task.objective._replace(least=0.0), parts)
+        found.modularities[place] = 1 - parts.cuts.sum() / volume - shares @ shares
+    return found if name == "normalized" else found._replace(values=found.values * unit)
 
 
 def objective_value(graph: Graph, labels: Integers, problem: Problem) -> float:
@@ -81,7 +93,7 @@ def with_sizes(graph: Graph, objective: str) -> Graph:
 
 def deal(pieces: Integers, masses: Floats, k: int) -> Indices:
     """Label `k` parts by dealing out whole pieces, largest first, to the part that has least."""
-    counts = np.bincount(pieces, masses)
+    counts = sums_by(pieces, masses)
     parts, loads = np.empty(len(counts), np.int32), [(0.0, part) for part in range(k)]
     order = np.argsort(-counts, kind="stable")
     for component, count in zip(order.tolist(), counts[order].tolist(), strict=True):

@@ -1,0 +1,63 @@
+"""Islands: groups too small to be clusters by default, which stand well apart from the rest.
+
+A dozen far points beside two touching blobs are outliers if two clusters are asked for, and a
+cluster if three are. The number that the rest of the points show decides it.
+"""
+
+import numpy as np
+
+from cheeger._core.arrays import Integers, sums_by
+from cheeger._core.workers import Workers
+from cheeger.cluster.selection import CLEAR_RISE, rises_by_graph
+from cheeger.cluster.sources import Candidates
+from cheeger.graph.csr import Graph, components, contract, degrees
+from cheeger.partition.multiway.basins import basins
+from cheeger.partition.multiway.parts import as_parts
+from cheeger.partition.multiway.search import EFFORTS
+from cheeger.partition.multiway.solve import ASIDE, Problem, multiway_cut
+
+_LEAST_OF_AVERAGE = 0.01  # of a cluster: fewer points are outliers, whatever the rest shows
+_LEAST_VERTICES = 3  # so that copies of a point or two are no island
+_MOST_LEAVING = 0.02  # of an island's edge weight; a mere clump within a cluster loses far more
+_MOST_IN_SMALL_PIECES = 0.25  # of the points: beyond that, the graph is in crumbs
+_CLEARER = 2.0  # the factor by which the rest's rise must grow, since rises vary that much by luck
+# One cluster has no cut to compare with the next. It is given this rise, so that it wins only if
+# the cut that was asked for shows nothing at all.
+_RISE_OF_ONE = 0.75 * CLEAR_RISE
+
+
+def wanted_islands(
+    candidates: Candidates, problem: Problem, seed: int, workers: Workers
+) -> Integers:
+    """Number the islands that should be clusters from 0, and label all other vertices `ASIDE`."""
+    sizes = candidates.neighbourhoods
+    islands = _islands(candidates.whole(sizes[len(sizes) // 2]), problem, seed)
+    count, rest = int(islands.max()) + 1, candidates.without(islands != ASIDE)
+    if count == 0 or np.count_nonzero(rest.typical) <= problem.k:
+        return np.full(len(islands), ASIDE)
+    problems = [problem._replace(k=k) for k in range(max(problem.k - count, 2), problem.k + 2)]
+    rises = np.max(rises_by_graph(rest, sizes, problems, seed, workers), axis=0)
+    by_islands = np.append(rises[::-1], _RISE_OF_ONE)[: count + 1]
+    by_islands[0] *= _CLEARER
+    return np.where(islands < by_islands.argmax(), islands, ASIDE)
+
+
+def _islands(graph: Graph, problem: Problem, seed: int) -> Integers:
+    """Number up to k − 1 islands, from the largest, by a quick cut that allows small parts."""
+    groups = basins(graph)
+    coarse, least = contract(graph, groups, int(groups.max()) + 1), _LEAST_OF_AVERAGE / problem.k
+    lenient = Problem(min(problem.k, coarse.n), "ratio", least)
+    parts = multiway_cut(coarse, lenient, EFFORTS["fast"], np.random.default_rng(seed), Workers(1))
+    keys = components(coarse)[0] * np.int64(problem.k + 1) + parts
+    pieces = np.unique(keys, return_inverse=True)[1]
+    totals = as_parts(coarse, pieces, int(pieces.max()) + 1)
+    pieces, shares = pieces[groups], totals.counts / totals.counts.sum()
+    is_small = shares < problem.min_size
+    is_island = is_small & (shares >= least) & (shares[is_small].sum() <= _MOST_IN_SMALL_PIECES)
+    is_island &= np.bincount(pieces) >= _LEAST_VERTICES
+    is_island &= totals.cuts <= _MOST_LEAVING * sums_by(pieces, degrees(graph))
+    chosen = np.flatnonzero(is_island)
+    chosen = chosen[np.argsort(-shares[chosen], kind="stable")[: problem.k - 1]]
+    numbers = np.full(len(shares), ASIDE)
+    numbers[chosen] = np.arange(len(chosen))
+    return numbers[pieces]
