@@ -160,7 +160,7 @@ def _extended(coarse: Space, found: Measured, space: Space, workers: Workers) ->
 
 def _is_short(space: Space, side: Flags) -> bool:
     most = _SHORT_BORDER.get(space.dim, _SHORT_IN_SPACE) * space.near.indices.shape[1]
-    return int(np.count_nonzero(space.on_border(side))) <= most
+    return bool(np.count_nonzero(space.on_border(side)) <= most)
 
 
 def _unlike(space: Space, sides: list[Flags]) -> list[Flags]:
