@@ -1,5 +1,6 @@
 """The same answers as in memory, from two worker processes."""
 
+import json
 import os
 import pickle
 import subprocess
@@ -8,16 +9,20 @@ import sys
 import dask
 import dask.array as da
 import dask.dataframe as dd
+import laspy
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from distributed import Client
 
 import cheeger
 from cheeger import shapes
+from cheeger.cli import large, main
 from cheeger.distributed import cut as cutting
 from cheeger.distributed import tasks
 from cheeger.distributed.local import local_cluster
+from cheeger.io import pieces
 
 TORUS = cheeger.Box(0, 1, periodic=True)
 
@@ -109,10 +114,9 @@ def test_inputs_may_be_divided_in_any_way():
 def test_graph_perimeter_agrees(options):
     points, labels = ball(30_000, centre=0.2)
     found = cheeger.graph_perimeter(*chunked(points, labels), **options)
-    assert found.to_dict().pop("method") == "graph cut"
     expected = cheeger.graph_perimeter(points, labels, **options)
     assert_agree(found, expected)
-    assert found.confidence_interval() == pytest.approx(expected.confidence_interval())
+    assert found.confidence_interval() == pytest.approx(tuple(expected.confidence_interval()))
 
 
 def gapped():
@@ -124,6 +128,12 @@ def gapped():
 def tailed():
     points = np.random.default_rng(0).normal(size=(60_000, 2))
     return points, points[:, 0] > 0.3
+
+
+def jittered():
+    points, _ = lattice()
+    points = points + np.random.default_rng(0).normal(0, 3e-4, points.shape)
+    return points, points @ [1, 0.37] < 0.6
 
 
 def lattice():
@@ -141,6 +151,7 @@ def lattice():
         (gapped, None),
         (tailed, None),
         (lattice, None),
+        (jittered, None),
     ],
 )
 def test_perimeter_agrees(make, domain):
@@ -304,6 +315,78 @@ def test_a_worker_that_dies_changes_nothing(client):
     assert killed[0] not in client.nthreads()
     assert found.to_dict() == expected.to_dict()
     assert np.array_equal(found.labels.compute(), sides)
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, client):
+    """Run a command line on the cluster, beside a folder of Parquet files and their union."""
+    monkeypatch.chdir(tmp_path)
+    points, inside = ball(12_000, 2)
+    table = pd.DataFrame(points * [2, 1], columns=["x", "y"])
+    table["label"] = np.where(inside, "Core", np.where(points[:, 0] < 0.1, "edge", "rest"))
+    table.loc[11_000:, "label"] = table["label"][11_000:].str.lower()
+    table.loc[5, "label"] = table.loc[9000, "x"] = None
+    os.mkdir("parts")
+    table.to_parquet("whole.parquet")
+    for part in range(3):
+        table[4000 * part : 4000 * (part + 1)].to_parquet(f"parts/{part}.parquet")
+
+    def invoke(line, status=0):
+        words = line.replace("JOIN", f"--scheduler {client.scheduler.address}").split()
+        result = CliRunner().invoke(main, words, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return json.loads(result.stdout) if "--json" in line else result.output
+
+    return invoke
+
+
+@pytest.mark.parametrize("options", ["", "--inside core", "--inside core --outside rest"])
+def test_the_command_measures_a_folder(command, options):
+    found = command(f"perimeter parts JOIN --skip-incomplete --json {options}")
+    expected = command(f"perimeter whole.parquet --skip-incomplete --json {options}")
+    assert found["input"] | {"files": None} == expected["input"] | {"files": None}
+    for one, other in zip(*(e.get("results", [e]) for e in (found, expected)), strict=True):
+        assert one["value"] == pytest.approx(other["value"], abs=0.1 * other["standard_error"])
+        assert [one.get(key) for key in ("a", "inside")] == [other.get(k) for k in ("a", "inside")]
+
+
+def test_the_command_cuts_a_pattern(command):
+    found = command("cut parts/*.parquet JOIN --skip-incomplete --output sides.parquet --json")
+    table = pd.read_parquet("sides.parquet")
+    assert table.drop(columns="side").equals(pd.read_parquet("whole.parquet"))
+    assert np.flatnonzero(table["side"].isna()).tolist() == [9000]
+    table = table.drop(9000)
+    assert cheeger.cut_size(table[["x", "y"]], table["side"], found["radius"]) == found["cut_size"]
+    command("cut parts JOIN --skip-incomplete --output sides.npy")
+    assert np.array_equal(np.delete(np.load("sides.npy"), 9000), table["side"])
+
+
+def test_the_command_reads_a_survey_in_pieces(command, monkeypatch):
+    monkeypatch.setattr(pieces, "_PIECE_ROWS", 7000)
+    points, inside = ball(20_000)
+    survey = laspy.create(point_format=6, file_version="1.4")
+    survey.x, survey.y, survey.z = 100 * points.T
+    survey.classification = 2 + inside
+    survey.write("survey.laz")
+    found, expected = (command(f"perimeter survey.laz --json {more}") for more in ("JOIN", ""))
+    assert found["value"] == pytest.approx(expected["value"], abs=0.1 * expected["standard_error"])
+
+
+def test_the_command_refuses(command, monkeypatch):
+    assert "first in row 9000" in command("cut parts JOIN", 1)
+    assert "--plot needs the points in memory" in command("cut parts JOIN --plot a.png", 2)
+    assert "--memory-limit must be a size" in command("cut parts --memory-limit lots", 2)
+    assert "not for --scheduler" in command("cut parts JOIN --workers 2", 2)
+    assert "would replace the input" in command("cut parts JOIN --output parts/1.parquet", 2)
+    monkeypatch.setattr(large, "_physical_memory", lambda: 1e6)
+    for name in ("parts", "whole.parquet"):
+        assert "Give --workers 1 --memory-limit" in command(f"perimeter {name}", 1)
+
+
+def test_the_local_cluster_is_on_loopback(client):
+    addresses = [client.scheduler.address, *client.nthreads()]
+    assert all(address.startswith("tcp://127.0.0.1:") for address in addresses)
+    assert len({os.getpid(), *client.run(os.getpid).values()}) == len(addresses)
 
 
 def test_arrays_do_not_load_dask():

@@ -38,7 +38,7 @@ def demo(**chosen: Any) -> None:
 
 
 @main.command()
-@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=options.FILE)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=options.CLOUD)
 @options.columns
 @click.option("--inside", metavar="VALUE", multiple=True, help="The class, or A,B, to go around.")
 @click.option("--outside", metavar="VALUE", multiple=True, help="Its other side.  [default: rest]")
@@ -57,6 +57,7 @@ def demo(**chosen: Any) -> None:
 @click.option("--periodic", is_flag=True, help="Join the opposite faces of a mask.")
 @options.geometry
 @options.reading
+@options.cluster
 @click.option("--distances", type=options.TARGET, help="Every row with its signed distance.")
 @options.results(
     "As .csv or .parquet, the rows with their signed distances or, for several results, a table "
@@ -76,12 +77,13 @@ def perimeter(**chosen: Any) -> None:
           --output borders.csv --distances cells.csv --plot "overlays/{}.png"
       cheeger perimeter run.lammpstrj --inside 1,2 --plot area.png
       cheeger perimeter pores.tif --spacing 2,0.5,0.5
+      cheeger perimeter survey/ --inside 2 --workers 4 --memory-limit 4GB
     """
     _run("perimeter", chosen)
 
 
 @main.command()
-@click.argument("file", type=options.FILE)
+@click.argument("file", type=options.CLOUD)
 @options.columns
 @click.option(
     "--objective",
@@ -105,6 +107,7 @@ def perimeter(**chosen: Any) -> None:
 @options.geometry
 @options.seed
 @options.reading
+@options.cluster
 @options.results(
     "The rows with their sides, as .csv or .parquet, or the sides alone, as .npy or METIS's .part.",
     "A figure of the two sides.",
@@ -117,6 +120,7 @@ def cut(**chosen: Any) -> None:
       cheeger cut points.csv --output sides.csv --plot cut.png
       cheeger cut mesh.mtx --effort best --output mesh.part
       cheeger cut friends.edges --objective conductance --min-size 0.1
+      cheeger cut "tiles/*.laz" --workers 4 --memory-limit 4GB --output sides.parquet
     """
     _run("cut", chosen)
 

@@ -1,12 +1,16 @@
 """`cheeger cut`."""
 
 from types import SimpleNamespace
+from typing import Any
 
 import cheeger
 from cheeger.cli.inputs import Graph, given, in_its_box, points_or_graph, refuse, what_was_read
+from cheeger.cli.large import on_dask, one_cloud
 from cheeger.cli.outputs import LABEL_SUFFIXES, Outputs
 from cheeger.cli.terminal import Terminal
 from cheeger.cli.wording import number
+from cheeger.geometry.box import Box
+from cheeger.io import PointSet
 
 _NAMES = {
     "cheeger": "Cheeger ratio",
@@ -19,12 +23,15 @@ _NAMES = {
 
 def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
     """Cut the file's points or graph in two."""
-    outputs = Outputs([chosen.file], chosen.plot)
-    outputs.claim(chosen.output, "--output", LABEL_SUFFIXES)
     if chosen.radius is not None:
         refuse(chosen, "and --radius are two ways to join points: give one", "n_neighbors")
     if chosen.objective != "modularity":
         refuse(chosen, "needs --objective modularity", "gamma")
+    if parts := one_cloud(chosen, [chosen.file]):
+        on_dask().cut(chosen, terminal, parts)
+        return
+    outputs = Outputs([chosen.file], chosen.plot)
+    outputs.claim(chosen.output, "--output", LABEL_SUFFIXES)
     name, content = points_or_graph(chosen)
     if isinstance(content, Graph):
         reason = "is for points, and this is a graph"
@@ -33,7 +40,17 @@ def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
     else:
         content = in_its_box(content, chosen.box)
         data, domain, columns = content.points, content.box, content.columns
-    result = cheeger.cut(
+    result = cut_of(data, domain, chosen, terminal)
+    outputs.labels(chosen.output, content, "side", result.labels)
+    outputs.figure(chosen.plot, lambda plot: plot.cut(result, data, names=columns), _title(result))
+    report_cut(result, (name, content), chosen, outputs, terminal)
+
+
+def cut_of(
+    data: Any, domain: Box | None, chosen: SimpleNamespace, terminal: Terminal
+) -> "cheeger.Cut":
+    """Make the cut that the options ask for."""
+    return cheeger.cut(
         data,
         **given(chosen, "objective", "effort", "radius", "n_neighbors", "kernel", "min_size"),
         **given(chosen, "gamma", "dim"),
@@ -42,14 +59,25 @@ def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
         n_jobs=chosen.jobs,
         progress=terminal.progress,
     )
+
+
+def report_cut(
+    result: "cheeger.Cut",
+    read: tuple[str, PointSet | Graph],
+    chosen: SimpleNamespace,
+    outputs: Outputs,
+    terminal: Terminal,
+) -> None:
+    """Print what was read, the cut, and what was written."""
     bound = {"lower_bound": result.lower_bound()} if chosen.lower_bound else {}
-    lines, facts = what_was_read(name, content)
-    headline = f"{_NAMES[result.objective]}: {number(result.value)}"
-    lines += [headline + (", proved the least." if result.optimal else ""), *_details(result)]
+    lines, facts = what_was_read(*read)
+    lines += [_title(result) + (", proved the least." if result.optimal else ""), *_details(result)]
     lines += [f"No cut is below {number(value)}." for value in bound.values()]
-    outputs.labels(chosen.output, content, "side", result.labels)
-    outputs.figure(chosen.plot, lambda plot: plot.cut(result, data, names=columns), headline)
     terminal.report(lines + outputs.summary(), lambda: result.to_dict() | bound | {"input": facts})
+
+
+def _title(result: "cheeger.Cut") -> str:
+    return f"{_NAMES[result.objective]}: {number(result.value)}"
 
 
 def _details(result: "cheeger.Cut") -> list[str]:

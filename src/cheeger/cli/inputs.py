@@ -50,11 +50,16 @@ def points_or_graph(chosen: SimpleNamespace) -> tuple[str, PointSet | Graph]:
 def in_its_box(cloud: PointSet, sides: tuple[float, ...] | None) -> PointSet:
     """Give a cloud the box of --box or its own, if periodic, and drop axes on which it is flat."""
     axes = cloud.points.shape[1]
-    if sides is not None and len(sides) not in (1, axes):
-        raise ChoiceError(f"`box` has {len(sides)} sides, but the points have {axes} coordinates.")
-    box = cloud.box if sides is None else Box(np.zeros(axes), sides, periodic=True)
+    box = box_of(sides, axes) or cloud.box
     cloud = replace(cloud, box=box if box and any(box.periodic) else None)
     return cloud.without_flat_axes() if axes == 3 else cloud
+
+
+def box_of(sides: tuple[float, ...] | None, axes: int) -> Box | None:
+    """Return the periodic box of --box, if that was given."""
+    if sides is not None and len(sides) not in (1, axes):
+        raise ChoiceError(f"`box` has {len(sides)} sides, but the points have {axes} coordinates.")
+    return None if sides is None else Box(np.zeros(axes), sides, periodic=True)
 
 
 def refuse(chosen: SimpleNamespace, reason: str, *names: str) -> None:

@@ -1,6 +1,8 @@
 """The options that several commands share."""
 
+import glob
 import math
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -10,6 +12,18 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 FILE = click.Path(exists=True, allow_dash=True)
 TARGET = click.Path(dir_okay=False, writable=True)
+
+
+class _Cloud(click.Path):
+    """A file, a folder, or a pattern that matches something."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not os.path.exists(value) and next(glob.iglob(value, recursive=True), None):
+            return value
+        return super().convert(value, param, ctx)
+
+
+CLOUD = _Cloud(exists=True, allow_dash=True)
 
 
 def positive(text: str) -> float:
@@ -66,6 +80,11 @@ reading = together(
 geometry = together(
     click.option("--dim", type=click.IntRange(1), metavar="N", help="The intrinsic dimension."),
     click.option("--box", type=positives, metavar="A,B,C", help="The sides of a periodic box."),
+)
+cluster = together(
+    click.option("--workers", type=click.IntRange(1), metavar="N", help="Start N Dask workers."),
+    click.option("--memory-limit", metavar="SIZE", help="For each of them, such as 2GB."),
+    click.option("--scheduler", metavar="ADDRESS", help="Join this Dask cluster instead."),
 )
 effort = click.option(
     "--effort",

@@ -11,6 +11,7 @@ import numpy as np
 
 from cheeger.cli.borders import Ledger, headline
 from cheeger.cli.inputs import in_its_box, point_file, refuse
+from cheeger.cli.large import on_dask, one_cloud
 from cheeger.cli.measuring import Measured, measure_cloud, measure_mask
 from cheeger.cli.outputs import Outputs, suffix_of
 from cheeger.cli.specimens import Mask, Specimen, first_two, specimens
@@ -22,10 +23,13 @@ from cheeger.io.writing import BOUNDARY_SUFFIXES, TABLE_SUFFIXES, TableWriter, w
 
 def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
     """Measure everything in the files. A fault in one of several specimens spares the others."""
+    _check_method(chosen)
+    if parts := one_cloud(chosen, chosen.files):
+        on_dask().perimeter(chosen, terminal, parts)
+        return
     outputs = Outputs(chosen.files, chosen.plot)
     outputs.claim(chosen.output, "--output", TABLE_SUFFIXES + BOUNDARY_SUFFIXES)
     outputs.claim(chosen.distances, "--distances", TABLE_SUFFIXES)
-    _check_method(chosen)
     start, stream = first_two(specimens(chosen))
     if isinstance(start[0].content, Exception) and len(chosen.files) == 1:
         raise failure(start[0].content, start[0].file)

@@ -13,6 +13,7 @@ from cheeger.distributed.cells import Band, grid_over, near_borders
 from cheeger.distributed.chunks import Chunk, Codes, as_chunks
 from cheeger.distributed.cloud import Spread, spread
 from cheeger.distributed.tasks import each, gathered, require_room
+from cheeger.distributed.walls import walls_of
 from cheeger.geometry.box import Box
 from cheeger.geometry.dimension import as_dimension
 from cheeger.geometry.duplicates import find_copies
@@ -22,8 +23,8 @@ from cheeger.measure.graph_cut.radius import survey
 from cheeger.measure.interface_table import Interfaces
 from cheeger.measure.perimeter import interfaces_of
 from cheeger.measure.surface.measurement import measure
-from cheeger.measure.surface.sample import Sample, prepare, without_constant_axes
-from cheeger.measure.surface.walls import find_walls, no_walls
+from cheeger.measure.surface.sample import Sample, prepare
+from cheeger.measure.surface.walls import Walls, no_walls
 
 # The fit reads the neighbours of the points that have an unlike neighbour: about so many spacings
 # deep, by dimension. Where a band is cheap, it is deep enough for the search across a gap too.
@@ -54,7 +55,7 @@ class _Whole(NamedTuple):
     classes: tuple[Any, ...]
     sizes: Integers
     left_out: int
-    outer: Floats
+    walls: Walls
     far: Chunk  # of one class, to stand for a cloud with no border
     dim: int | None
     domain: Box | None
@@ -86,10 +87,11 @@ def _measured(
     cloud = cloud.without_strays()
     commonest = cloud.sample.codes == np.bincount(cloud.sample.codes).argmax()
     far = Chunk(cloud.sample.points[commonest], cloud.sample.codes[commonest], cloud.classes)
-    box = cloud.reader.domain
-    whole = _Whole(cloud.classes, cloud.sizes, cloud.left_out, cloud.outer, far, dim, box, n_jobs)
-    copies, result = 1.0, None
+    box, copies, result = cloud.reader.domain, 1.0, None
+    walled = len(cloud.classes) > 1 and cloud.n >= _FEWEST and len(cloud.outer) > 1
     while result is None:  # twice if the band proves to be full of copies
+        walls = walls_of(cloud, 1 / copies, drop_flat=True) if walled else no_walls(0)
+        whole = _Whole(cloud.classes, cloud.sizes, cloud.left_out, walls, far, dim, box, n_jobs)
         near = gathered(cloud.each(partial(_select, _band(cloud, dim, copies))))
         (fitted,) = each(partial(_fit, finish, whole, copies), [near])
         copies, result = cloud.compute(fitted, "Fitting the border")
@@ -141,11 +143,9 @@ def _as_part_of(whole: _Whole, sample: Sample, given: Integers) -> Sample:
         np.pad(a, (0, classes - len(a))) for a in (whole.sizes, given, sample.sizes)
     )
     sizes = kept + np.rint((sizes - given) * (kept.sum() / given.sum())).astype(np.int64)
-    axes, walls = sample.cloud.points.shape[1], no_walls(sample.cloud.points.shape[1])
-    if sample.cloud.dim == axes > 1 and len(whole.classes) > 1:
-        outer, domain = without_constant_axes(whole.outer, whole.domain)
-        walls = find_walls(outer, int(sizes.sum()), domain) if outer.shape[1] == axes else walls
-    return sample._replace(sizes=sizes, walls=walls)
+    axes = sample.cloud.points.shape[1]
+    solid = sample.cloud.dim == axes == whole.walls.positions.shape[1] > 1
+    return sample._replace(sizes=sizes, walls=whole.walls if solid else no_walls(axes))
 
 
 def _between(sample: Sample, whole: _Whole) -> Estimate:

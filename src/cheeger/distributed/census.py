@@ -13,7 +13,7 @@ from cheeger.geometry.sampling import sample_of
 from cheeger.measure.surface.walls import OUTERMOST
 
 _SAMPLE = 1 << 15  # a band of 1% of the cloud still has hundreds, from which to lay out tiles
-_MOST_CLASSES = 4000  # more are surely measurements, and would swamp the client
+_MOST_CLASSES = 4000  # more would swamp the client
 _OUTER = 2 * OUTERMOST  # leaves room for strays
 _TIED = 256  # of a lattice's face, which are enough to show how far it spreads
 
@@ -40,7 +40,7 @@ class Census(NamedTuple):
 def census_of(chunk: Chunk, count: Count, index: int, with_outer: bool) -> Census:
     """Describe the labelled rows of the chunk with this index."""
     points, codes, classes = chunk
-    _require_few(classes)
+    require_few_classes(classes)
     rng, size = np.random.default_rng(index), min(len(points), _SAMPLE)
     rows = rng.choice(len(points), size, replace=False)
     # The lowest of so many exponential variables have independent, exponential gaps.
@@ -55,7 +55,7 @@ def merged(parts: list[Census]) -> Census:
     """Describe several runs of chunks as one, with the classes in sorted order."""
     sizes = sum((part.sizes for part in parts), Counter[Any]())
     classes = encode(list(sizes), len(sizes))[1]
-    _require_few(classes)
+    require_few_classes(classes)
     lots = np.concatenate([part.lots for part in parts])
     rows = np.argsort(lots, kind="stable")[:_SAMPLE]
     points = np.concatenate([part.sample.points for part in parts]).take(rows, axis=0)
@@ -73,7 +73,8 @@ def _class_sizes(codes: Codes, classes: int) -> list[int]:
     return list(np.bincount(codes, minlength=classes).tolist())
 
 
-def _require_few(classes: tuple[Any, ...]) -> None:
+def require_few_classes(classes: tuple[Any, ...]) -> None:
+    """Refuse labels with so many values that they must be measurements."""
     if len(classes) > _MOST_CLASSES:
         raise ValueError(
             f"labels may have at most {_MOST_CLASSES:,} classes; got {len(classes):,} or more."

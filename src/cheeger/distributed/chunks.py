@@ -1,5 +1,6 @@
 """Pairing the chunks of the points with those of the labels, and reading one pair."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -57,11 +58,17 @@ def read_chunk(points: Any, labels: Any = None) -> Chunk:
         return Chunk(coordinates, np.zeros(len(coordinates), np.int32), (False,))
     if len(labels) != len(coordinates):
         raise ValueError(
-            f"labels must have one entry for each point, but a chunk of {len(coordinates):,} points "
-            f"has {len(labels):,}. If they are only divided differently, pass arrays on which "
-            "`compute_chunk_sizes()` has been called."
+            f"labels must have one entry for each point, but a chunk of {len(coordinates):,} "
+            f"points has {len(labels):,}. If they are only divided differently, pass arrays on "
+            "which `compute_chunk_sizes()` has been called."
         )
     return Chunk(coordinates, *_encoded(labels))
+
+
+def from_parts(parts: Sequence[Lazy], lengths: Sequence[int], dtype: Any, *width: int) -> Any:
+    """Return the Dask array whose chunks of rows are these parts."""
+    pairs = zip(parts, lengths, strict=True)
+    return da.concatenate([da.from_delayed(part, (n, *width), dtype) for part, n in pairs])
 
 
 def recoded(codes: Codes, classes: tuple[Any, ...], wanted: tuple[Any, ...]) -> Codes:
@@ -96,7 +103,9 @@ def _parts(collection: Any) -> list[Lazy]:
     if isinstance(collection, da.Array):
         # Fusing would repeat the tasks that the labels share with the points.
         return list(collection.to_delayed(optimize_graph=False).ravel())
-    return list(collection.to_delayed())
+    # Tuning would merge partitions, by a rule that depends on the columns taken.
+    with dask.config.set({"optimization.tune.active": False}):
+        return list(collection.to_delayed())
 
 
 def _paired(points: Any, labels: Any) -> list[tuple[Lazy, ...]]:
@@ -106,8 +115,7 @@ def _paired(points: Any, labels: Any) -> list[tuple[Lazy, ...]]:
             return [(part,) for part in _parts(_zipped(points, labels))]
         if lengths is None or _known_lengths(labels) in (None, lengths):
             return list(zip(_parts(points), _parts(labels), strict=True))
-    lengths = lengths or dask.compute(*each(len, _parts(points)))
-    return list(zip(_parts(points), _divided(labels, lengths), strict=True))
+    return list(zip(_parts(points), _divided(labels, _lengths(points)), strict=True))
 
 
 def _zipped(points: Any, labels: Any) -> Any:
@@ -128,15 +136,18 @@ def _known_lengths(collection: Any) -> tuple[int, ...] | None:
     return collection.chunks[0] if known else None
 
 
+def _lengths(collection: Any) -> tuple[int, ...]:
+    return _known_lengths(collection) or dask.compute(*each(len, _parts(collection)))
+
+
 def _divided(labels: Any, lengths: tuple[int, ...]) -> list[Lazy]:
     if not dask.is_dask_collection(labels):
         labels = np.asanyarray(labels, object if isinstance(labels, list | tuple) else None)
         require_one_per_point(labels, sum(lengths), "labels")
         bounds = pairwise(np.cumsum([0, *lengths]))
         return [dask.delayed(labels[begin:end], traverse=False) for begin, end in bounds]
-    if not isinstance(labels, da.Array):
-        labels = labels.to_dask_array(lengths=True)
-    elif _known_lengths(labels) is None:
-        labels = labels.copy().compute_chunk_sizes()
+    if _known_lengths(labels) is None:
+        kind = labels.dtype if isinstance(labels.dtype, np.dtype) else np.dtype(object)
+        labels = from_parts(each(np.asanyarray, _parts(labels)), _lengths(labels), kind)
     require_one_per_point(labels, sum(lengths), "labels")
     return _parts(labels.rechunk((lengths,)))

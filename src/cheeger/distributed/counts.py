@@ -17,6 +17,7 @@ from cheeger.distributed.cloud import Spread, spread
 from cheeger.distributed.probes import clumps_around, points_at
 from cheeger.distributed.tasks import Lazy, Parcels, each, keep, require_room
 from cheeger.distributed.tiles import TILE_POINTS, Tile, Tiling, tiling_of
+from cheeger.distributed.walls import walls_of
 from cheeger.geometry.box import Box
 from cheeger.geometry.density import radius_for_degree
 from cheeger.geometry.dimension import intrinsic_dimension
@@ -36,7 +37,6 @@ from cheeger.measure.graph_cut.estimator import (
 from cheeger.measure.graph_cut.evening import EVENNESS_PROBES, sparse_radius
 from cheeger.measure.graph_cut.radius import SPACING_PROBES, Survey
 from cheeger.measure.graph_cut.tally import Stencil, Tally, border_counts, density_ratio, tally
-from cheeger.measure.surface.walls import find_walls
 
 _CLUMP = 32  # points around a probe: enough for its spacing and its dimension
 _LEAST_TILES = 4  # so that a small band too is shared among the workers
@@ -93,14 +93,13 @@ def _source(cloud: Spread, options: Options) -> Source:
     merging = options.volume is None
     probed = functools.cache(lambda: _probe(cloud, options))
     share = probed().distinct_share if merging else 1.0
-    n = round(cloud.n * share)
     return Source(
-        n,
+        round(cloud.n * share),
         int(np.ceil(cloud.sizes.min() * share)) if len(cloud.classes) == 2 else 0,
         cloud.sample.points,
         cloud.period,
         lambda: probed().survey,
-        lambda: find_walls(cloud.outer, n, cloud.reader.domain),
+        lambda: walls_of(cloud, share),
         partial(_cut_weight, cloud, merging),
         partial(_tally, cloud, merging),
     )
@@ -155,7 +154,8 @@ def _tiles(cloud: Spread, depth: float, halo: float, merging: bool) -> list[Lazy
     require_room(
         fullest * _BYTES_PER_POINT, f"A tile of {fullest:,.0f} points", "use a smaller `radius`"
     )
-    tiles = tiling.assembled(cloud.each(partial(_parcels, band, tiling, halo)))
+    parcels = cloud.each(partial(_parcels, band, tiling, halo))
+    tiles = tiling.assembled(parcels, fullest * tiling.size)
     return each(_without_copies, tiles) if merging else tiles
 
 

@@ -3,12 +3,12 @@
 from functools import partial
 from typing import Any, NamedTuple
 
-import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
 
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
+from cheeger.distributed.chunks import from_parts
 from cheeger.distributed.cloud import Spread
 from cheeger.distributed.tasks import (
     Lazy,
@@ -18,6 +18,7 @@ from cheeger.distributed.tasks import (
     fold,
     gathered,
     keep,
+    pooled,
     require_room,
 )
 from cheeger.distributed.tiles import Tile
@@ -71,14 +72,10 @@ def lazy_labels(cloud: Spread, held: Tiles, verdicts: list[Verdict]) -> tuple[An
     """
     lengths = np.diff(cloud.starts).tolist()
     parcels = each(partial(_by_chunk, cloud.starts), *held, verdicts)
-    (bits,) = keep(each(_packed, exchange(parcels, len(lengths)), lengths))
+    (bits,) = keep(each(_packed, exchange(pooled(parcels), len(lengths)), lengths))
     cloud.compute(each(len, bits), "Labelling")
-
-    def column(which: int) -> Any:
-        parts = zip(each(partial(_unpacked, which), bits, lengths), lengths, strict=True)
-        return da.concatenate([da.from_delayed(part, (length,), bool) for part, length in parts])
-
-    return column(0), column(1)
+    sides, aside = (each(partial(_unpacked, which), bits, lengths) for which in range(2))
+    return from_parts(sides, lengths, bool), from_parts(aside, lengths, bool)
 
 
 def _strays(tile: Tile, groups: Indices, verdict: Verdict) -> list[Any]:

@@ -7,8 +7,8 @@ from distributed import LocalCluster
 _LOOPBACK = "127.0.0.1"
 
 
-def local_cluster(workers: int, memory_limit: str | int = "auto") -> LocalCluster:
-    """Start workers of one thread each, with no dashboard. Use it in a `with` statement."""
+def local_cluster(workers: int | None, memory_limit: str | int = "auto") -> LocalCluster:
+    """Start workers of one thread each, by default one for each core, with no dashboard."""
     return LocalCluster(
         n_workers=workers,
         threads_per_worker=1,

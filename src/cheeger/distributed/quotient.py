@@ -9,7 +9,7 @@ from scipy.sparse import coo_array
 from cheeger._core.arrays import Floats, Integers, sums_by
 from cheeger._core.workers import Workers
 from cheeger.distributed.tasks import Lazy, Parcels, each, together
-from cheeger.distributed.tiles import Tile, Tiling
+from cheeger.distributed.tiles import TILE_POINTS, Tile, Tiling
 from cheeger.geometry.kernels import INDICATOR
 from cheeger.geometry.pairs import PairSearch
 from cheeger.graph.csr import Graph, Indices, components, from_rows
@@ -21,6 +21,7 @@ from cheeger.partition.inputs import Joining, Prepared, distinct_points, from_po
 #: A group or a point is named by its tile's number, shifted by so many bits, plus its own.
 TILE_SHIFT = 32
 OWN_BITS = (1 << TILE_SHIFT) - 1
+_RIM = 0.25  # of a full tile's points, at a usual radius, counted for each tile that needs them
 
 
 class Rules(NamedTuple):
@@ -84,7 +85,7 @@ def shrunk(patch: Patch, vertices: int, rng: np.random.Generator) -> tuple[Patch
 
 def sewn(parts: list[Lazy], tiling: Tiling, rules: Rules) -> Lazy:
     """Return the whole cloud's `Patch`, with the vertices of the `Coarsened` tiles in turn."""
-    rims = tiling.assembled([part.rim for part in parts])
+    rims = tiling.assembled([part.rim for part in parts], _RIM * TILE_POINTS * len(parts))
     seams = each(partial(_seam, rules), rims)
     pairs = [[part.patch, seam] for part, seam in zip(parts, seams, strict=True)]
     return together(partial(_sew, rules.by_degree), pairs)

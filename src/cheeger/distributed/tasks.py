@@ -73,6 +73,12 @@ def exchange(parcels: Sequence[Lazy], places: int) -> list[Lazy]:
     return list(_deliver(parcels, range(places)))
 
 
+def pooled(parcels: Sequence[Lazy], size: float = _FAN_IN) -> list[Lazy]:
+    """Put light `Parcels` together, so many at a time, so that an exchange takes fewer tasks."""
+    batches = chunks(len(parcels), int(np.clip(size, 1, _FAN_OUT)))
+    return each(_pool, [list(parcels[b]) for b in batches]) if size >= 2 else list(parcels)
+
+
 def require_room(needed: float, what: str, remedy: str) -> None:
     """Refuse a step that would need more bytes on one worker than the smallest may use."""
     try:
@@ -102,8 +108,7 @@ def _deliver(parcels: Sequence[Lazy], places: range) -> Iterator[Lazy]:
         if len(served) == 1:
             yield together(functools.partial(_arrivals, served.start), picked)
         else:
-            depots = each(_pool, [picked[batch] for batch in chunks(len(picked), _FAN_OUT)])
-            yield from _deliver(depots, served)
+            yield from _deliver(pooled(picked, _FAN_OUT), served)
 
 
 def _pick(parcels: Parcels, start: int, stop: int) -> Parcels:

@@ -8,7 +8,7 @@ import numpy as np
 
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.jit import compiled
-from cheeger.distributed.tasks import Lazy, Parcels, each, end_to_end, exchange
+from cheeger.distributed.tasks import Lazy, Parcels, each, end_to_end, exchange, pooled
 from cheeger.geometry.box import Box
 
 #: The most points in a tile. Its work then takes a second or so, and some hundred megabytes.
@@ -90,9 +90,10 @@ class Tiling(NamedTuple):
             for tile, rows in self.within(points, halo)
         }
 
-    def assembled(self, parcels: list[Lazy]) -> list[Lazy]:
-        """Deliver the parcels of several parts, and return each `Tile`."""
-        return each(partial(joined, len(self.period)), exchange(parcels, self.size))
+    def assembled(self, parcels: list[Lazy], points: float) -> list[Lazy]:
+        """Deliver parcels that hold about so many points in all, and return each `Tile`."""
+        parcels = pooled(parcels, TILE_POINTS * len(parcels) / max(points, 1))
+        return each(partial(_joined, len(self.period)), exchange(parcels, self.size))
 
 
 def tiling_of(sample: Floats, least: float, domain: Box | None) -> Tiling:
@@ -117,8 +118,7 @@ def tiling_of(sample: Floats, least: float, domain: Box | None) -> Tiling:
     return Tiling(axes, cuts, boxes, boxes[1, 1] - boxes[1, 0])
 
 
-def joined(axes: int, pieces: list[Tile]) -> Tile:
-    """Join pieces in order."""
+def _joined(axes: int, pieces: list[Tile]) -> Tile:
     if not pieces:
         return Tile(np.zeros((0, axes)), np.zeros(0, np.int64), np.zeros(0, bool))
     return Tile(*end_to_end(pieces))

@@ -162,7 +162,7 @@ def _on_points(cloud: Cloud, split: Split) -> _Candidate:
 
 
 def _entries_within(cloud: Cloud, free: int) -> Floats:
-    """Share out the graph's edge entries among the free groups, by the points in and around each."""
+    """Share out the edge entries among the free groups, by the points in and around each."""
     quotient = cloud.quotient
     members = np.bincount(cloud.groups + 1, minlength=quotient.n + 1)[1:].astype(float)
     members[free:] = 0
