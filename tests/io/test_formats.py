@@ -22,6 +22,8 @@ from cheeger.io import (
     read_points,
     read_spacing,
 )
+from cheeger.io.formats import holds_image
+from cheeger.io.source import Source
 
 POINTS = np.random.default_rng(0).uniform(0, 9, (300, 3)).round(2)
 LABELS = np.arange(300) % 2 + 1
@@ -100,6 +102,21 @@ EVERY = [
     ]
     for suffix, write in writers.items()
 ]
+
+
+def test_small_and_text_masks_are_not_taken_for_points(tmp_path):
+    np.save(tmp_path / "a.npy", np.eye(5, dtype=bool))
+    np.savetxt(tmp_path / "b.csv", np.eye(12), "%d", ",")
+    np.savetxt(tmp_path / "c.csv", np.arange(144).reshape(12, 12), "%d", ",")
+    found = [holds_image(Source(tmp_path / name)) for name in ("a.npy", "b.csv", "c.csv")]
+    assert found == [True, True, False]
+    np.testing.assert_array_equal(read_image(tmp_path / "b.csv"), np.eye(12))
+
+
+def test_the_voxels_of_an_ome_tiff(tmp_path):
+    sizes = {"axes": "ZYX", "PhysicalSizeX": 0.5, "PhysicalSizeY": 0.25, "PhysicalSizeZ": 2}
+    tifffile.imwrite(tmp_path / "a.ome.tif", np.zeros((5, 6, 7), np.uint8), metadata=sizes)
+    assert read_spacing(tmp_path / "a.ome.tif") == (2, 0.25, 0.5)
 
 
 def test_unused_vertex_weights_are_announced(tmp_path):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cheeger._core.arrays import Integers
+from cheeger._core.arrays import Floats, Integers
 from cheeger._core.labels import MISSING, encode
 from cheeger._core.workers import chunks
 
@@ -52,6 +52,11 @@ def is_number(cell: str) -> bool:
 def is_finite(points: NDArray[Any]) -> bool:
     """Tell whether every entry is finite, with no temporary array the size of the points."""
     return all(np.isfinite(points[rows]).all() for rows in chunks(len(points), 1 << 14))
+
+
+def is_whole(values: Floats) -> bool:
+    """Tell whether every entry is a whole number or NaN."""
+    return bool(np.all((values == np.rint(values)) | np.isnan(values)))
 
 
 def is_word(cell: str) -> bool:

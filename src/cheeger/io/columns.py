@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cheeger._core.arrays import Floats
-from cheeger.io.cells import folded
+from cheeger.io.cells import folded, is_whole
 from cheeger.io.errors import ChoiceError, listed, not_found, quoted
 from cheeger.io.table import Table
 
@@ -117,7 +117,7 @@ def _numbers_objects(values: Floats | None) -> bool:
 
 
 def _possible_labels(table: Table, columns: list[int]) -> list[int]:
-    return [at for at in columns if (values := table.sample(at)) is None or _is_whole(values)]
+    return [at for at in columns if (values := table.sample(at)) is None or is_whole(values)]
 
 
 def _named_axes(table: Table) -> list[int]:
@@ -150,14 +150,14 @@ def _is_id(table: Table, column: int) -> bool:
     if table.named and (folded(name) in _ID_NAMES or _ID_WORDS.intersection(_words(name))):
         return True
     values = table.sample(column)
-    if values is None or len(values) < 3 or len(table.names) == 1 or not _is_whole(values):
+    if values is None or len(values) < 3 or len(table.names) == 1 or not is_whole(values):
         return False
     if np.all(np.diff(values) == 1):
         return not _others_stand_still(table, column)
     if column > 0 or len(np.unique(values)) < len(values):
         return False
     following = table.sample(1)
-    return following is None or not _is_whole(following) or bool(np.all(np.diff(values) > 0))
+    return following is None or not is_whole(following) or bool(np.all(np.diff(values) > 0))
 
 
 def _others_stand_still(table: Table, column: int) -> bool:
@@ -166,10 +166,6 @@ def _others_stand_still(table: Table, column: int) -> bool:
     return all(
         values is None or np.count_nonzero(np.diff(values)) < len(values) / 50 for values in others
     )
-
-
-def _is_whole(values: Floats) -> bool:
-    return bool(np.all((values == np.rint(values)) | np.isnan(values)))
 
 
 def _likely_label(table: Table, spare: list[int], *, has_axes: bool, labelled: bool) -> int | None:
@@ -195,12 +191,12 @@ def _likely_label(table: Table, spare: list[int], *, has_axes: bool, labelled: b
 def _holds_classes(values: Floats | None, others: list[Floats | None], *, labelled: bool) -> bool:
     """Tell whether a column has a few whole values, and far fewer than the others have."""
     numbers = [other for other in others if other is not None]
-    if values is None or not _is_whole(values):
+    if values is None or not is_whole(values):
         return False
     classes = len(np.unique(values))
     if labelled:
         return classes <= _MOST_UNNAMED_CLASSES
-    lattice = len(numbers) <= 2 and all(map(_is_whole, numbers))
+    lattice = len(numbers) <= 2 and all(map(is_whole, numbers))
     usual = np.median([len(np.unique(other)) for other in numbers])
     return classes <= min(_MOST_UNNAMED_CLASSES, usual / 2) and not lattice
 

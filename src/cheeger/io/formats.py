@@ -7,17 +7,18 @@ from typing import Literal
 import numpy as np
 
 from cheeger.io import arrays, particles
-from cheeger.io.cells import folded
+from cheeger.io.cells import folded, is_whole
 from cheeger.io.delimited import SheetTable, TextTable
 from cheeger.io.errors import ChoiceError, FileError
 from cheeger.io.meshes import MESH_SUFFIXES, read_mesh
 from cheeger.io.parquet import read_parquet
 from cheeger.io.source import Source
-from cheeger.io.table import Table
+from cheeger.io.table import SAMPLE_ROWS, Table
 
 DEFAULT_SAMPLES = 100_000
 
 IMAGE_SUFFIXES = ("png", "tif", "tiff", "bmp", "gif")
+TEXT_SUFFIXES = ("csv", "tsv", "txt")
 METIS_SUFFIXES = ("graph", "mgraph", "metis")
 GRAPH_SUFFIXES = ("mtx", "mm", "edges", "edgelist", "el", *METIS_SUFFIXES)
 _LAMMPS_SUFFIXES = ("lammpstrj", "dump", "lammps")
@@ -38,6 +39,8 @@ _EDGE_END = re.compile(r"(source|src|target|dst|from|to|node|vertex)[ _]?(node)?
 _SPEAKS_OF_GRAPHS = re.compile(r"\b(graph|edges?|nodes|network)\b|FromNode", re.IGNORECASE)
 # An array of whole numbers with more columns than this is an image, not points with a label.
 _MOST_COLUMNS_OF_POINTS = 9
+# Text with more values than this holds features, such as counts.
+_MOST_CLASSES_IN_TEXT = 8
 
 
 def read_tables(
@@ -76,9 +79,23 @@ def holds_image(source: Source, key: str | None = None) -> bool:
         array, others = arrays.load_arrays(source, key)
         if array.ndim != 2:
             return array.ndim > 2
-        wide = array.shape[1] > _MOST_COLUMNS_OF_POINTS
-        return not others and wide and bool(np.all(array[:100] == np.rint(array[:100] * 1.0)))
+        if others or array.dtype.kind not in "biuf":
+            return False
+        if array.shape[1] > _MOST_COLUMNS_OF_POINTS:
+            return is_whole(array[:SAMPLE_ROWS].astype(np.float64))
+        return array.shape[0] < SAMPLE_ROWS and len(np.unique(array)) <= 2 < array.shape[1]
+    if source.suffix in TEXT_SUFFIXES:
+        return _is_text_image(source)
     return source.path.is_dir() or source.suffix in IMAGE_SUFFIXES
+
+
+def _is_text_image(source: Source) -> bool:
+    if _starts_with(source, b"ITEM:"):
+        return False
+    layout = TextTable(source).layout
+    if layout.names or layout.width <= _MOST_COLUMNS_OF_POINTS:
+        return False
+    return len({cell for row in layout.sample for cell in row}) <= _MOST_CLASSES_IN_TEXT
 
 
 def holds_graph(source: Source) -> bool:
@@ -114,7 +131,7 @@ def _kind_of_table(table: TextTable) -> Literal["edges", "points", "either"]:
     if first is None or second is None:
         return "edges" if first is second else "points"
     ends = np.concatenate([first, second])
-    if np.any(ends != np.rint(ends)) or np.any(ends < 0):
+    if not is_whole(ends) or np.any(ends < 0):
         return "points"
     if _SPEAKS_OF_GRAPHS.search(table.layout.preamble):
         return "edges"

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cheeger.io.arrays import load_arrays
+from cheeger.io.delimited import TextTable
 from cheeger.io.errors import FileError, optional, parsing, require_room
-from cheeger.io.formats import IMAGE_SUFFIXES
+from cheeger.io.formats import IMAGE_SUFFIXES, TEXT_SUFFIXES
 from cheeger.io.source import Location, Source, as_source
 
 # Deflate packs an empty image a thousandfold at most, and Zstandard some thirty-thousandfold.
@@ -25,8 +26,9 @@ def read_image(
     Parameters
     ----------
     path : str or path-like
-        A PNG, TIFF, .npy or .npz file, or a folder with one image for each slice. Uncompressed
-        stacks are memory-mapped. In a colour image each colour is a label, numbered as 0xRRGGBB.
+        A PNG, TIFF, .npy or .npz file, a grid of numbers in text, or a folder with one image for
+        each slice. Uncompressed stacks are memory-mapped. In a colour image each colour is a label,
+        numbered as 0xRRGGBB.
     key : str, optional
         Which array of a .npz file.
     format : str, optional
@@ -47,6 +49,9 @@ def read_image(
         image = _read_slices(source)
     elif source.suffix in ("npy", "npz"):
         image = load_arrays(source, key)[0]
+    elif source.suffix in TEXT_SUFFIXES:
+        table = TextTable(source)
+        image = table.fetch(range(len(table.names)), [])[0]
     else:
         image = _read_tiff(source) if source.suffix in ("tif", "tiff") else _read_picture(source)
     if image.ndim not in (2, 3):
@@ -55,17 +60,28 @@ def read_image(
 
 
 def read_spacing(path: Location) -> tuple[float, ...] | None:
-    """Return the size of a voxel along each axis, if the file is a TIFF calibrated in ImageJ."""
+    """Return the size of a voxel along each axis, from an OME-TIFF or an ImageJ TIFF."""
     source = as_source(path)
     if source.suffix not in ("tif", "tiff"):
         return None
     with parsing("TIFF"), optional("tifffile", "tiff").TiffFile(source.path) as file:
+        if file.is_ome:
+            return _ome_spacing(file)
         settings = file.imagej_metadata or {}
         if "unit" not in settings and "spacing" not in settings:
             return None
         across, down = file.pages.first.resolution
         depth = [float(settings.get("spacing", 1))] if settings.get("images", 1) > 1 else []
         return (*depth, 1 / down, 1 / across)
+
+
+def _ome_spacing(file: Any) -> tuple[float, ...] | None:
+    sizes = dict(re.findall(r"""PhysicalSize([XYZ](?:Unit)?)=["']([^"']+)""", file.ome_metadata))
+    axes = file.series[0].axes.removesuffix("S")
+    units = {sizes.get(f"{axis}Unit", "µm") for axis in axes}
+    if not set(axes) <= set(sizes) or len(units) > 1:
+        return None
+    return tuple(float(sizes[axis]) for axis in axes)
 
 
 def _read_slices(folder: Source) -> NDArray[Any]:
