@@ -26,6 +26,13 @@ def length(value, **more):
     return Estimate(value, 0.1, "exact", dim=2, n=9, **more)
 
 
+def test_each_side_of_a_disconnected_graph_is_placed():
+    paths = [scipy.sparse.eye_array(n, k=1) for n in (9, 5, 2)]
+    places = lay_out(scipy.sparse.block_diag(paths), np.repeat([0, 1, 0], [9, 5, 2]))
+    assert np.isfinite(places).all(axis=1).tolist() == [True] * 14 + [False] * 2
+    assert places[:9, 0].max() < places[9:14, 0].min()
+
+
 def test_labels_stay_text():
     labels = np.array(["_hidden", r"$\oops{$", None])[np.arange(600) % 3]
     ax = plot.classes(POINTS, labels, names=["$x^$", "y"])

@@ -63,6 +63,8 @@ def series(
     rows = np.arange(len(values))
     ax.hlines(rows, low, high, color=COLOURS[0])
     ax.plot(values, rows, "o", color=COLOURS[0], markersize=4)
+    for row in rows[np.isnan(values)]:
+        ax.text(0.5, row, "mixed", transform=ax.get_yaxis_transform(), va="center", size="small")
     step = -(-len(rows) // _MOST_NAMES)
     ax.set_yticks(rows[::step], map(plain, positions[::step]), fontsize="small")
     ax.set(xlabel=measured, ylabel=plain(name), ylim=(len(rows) - 0.5, -0.5))
@@ -84,6 +86,8 @@ def interfaces(result: Any, *, ax: Any = None) -> Any:
     names = [plain(label) for label in labels]
     ax.set_xticks(range(len(labels)), names, rotation=45, ha="right", rotation_mode="anchor")
     ax.set_yticks(range(len(labels)), names)
+    if len(labels) > _MOST_WITH_NUMBERS and np.isnan(values).sum() > len(labels):
+        ax.set_xlabel("Blank pairs are mixed, and have no interface.")
     for (row, column), value in np.ndenumerate(values):
         if row != column and len(labels) <= _MOST_WITH_NUMBERS:
             text = "mixed" if np.isnan(value) else f"{value:,.0f}" if value > 99 else f"{value:.3g}"

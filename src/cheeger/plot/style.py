@@ -33,6 +33,15 @@ def axes_for(ax: Any, dimensions: int = 2) -> Any:
     return ax
 
 
+def two_axes(dimensions: int) -> tuple[Any, Any]:
+    """Return the axes of a new figure: for points in so many dimensions, and for a chart."""
+    from matplotlib import pyplot
+
+    figure = pyplot.figure(figsize=(14, 5.5), layout="constrained")
+    projection = "3d" if dimensions == 3 else None
+    return figure.add_subplot(121, projection=projection), figure.add_subplot(122)
+
+
 def plain(text: object) -> str:
     """Return text that Matplotlib shows as it is, and never reads as a formula."""
     shown = "".join(letter if letter.isprintable() else " " for letter in str(text))

@@ -1,5 +1,6 @@
 """Bringing points of any dimension, and graphs, onto the page."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ MOST_POINTS = 40_000
 _ROWS_FOR_COMPONENTS = 2_000
 _PIVOTS = 24
 _HOPS_ACROSS_A_CUT = 4.0
+_TILE_FILLED = 0.85
 
 
 def some_rows(count: int, most: int = MOST_POINTS) -> Integers:
@@ -44,9 +46,8 @@ def on_page(points: NDArray[Any], rows: Integers) -> Floats:
 
 
 def lay_out(graph: Any, parts: Integers) -> Floats:
-    """Place the largest component of a graph in the plane; other vertices get NaN.
+    """Place the component that holds most of each part in the plane; other vertices get NaN.
 
-    This is Brandes and Pich's pivot MDS: classical scaling of the hops to a few far-flung vertices.
     An edge between `parts` counts as several hops, which draws a small part out of a dense core.
     """
     from scipy.sparse import csgraph, csr_array
@@ -55,16 +56,29 @@ def lay_out(graph: Any, parts: Integers) -> Floats:
     lengths = np.where(parts[tails] == parts[heads], 1.0, _HOPS_ACROSS_A_CUT)
     graph = csr_array((lengths, (tails, heads)), graph.shape)
     components = csgraph.connected_components(graph, directed=False)[1]
-    kept = np.flatnonzero(components == np.bincount(components).argmax())
-    largest = graph[kept][:, kept]
-    hops, nearest = [], np.full(len(kept), np.inf)
+    shown = np.unique(
+        [np.bincount(components[parts == part]).argmax() for part in np.unique(parts)]
+    )
+    places, across = np.full((graph.shape[0], 2), np.nan), math.ceil(math.sqrt(len(shown)))
+    for tile, component in enumerate(shown):
+        kept = np.flatnonzero(components == component)
+        own = _pivot_scaling(graph[kept][:, kept])
+        own = (own - own.min(axis=0)) / (np.ptp(own, axis=0).max() or 1)
+        places[kept] = _TILE_FILLED * own + [tile % across, -(tile // across)]
+    return places
+
+
+def _pivot_scaling(graph: Any) -> Floats:
+    """Brandes and Pich's pivot MDS: classical scaling of the hops to a few far-flung vertices."""
+    from scipy.sparse import csgraph
+
+    hops, nearest = [], np.full(graph.shape[0], np.inf)
     for _ in range(_PIVOTS):
         pivot = int(nearest.argmax())
-        hops.append(csgraph.dijkstra(largest, directed=False, indices=pivot))
+        hops.append(csgraph.dijkstra(graph, directed=False, indices=pivot))
         nearest = np.minimum(nearest, hops[-1])
     squares = np.square(hops).T
     centred = squares - squares.mean(axis=0) - squares.mean(axis=1)[:, None] + squares.mean()
     strengths, directions = np.linalg.eigh(centred.T @ centred)
-    places = np.full((graph.shape[0], 2), np.nan)
-    places[kept] = centred @ directions[:, [-1, -2]] / np.maximum(strengths[[-1, -2]], 1) ** 0.25
+    places: Floats = centred @ directions[:, [-1, -2]] / np.maximum(strengths[[-1, -2]], 1) ** 0.25
     return places

@@ -2,12 +2,18 @@
 
 import numpy as np
 
-from cheeger.geometry.kernels import surface_tension
-from cheeger.shapes import Ball, Flower, HalfSpace, Region, Shape, nonlocal_perimeter
+from cheeger.shapes import Ball, Flower, HalfSpace, Region, Shape
 from cheeger.studies.lab import Lab
 from cheeger.studies.report import Panel
 from cheeger.studies.statistics import Measured, mean
-from cheeger.studies.subjects import choose_regions, clearance, meets_edge, name_of, scaled_cut
+from cheeger.studies.subjects import (
+    choose_regions,
+    clearance,
+    expected_estimate,
+    meets_edge,
+    name_of,
+    scaled_cut,
+)
 
 _BIAS = Panel("Quadrature", "ε", "1 − Per_ε / σ Per")
 _MEANS = Panel("Per_ε against samples", "ε", "share of σ Per", logarithmic=False, level=1.0)
@@ -25,8 +31,7 @@ def study(lab: Lab, shape: Shape | None) -> None:
 
 
 def _share(region: Region, radius: float, generator: np.random.Generator) -> float:
-    limit = surface_tension(region.dim) * region.perimeter
-    return nonlocal_perimeter(region, radius, rng=generator) / limit
+    return expected_estimate(region, radius, generator) / region.perimeter
 
 
 def _fit_order(lab: Lab, region: Region) -> None:

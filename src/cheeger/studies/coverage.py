@@ -6,13 +6,13 @@ import numpy as np
 from scipy import stats
 
 from cheeger._core.arrays import Floats
-from cheeger.geometry.kernels import surface_tension
-from cheeger.shapes import Ball, Region, Shape, nonlocal_perimeter
+from cheeger.shapes import Ball, Region, Shape
 from cheeger.studies.lab import Lab
 from cheeger.studies.report import Panel
 from cheeger.studies.statistics import deviation, exact, frequency
 from cheeger.studies.subjects import (
     choose_regions,
+    expected_estimate,
     leading_variances,
     name_of,
     papers_estimate,
@@ -45,9 +45,7 @@ def _cover(lab: Lab, region: Region) -> None:
         return [estimates[0].value, *(low <= region.perimeter <= high for low, high in limits)]
 
     values, papers, ours = lab.repeat(name, trial, radii, 400)
-    means = np.array([nonlocal_perimeter(region, radius) for radius in radii]) / surface_tension(
-        region.dim
-    )
+    means = np.array([expected_estimate(region, radius) for radius in radii])
     scores = ((values.T - means) / np.sqrt(leading_variances(region, n, radii)[0])).T
     lab.record(_SPREAD, name, _DEGREES, deviation(scores))
     lab.record(_COVERAGE, f"{name}, the paper's", _DEGREES, frequency(papers))
@@ -71,7 +69,6 @@ def _cover(lab: Lab, region: Region) -> None:
 
 def _judge_normality(lab: Lab, label: str, scores: Floats) -> None:
     distance = stats.kstest(scores, "norm").statistic
-    chance = stats.kstwobign.isf(0.001) / math.sqrt(
-        len(scores)
-    )  # what a normal sample stays within
+    # What a normal sample stays within.
+    chance = stats.kstwobign.isf(0.001) / math.sqrt(len(scores))
     lab.judge(f"{label}: Kolmogorov distance to N(0, 1)", exact(distance), "≈", 0, chance)

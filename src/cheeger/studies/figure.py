@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
+from cheeger.plot.style import COLOURS, axes_for
 from cheeger.studies.report import Curve, Panel
 
 _PANEL_INCHES = 3.7, 3.7
@@ -22,7 +23,8 @@ def draw(title: str, curves: Sequence[Curve]) -> Figure:
     figure = Figure(figsize=size, layout="constrained")
     figure.suptitle(title)
     for number, panel in enumerate(panels, start=1):
-        ax = figure.add_subplot(rows, columns, number)
+        ax = axes_for(figure.add_subplot(rows, columns, number))
+        ax.set_prop_cycle(color=COLOURS)
         for curve in curves:
             if curve.panel == panel:
                 _draw_curve(ax, curve)
@@ -50,14 +52,12 @@ def _label(ax: Axes, panel: Panel) -> None:
     for axis in (ax.xaxis, ax.yaxis) if panel.logarithmic else (ax.xaxis,):
         low, high = axis.get_view_interval()
         axis.set_minor_formatter(NullFormatter())
-        if (
-            high < (20 if axis is ax.xaxis else 100) * low
-        ):  # too few powers of ten to read the scale by
+        few_powers_of_ten = high < (20 if axis is ax.xaxis else 100) * low
+        if few_powers_of_ten:
             axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
             axis.set_major_formatter(StrMethodFormatter("{x:,g}"))
     if panel.level is not None:
         ax.axhline(panel.level, color="0.4", linestyle="--", linewidth=1)
-    ax.spines[["top", "right"]].set_visible(False)
     labels = ax.get_legend_handles_labels()[1]
     columns = min(max(_LEGEND_LETTERS // (max(map(len, labels)) + 6), 1), 3)
     ax.legend(

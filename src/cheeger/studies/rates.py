@@ -3,14 +3,14 @@
 import numpy as np
 
 from cheeger._core.arrays import Integers
-from cheeger.geometry.kernels import surface_tension
 from cheeger.measure.perimeter import perimeter
-from cheeger.shapes import Ball, HalfSpace, Region, Shape, nonlocal_perimeter
+from cheeger.shapes import Ball, HalfSpace, Region, Shape
 from cheeger.studies.lab import Lab
 from cheeger.studies.report import Panel
 from cheeger.studies.statistics import Measured, root_mean_square
 from cheeger.studies.subjects import (
     choose_regions,
+    expected_estimate,
     leading_variances,
     meets_edge,
     name_of,
@@ -65,9 +65,7 @@ def _errors(lab: Lab, region: Region, sizes: Integers, power: float, factor: flo
 def _balanced_radius(region: Region, n: int) -> float:
     """Return the radius at which bias equals fluctuation, which fixes the rule's constant."""
     radii = np.geomspace(0.001, radius_at_degree(region, 1, _WIDEST_BALL), 200)
-    probed = region.perimeter - nonlocal_perimeter(region, _PROBE_RADIUS) / surface_tension(
-        region.dim
-    )
+    probed = region.perimeter - expected_estimate(region, _PROBE_RADIUS)
     biases = probed * (radii / _PROBE_RADIUS) ** (1 if meets_edge(region) else 2)
     return float(radii[biases**2 <= sum(leading_variances(region, n, radii))].max(initial=radii[0]))
 

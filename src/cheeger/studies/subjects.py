@@ -1,12 +1,11 @@
 """Choosing the shapes of a study, and the measurements that several studies take on them."""
 
-import functools
 import math
 from typing import Any
 
 import numpy as np
 
-from cheeger._core.arrays import Flags, Floats
+from cheeger._core.arrays import Flags, Floats, Seed
 from cheeger.geometry.kernels import ball_volume, surface_tension, variance_constant
 from cheeger.measure.estimate import Estimate
 from cheeger.measure.graph_perimeter import cut_size, graph_perimeter
@@ -15,9 +14,9 @@ from cheeger.partition.result import Cut
 from cheeger.shapes.manifolds import Manifold
 from cheeger.shapes.regions import Region
 from cheeger.shapes.shape import Sample, Shape
+from cheeger.shapes.smeared import nonlocal_perimeter
 from cheeger.studies.theory import cheeger_rule
 
-_tension = functools.cache(surface_tension)
 _TOUCHING = 0.01  # a set that comes this near a face is as good as touching it, at the radii used
 
 
@@ -70,7 +69,12 @@ def scaled_cut(sample: Sample, radius: float, kernel: str = "indicator") -> floa
     """Return the value of `papers_estimate`, without the cost of its variance."""
     n, dim = sample.points.shape
     weight = cut_size(*sample, radius, kernel=kernel, n_jobs=1)
-    return float(2 * weight / (n * (n - 1) * radius ** (dim + 1) * _tension(dim, kernel)))
+    return float(2 * weight / (n * (n - 1) * radius ** (dim + 1) * surface_tension(dim, kernel)))
+
+
+def expected_estimate(region: Region, radius: float, rng: Seed = 0) -> float:
+    """Return Per_ε / σ, the mean of `papers_estimate`."""
+    return nonlocal_perimeter(region, radius, rng=rng) / surface_tension(region.dim)
 
 
 def leading_variances(
