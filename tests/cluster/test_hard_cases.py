@@ -37,6 +37,14 @@ def test_sparse_features_far_from_the_origin():
     np.testing.assert_array_equal(labels_of(scipy.sparse.csr_array(CLOUD + 1e7)), labels_of(CLOUD))
 
 
+@pytest.mark.parametrize("scale", [1e-170, 1e170])
+def test_units_whose_squares_overflow_are_refused(scale):
+    with pytest.raises(ValueError, match="X has values of size"):
+        labels_of(CLOUD * scale)
+    with pytest.raises(ValueError, match="sample_weight has values of size"):
+        CheegerClustering().fit(CLOUD, sample_weight=np.full(900, scale))
+
+
 def test_row_order():
     np.testing.assert_array_equal(labels_of(CLOUD[::-1])[::-1], labels_of(CLOUD))
 

@@ -19,12 +19,13 @@ from cheeger.geometry.nearest_rows import Neighbours, Rows
 from cheeger.geometry.nearest_scan import keep_nearest
 
 _PROBES = 16  # cells searched for a query: on digits they hold 99% of its ten nearest
+# Rough centres serve, since a query searches many cells.
 _TRAINING_ROWS_PER_CELL = 24
 _TRAINING_ROUNDS = 4
-_FRAME_ROWS = 1024
+_FRAME_ROWS = 1024  # enough for a median
 _PRODUCTS_PER_CHUNK = 1 << 30
 _VALUES_PER_CHUNK = 1 << 20
-_CACHED_VALUES = 1 << 17
+_CACHED_VALUES = 1 << 17  # 1 MB, which stays in the second-level cache
 _SPARE = 2  # further neighbours, in case rounding has swapped the last ones
 _FARTHEST = 1e15  # in typical spreads; its square, summed over the features, still fits float32
 

@@ -14,6 +14,8 @@ from cheeger.partition.multiway.regroup import agglomerate, regroup
 
 _COARSE_PER_PART, _LEAST_COARSE = 12, 60  # vertices; coarsening stops at or below this
 _PASSES = 8
+_EDGES_AT_ONCE = 1 << 16  # a larger graph returns to Python after each pass, to let Ctrl-C in
+# A pass gives up after so many moves with no gain: a longer border takes more to shift.
 _LEAST_PATIENCE, _MOST_PATIENCE = 10, 400
 _VERTICES_PER_PATIENCE = 100
 # Trials cost in proportion to the parts squared. This holds a batch to well under a second.
@@ -83,7 +85,10 @@ def refine_down(steps: Ladder, task: Task, labels: Indices) -> Indices:
     for depth in reversed(range(len(graphs))):
         graph = graphs[depth]
         patience = min(_LEAST_PATIENCE + graph.n // _VERTICES_PER_PATIENCE, _MOST_PATIENCE)
-        refine(graph, task.objective, parts, moves, patience, _PASSES)
+        at_once = _PASSES if len(graph.weights) <= _EDGES_AT_ONCE else 1
+        for _ in range(_PASSES // at_once):
+            if refine(graph, task.objective, parts, moves, patience, at_once):
+                break
         if depth:
             groups = steps.levels[depth - 1].groups
             moves.awake[: len(groups)] = moves.awake[groups]

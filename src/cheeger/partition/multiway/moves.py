@@ -45,11 +45,12 @@ def empty_moves(vertices: int, parts: int) -> Moves:
 @compiled
 def refine(
     graph: Graph, objective: Objective, parts: Parts, moves: Moves, patience: int, passes: int
-) -> None:
-    """Improve `parts` in place, until a pass gains nothing."""
-    for _ in range(passes):
+) -> bool:
+    """Improve `parts` in place, until a pass gains nothing. Say whether that happened."""
+    for _ in range(passes):  # noqa: SIM110
         if not _one_pass(graph, objective, parts, moves, patience):
-            break
+            return True
+    return False
 
 
 @compiled(inline=True)

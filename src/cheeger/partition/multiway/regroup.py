@@ -23,8 +23,8 @@ from cheeger.partition.queues import clear, pop, put
 # A round of merging goes this share of the way, so that most merges see their neighbours' results.
 _MERGED_PER_ROUND = 0.3
 _PATIENCE = 4  # moves, each of a whole coarse vertex
-_PASSES = 2
-_EDGES_PER_CALL = 1 << 21
+_PASSES = 2  # a trial need only show whether it is promising
+_EDGES_PER_CALL = 1 << 21  # between chances for Ctrl-C
 
 
 class _Partners(NamedTuple):
