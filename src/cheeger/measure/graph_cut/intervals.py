@@ -9,6 +9,9 @@ from cheeger.measure.graph_cut.tally import Tally
 
 VARIANCES = ("exact", "asymptotic")
 _MANY_EDGES = 100  # worth of information, from which a normal interval is accurate
+# An edge's ends lower each other's volumes, which leaves this share of its own variance. It is
+# fitted on balls in two to four dimensions.
+_EDGE_PART = 0.85
 _LEAST_TAIL = 1e-300  # keeps the test statistic finite
 
 
@@ -73,4 +76,6 @@ def exact_variance(sums: Tally, n: int) -> float:
 
 def weighted_variance(sums: Tally) -> float:
     """Return the jackknife's variance, less the single edges' part, which it counts twice."""
-    return max(sums.squared_influences - sums.squared_terms, sums.squared_influences / 2)
+    return sums.squared_influences - min(
+        _EDGE_PART * sums.squared_terms, sums.squared_influences / 2
+    )
