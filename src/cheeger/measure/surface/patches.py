@@ -24,6 +24,8 @@ _SHRINKAGE = 1.5  # of the radius, from one round to the next
 _FEWEST_POINTS = {1: 12, 2: 50, 3: 160, 4: 500, 5: 1000}  # about three spacings around the centre
 _MOST_MISFIT = 0.25  # of a chart, in spacings
 _AFTER_A_CLEAR_VOTE = 0.02  # the share of rare flips that most of their neighbours agree with
+# Of a vast patch, so many points nearest the border say all there is, and keep its memory bounded.
+_MOST_LABELS = 1 << 19
 
 
 class Patch(NamedTuple):
@@ -196,6 +198,7 @@ def _centred(patch: Patch, domain: Box | None) -> Patch:
 def _labels(problem: Problem, members: NDArray[np.int64], coordinates: Floats) -> Labels:
     """Trust the vote where it is clear, away from the border, and doubt the labels next to it."""
     band, flip_rate = problem.band, problem.flip_rate
+    members, coordinates = members[:_MOST_LABELS], coordinates[:_MOST_LABELS]
     close, sides = members < len(band.seeds), band.sides[members]
     signs = np.where(close, band.signs[members], sides)
     rows = monomials(coordinates, models_for(problem.dim)[0].basis, signs)
