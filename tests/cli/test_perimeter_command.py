@@ -98,6 +98,20 @@ def test_masks(run):
     assert run("perimeter m.png --inside 1 --json")["value"] == pytest.approx(60, rel=0.01)
 
 
+def test_a_blurred_edge_needs_a_threshold(run):
+    radii = np.hypot(*np.ogrid[-60.3:60, -60.1:60])
+    Image.fromarray((255 * np.clip(40.5 - radii, 0, 1)).astype("u1")).save("m.png")
+    assert "--threshold" in run("perimeter m.png", status=2)
+    found = run("perimeter m.png --threshold 127 --json")
+    assert found["value"] == pytest.approx(80 * np.pi, rel=0.01)
+
+
+def test_a_class_that_is_in_none_of_the_files_is_a_wrong_call(run):
+    slide("a", 0.25).to_csv("a.csv")
+    slide("b", 0.3).to_csv("b.csv")
+    assert "Did you mean 'Tumor'?" in run("perimeter a.csv b.csv --inside Tumour", status=2)
+
+
 def test_mixed_classes_get_no_length(run):
     table = slide("a", 0.25)
     table.assign(label=np.arange(len(table)) % 2).to_csv("a.csv")

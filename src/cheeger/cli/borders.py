@@ -51,6 +51,7 @@ class Ledger:
         self._readings: dict[str, None] = {}
         self._notes: dict[str, None] = {}
         self._facts: dict[str, Any] = {"points": 0, "left_out": 0}
+        self.classes: dict[Any, None] = {}
         self._specimens = 0
         self._interfaces: Any = None
 
@@ -58,6 +59,7 @@ class Ledger:
         """Record what was measured in a specimen."""
         place = specimen.place if self._batch else {}
         self._specimens += 1
+        self.classes |= dict.fromkeys(found.classes)
         self._facts["left_out"] += found.left_out
         self._interfaces = found.interfaces or self._interfaces
         keys = ("a", "b") if found.sides is None else ("inside", "outside")

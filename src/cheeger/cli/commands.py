@@ -54,6 +54,7 @@ def demo(**chosen: Any) -> None:
 @click.option("--radius", type=options.positive, metavar="R", help="The graph method's radius.")
 @click.option("--volume", type=options.positive, metavar="V", help="Uniform points fill this.")
 @click.option("--spacing", type=options.positives, metavar="Z,Y,X", help="A mask's voxel size.")
+@click.option("--threshold", type=float, metavar="T", help="Pixels above T are inside.")
 @click.option("--periodic", is_flag=True, help="Join the opposite faces of a mask.")
 @options.geometry
 @options.reading

@@ -65,7 +65,8 @@ def box_of(sides: tuple[float, ...] | None, axes: int) -> Box | None:
 def refuse(chosen: SimpleNamespace, reason: str, *names: str) -> None:
     """Stop if any of these options, which would have no effect, was given."""
     for name in names:
-        if getattr(chosen, name) not in (None, False, ()):
+        value = getattr(chosen, name)
+        if value is not False and value not in (None, ()):  # 0 equals False, but was given
             raise click.UsageError(f"--{name.replace('_', '-')} {reason}.")
 
 

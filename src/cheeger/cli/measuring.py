@@ -1,5 +1,6 @@
 """Calling the measurement that the options of `cheeger perimeter` ask for."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 from typing import Any
@@ -11,10 +12,14 @@ from cheeger._core.labels import MISSING
 from cheeger._core.workers import Progress
 from cheeger.cli.specimens import Mask, Sides, choose_sides, side_of
 from cheeger.io import PointSet
+from cheeger.io.cells import is_whole
 from cheeger.io.errors import ChoiceError, FileError, listed
 from cheeger.measure.estimate import Estimate
 
 _SLICES_FOR_CLASSES = 16
+# Among many values, those whose runs of pixels are this short are shades and not objects.
+_MOST_THIN_CLASSES, _WIDEST_GREY_LEVEL = 16, 1.25
+_ASK_FOR_THRESHOLD = "Give the value between the two sides as `threshold`."
 
 
 @dataclass
@@ -133,11 +138,21 @@ def measure_mask(
 
 def _classes_in(pixels: Any) -> tuple[Any, ...]:
     """Return the values in an image, from the first pixel of each run, a slab at a time."""
-    values = set()
+    areas: Counter[Any] = Counter()
+    runs: Counter[Any] = Counter()
     for slab in np.array_split(pixels, min(len(pixels), _SLICES_FOR_CLASSES)):
         flat = slab.ravel()
-        starts = np.unique(np.append(flat[1:][flat[1:] != flat[:-1]], flat[:1]))
-        values |= set(starts[starts == starts].tolist())
-        if pixels.dtype.kind == "f" and not all(value.is_integer() for value in values):
-            raise FileError("The image holds fractions, not labels. Threshold it first.")
-    return tuple(sorted(values))
+        starts = np.append(0, np.flatnonzero(flat[1:] != flat[:-1]) + 1)
+        values, which = np.unique(flat[starts], return_inverse=True)
+        if pixels.dtype.kind == "f" and not is_whole(values):
+            raise ChoiceError(f"The image holds fractions, not labels. {_ASK_FOR_THRESHOLD}")
+        for tally, weights in ((areas, np.diff(starts, append=len(flat))), (runs, None)):
+            tally.update(dict(zip(values.tolist(), np.bincount(which, weights), strict=True)))
+    classes = sorted(value for value in areas if value == value)
+    widths = [areas[value] / runs[value] for value in classes]
+    if len(classes) > _MOST_THIN_CLASSES and np.median(widths) < _WIDEST_GREY_LEVEL:
+        raise ChoiceError(
+            f"The image's {len(classes):,} values lie in specks, as grey levels or blurred edges "
+            f"do, and not as labels. {_ASK_FOR_THRESHOLD}"
+        )
+    return tuple(classes)

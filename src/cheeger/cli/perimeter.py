@@ -14,7 +14,7 @@ from cheeger.cli.inputs import in_its_box, point_file, refuse
 from cheeger.cli.large import on_dask, one_cloud
 from cheeger.cli.measuring import Measured, measure_cloud, measure_mask
 from cheeger.cli.outputs import Outputs, suffix_of
-from cheeger.cli.specimens import Mask, Specimen, first_two, specimens
+from cheeger.cli.specimens import Mask, Specimen, choose_sides, first_two, specimens
 from cheeger.cli.terminal import FAULTS, Terminal, describe, failure
 from cheeger.io import PointSet, write_boundary
 from cheeger.io.errors import ChoiceError
@@ -51,6 +51,8 @@ def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
             else:
                 ledger.add(specimen, found)
         terminal.task = ""
+        if not ledger.failures:  # a class that is in no file or frame at all was mistyped
+            choose_sides(list(ledger.classes), chosen, strict=True)
         files.finish(ledger)
     terminal.report(ledger.lines() + outputs.summary(), ledger.to_dict)
     if ledger.failures:
@@ -194,14 +196,17 @@ def _has_a_side_to_draw(specimen: Specimen, found: Measured) -> bool:
 
 
 def _draw(plot: Any, specimen: Specimen, found: Measured) -> Any:
-    content = specimen.content
-    if found.sides is None and len(found.borders) >= len(found.interfaces.pairs) > 1:
-        return plot.interfaces(found.interfaces)
+    from cheeger.plot.style import two_axes
+
+    content, ax = specimen.content, None
     if found.sides is not None and len(found.borders) > 1:
         return plot.length_curve(estimate for *_, estimate in found.borders)
+    if found.sides is None and len(found.interfaces.pairs) > 1:
+        ax, beside = two_axes(len(content.columns) if isinstance(content, PointSet) else 2)
+        plot.interfaces(found.interfaces, ax=beside)
     if isinstance(content, Mask):
-        return plot.mask(content.pixels, spacing=content.spacing)
+        return plot.mask(content.pixels, spacing=content.spacing, ax=ax)
     assert isinstance(content, PointSet)
     if found.boundary is None:
-        return plot.classes(content.points, content.labels, names=content.columns)
+        return plot.classes(content.points, content.labels, names=content.columns, ax=ax)
     return plot.boundary(found.boundary, content.points, content.labels, names=content.columns)

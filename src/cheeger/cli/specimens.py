@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cheeger.cli.inputs import point_file, refuse
 from cheeger.cli.terminal import FAULTS
 from cheeger.io import PointSet, read_image, read_spacing
-from cheeger.io.cells import label_key
+from cheeger.io.cells import BLANKS, label_key
 from cheeger.io.errors import ChoiceError, FileError, not_found, quoted
 from cheeger.io.formats import GRAPH_SUFFIXES, holds_image
 from cheeger.io.source import Source
@@ -62,18 +62,39 @@ def specimens(chosen: SimpleNamespace) -> Iterator[Specimen]:
 def _contents(source: Source, chosen: SimpleNamespace) -> Iterator[PointSet | Mask]:
     if source.suffix in GRAPH_SUFFIXES:
         raise FileError("A graph has no coordinates, and so no perimeter. `cheeger cut` takes it.")
-    if chosen.columns is None and chosen.label is None and holds_image(source, chosen.key):
+    if _is_mask(source, chosen):
         reason = "is for points, and this is a mask"
         refuse(chosen, reason, "by", "radius", "volume", "box", "dim", "distances", "frame")
-        yield Mask(read_image(source, key=chosen.key), chosen.spacing or read_spacing(source))
+        pixels = read_image(source, key=chosen.key)
+        pixels = pixels if chosen.threshold is None else _above(pixels, chosen.threshold)
+        yield Mask(pixels, chosen.spacing or read_spacing(source))
         return
-    refuse(chosen, "is for masks, and these are points", "spacing", "periodic")
+    refuse_mask_options(chosen)
     reading = point_file(chosen, labelled=True)
     if chosen.frame is not None:
         refuse(chosen, "and --frame cannot go together", "by")
         yield reading.one_cloud(source, chosen.frame)
     else:
         yield from reading.clouds(source, chosen.by)
+
+
+def _is_mask(source: Source, chosen: SimpleNamespace) -> bool:
+    if chosen.columns is not None or chosen.label is not None:
+        return False
+    shades = chosen.threshold is not None and source.suffix in ("npy", "npz")
+    return shades or holds_image(source, chosen.key)
+
+
+def refuse_mask_options(chosen: SimpleNamespace) -> None:
+    """Stop if points came with an option that only a mask takes."""
+    refuse(chosen, "is for masks, and these are points", "spacing", "periodic", "threshold")
+
+
+def _above(pixels: NDArray[Any], threshold: float) -> NDArray[Any]:
+    above: NDArray[Any] = pixels > threshold
+    if pixels.dtype.kind == "f" and np.isnan(pixels).any():
+        return np.where(np.isnan(pixels), np.float32(np.nan), above)
+    return above
 
 
 def _place(content: PointSet | Mask, by: str | None) -> dict[str, Any]:
@@ -108,6 +129,8 @@ def _named(names: Sequence[str], classes: Sequence[Any], strict: bool) -> tuple[
     for name in names:
         for part in [name] if str(label_key(name)) in known else name.split(","):
             if strict and str(label_key(part)) not in known:
+                if part in BLANKS:
+                    raise ChoiceError(f"{quoted(part)} marks rows with no class. Rename it.")
                 raise not_found("class", part, list(map(str, classes)))
             found.append(known.get(str(label_key(part)), part))
     return tuple(dict.fromkeys(found))

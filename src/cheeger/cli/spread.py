@@ -17,7 +17,7 @@ from cheeger.cli.inputs import refuse
 from cheeger.cli.lazy import LazyCloud
 from cheeger.cli.measuring import Measured
 from cheeger.cli.outputs import Outputs
-from cheeger.cli.specimens import Specimen, choose_sides
+from cheeger.cli.specimens import Specimen, choose_sides, refuse_mask_options
 from cheeger.cli.terminal import Terminal
 from cheeger.distributed.local import local_cluster
 from cheeger.io.errors import ChoiceError, listed
@@ -30,7 +30,8 @@ _LEAST_MEMORY = 500e6  # bytes: a worker takes half of this before it holds a po
 
 def perimeter(chosen: SimpleNamespace, terminal: Terminal, files: Sequence[str]) -> None:
     """Measure the borders in the cloud."""
-    refuse(chosen, _IN_MEMORY, *_OF_ONE_FILE, "scale", "by", "distances", "spacing", "periodic")
+    refuse(chosen, _IN_MEMORY, *_OF_ONE_FILE, "scale", "by", "distances")
+    refuse_mask_options(chosen)
     outputs = Outputs(files, ())
     outputs.claim(chosen.output, "--output", TABLE_SUFFIXES)
     with _cluster(chosen):

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cheeger.io.arrays import load_arrays
+from cheeger.io.cells import is_finite, is_whole
 from cheeger.io.delimited import TextTable
 from cheeger.io.errors import FileError, optional, parsing, require_room
 from cheeger.io.formats import IMAGE_SUFFIXES, TEXT_SUFFIXES
@@ -50,8 +51,7 @@ def read_image(
     elif source.suffix in ("npy", "npz"):
         image = load_arrays(source, key)[0]
     elif source.suffix in TEXT_SUFFIXES:
-        table = TextTable(source)
-        image = table.fetch(range(len(table.names)), [])[0]
+        image = _read_grid(source)
     else:
         image = _read_tiff(source) if source.suffix in ("tif", "tiff") else _read_picture(source)
     if image.ndim not in (2, 3):
@@ -94,6 +94,12 @@ def _read_slices(folder: Source) -> NDArray[Any]:
         if image.shape != slices[0].shape:
             raise FileError(f"The slices {files[0].name!r} and {file.name!r} differ in size.")
     return np.stack(slices)
+
+
+def _read_grid(source: Source) -> NDArray[Any]:
+    table = TextTable(source)
+    grid = table.fetch(range(len(table.names)), [])[0]
+    return grid.astype(np.int64) if is_finite(grid) and is_whole(grid) else grid
 
 
 def _read_picture(source: Source) -> NDArray[Any]:
