@@ -111,6 +111,18 @@ def test_odd_labels_in_the_first_column_stay_as_they_are(tmp_path, labels):
     assert read(tmp_path, content).labels.tolist() == labels * 3
 
 
+def test_shuffled_ids_before_whole_coordinates_are_no_axis(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = np.column_stack([rng.permutation(900), rng.integers(0, [2000, 2000, 2], (900, 3))])
+    content = "".join(",".join(map(str, row)) + "\n" for row in rows)
+    assert read(tmp_path, content).columns == ("2", "3")
+
+
+def test_words_that_mean_no_class_are_named(tmp_path):
+    cloud = read(tmp_path, "x,y,label\n1,2,None\n3,4,a\n5,7,\n")
+    assert cloud.table.notes == ["Rows labelled 'None' have no class."]
+
+
 def test_a_label_that_numbers_the_objects_is_no_class(tmp_path):
     cloud = read(tmp_path, text(900, header="label,x,y,type", row="{i},{x},{y},{label}"))
     assert (cloud.label, cloud.columns) == ("type", ("x", "y"))

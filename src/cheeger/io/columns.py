@@ -22,6 +22,8 @@ _SLIDE_NAME = re.compile(r"(slide|sample|image|section|frame|timestep)[ _]?(name
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 # An unnamed column of whole numbers with more values than this is a measurement, not a label.
 _MOST_UNNAMED_CLASSES = 32
+# Where chance would give this many equal pairs, it gives none about once in 3,000 times.
+_REPEATS_BY_CHANCE = 8
 
 
 class Choice(NamedTuple):
@@ -156,6 +158,8 @@ def _is_id(table: Table, column: int) -> bool:
         return not _others_stand_still(table, column)
     if column > 0 or len(np.unique(values)) < len(values):
         return False
+    if len(values) ** 2 / 2 > _REPEATS_BY_CHANCE * np.ptp(values):  # a coordinate would repeat
+        return True
     following = table.sample(1)
     return following is None or not is_whole(following) or bool(np.all(np.diff(values) > 0))
 

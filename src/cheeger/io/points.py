@@ -13,7 +13,7 @@ from cheeger._core.arrays import Integers
 from cheeger._core.labels import MISSING
 from cheeger._core.validation import as_count
 from cheeger.geometry.box import Box
-from cheeger.io.cells import Coded, is_finite, is_number, merge_spellings
+from cheeger.io.cells import BLANKS, Coded, is_finite, is_number, merge_spellings
 from cheeger.io.columns import Choice, choose
 from cheeger.io.doubts import require_one_specimen, warn_of_doubtful_axes
 from cheeger.io.errors import ChoiceError, FileError, listed, quoted
@@ -198,6 +198,8 @@ def _groups(table: Table, choice: Choice, labelled: bool) -> Iterator[PointSet]:
         _box_along(table.box, choice.axes),
         table.frame,
     )
+    if choice.label is not None and (blanks := BLANKS.intersection(coded[0].values) - {""}):
+        table.notes.append(f"Rows labelled {listed(sorted(blanks))} have no class.")
     if choice.by is not None:
         yield from _split(cloud, coded[-1], table.names[choice.by])
         return
