@@ -175,3 +175,8 @@ def test_the_result_can_be_saved(mesh):
 def test_bad_input(data, options, message):
     with pytest.raises(ValueError, match=message):
         cut(data, **options)
+
+
+def test_repeated_entries_of_a_small_type_do_not_wrap():
+    ends = np.zeros(256, int), np.ones(256, int)
+    assert cut(coo_array((np.ones(256, np.uint8), ends), (2, 2))).cut_size == 256

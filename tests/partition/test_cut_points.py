@@ -81,7 +81,11 @@ def test_any_dimension(axes):
     points = rng.normal(size=(400, axes)) + 12 * (np.arange(400) < 150)[:, None]
     result = cut(points)
     np.testing.assert_array_equal(result.labels, np.arange(400) < 150)
-    assert_recount(result, cuts.radius_adjacency(points, result.radius))
+    if axes <= 3:
+        assert_recount(result, cuts.radius_adjacency(points, result.radius))
+    else:
+        assert_recount(result, cuts.knn_adjacency(points, result.n_neighbors))
+        assert_recount(cut(points, radius=9), cuts.radius_adjacency(points, 9))
 
 
 def test_nearest_neighbours(strip):
@@ -193,3 +197,24 @@ def test_progress_is_reported(strip):
 def test_bad_input(points, options, message):
     with pytest.raises(ValueError, match=message):
         cut(points, **options)
+
+
+@pytest.mark.parametrize("dim", [4, 12])
+def test_the_default_parts_two_blobs_in_many_dimensions(dim):
+    points = np.random.default_rng(dim).standard_normal((2000, dim))
+    points[:1000, 0] += 4
+    agreement = np.mean(cut(points).labels == (np.arange(2000) < 1000))
+    assert max(agreement, 1 - agreement) > 0.95
+
+
+def test_a_far_point_does_not_change_a_cut_by_neighbours():
+    points = np.random.default_rng(0).random((3000, 2)) * [2, 1]
+    expected = cut(points, n_neighbors=10)
+    found = cut(np.vstack([points, [2e6, 0]]), n_neighbors=10)
+    assert found.cut_size == expected.cut_size
+    assert len(np.unique(found.labels[:-1] ^ expected.labels)) == 1
+
+
+def test_units_whose_squares_underflow_are_refused():
+    with pytest.raises(ValueError, match="Rescale"):
+        cut(np.random.default_rng(0).random((100, 2)) * 1e-170)

@@ -10,6 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from cheeger._core.arrays import Floats
 
+_MOST_MAGNITUDE = 1e130  # leaves room for the square of a difference in the last digit
+_SAMPLED_ROWS = 1000  # enough to tell the units
+
 
 def as_points(points: ArrayLike, name: str = "points") -> Floats:
     """Return finite coordinates of shape (n, D), in the one layout that the kernels take.
@@ -25,6 +28,7 @@ def as_points(points: ArrayLike, name: str = "points") -> Floats:
             f"got shape {array.shape}."
         )
     require_finite(array, name)
+    require_moderate(array, name)
     return array
 
 
@@ -63,6 +67,17 @@ def not_finite(name: str, count: int, total: int, first: int) -> ValueError:
         f"{name} has NaN or infinite values in {count:,} of {total:,} rows, first in "
         f"row {first}. Remove or mend those rows."
     )
+
+
+def require_moderate(array: Any, name: str) -> None:
+    """Raise if a dense or sparse array is in units so extreme that distances would overflow."""
+    sample = array[:: array.shape[0] // _SAMPLED_ROWS + 1]
+    largest = max(float(sample.max()), -float(sample.min()))
+    if largest and not 1 / _MOST_MAGNITUDE <= largest <= _MOST_MAGNITUDE:
+        raise ValueError(
+            f"{name} has values of size {largest:.1e}, whose squares do not fit a float. Rescale "
+            f"it to between {1 / _MOST_MAGNITUDE:.0e} and {_MOST_MAGNITUDE:.0e}."
+        )
 
 
 def as_positive(value: object, name: str) -> float:

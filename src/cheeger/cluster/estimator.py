@@ -18,6 +18,7 @@ from cheeger._core.validation import (
     as_values,
     require_choice,
     require_finite,
+    require_moderate,
 )
 from cheeger._core.workers import Progress, Workers
 from cheeger.cluster.fitting import Request, find_clusters
@@ -28,8 +29,6 @@ from cheeger.partition.multiway.search import EFFORTS
 _PRECOMPUTED = ("precomputed", "precomputed_nearest_neighbors")
 _AFFINITIES = ("nearest_neighbors", "rbf", *_PRECOMPUTED)
 _METRICS = ("euclidean", "cosine")
-_MOST_MAGNITUDE = 1e130  # leaves room for the square of a difference in the last digit
-_SAMPLED_ROWS = 256  # enough to show the units of the features
 
 
 class CheegerClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -237,17 +236,8 @@ class CheegerClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
                 f"{rows[0]}. Similarities and distances must be zero or more."
             )
         if self.affinity != "precomputed":
-            _require_moderate(data[:: data.shape[0] // _SAMPLED_ROWS + 1], "X")
+            require_moderate(data, "X")
         return data
-
-
-def _require_moderate(values: Any, name: str) -> None:
-    largest = max(float(values.max()), -float(values.min()))
-    if largest and not 1 / _MOST_MAGNITUDE <= largest <= _MOST_MAGNITUDE:
-        raise ValueError(
-            f"{name} has values of size {largest:.1e}, whose squares do not fit a float. Rescale "
-            f"it to between {1 / _MOST_MAGNITUDE:.0e} and {_MOST_MAGNITUDE:.0e}."
-        )
 
 
 def _lowest_and_highest(matrix: Any) -> Floats:
@@ -292,5 +282,5 @@ def _as_weights(sample_weight: ArrayLike | None, n: int) -> Floats:
         )
     if not weights.any():
         raise ValueError("sample_weight is zero in every row; at least one must be positive.")
-    _require_moderate(weights, "sample_weight")
+    require_moderate(weights, "sample_weight")
     return weights

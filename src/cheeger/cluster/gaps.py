@@ -5,12 +5,12 @@ import scipy.sparse
 
 from cheeger._core.arrays import Floats, Integers, sums_by
 from cheeger._core.workers import Workers
-from cheeger.cluster.vertices import with_masses
 from cheeger.geometry.nearest import Rows, nearest
-from cheeger.graph.csr import Graph, Indices, components, subgraph
+from cheeger.graph.csr import Graph, Indices, components, subgraph, with_masses
 from cheeger.graph.knn_weights import locally_scaled
+from cheeger.partition.aside import deal
 from cheeger.partition.multiway.search import EFFORTS
-from cheeger.partition.multiway.solve import ASIDE, Problem, deal, multiway_cut
+from cheeger.partition.multiway.solve import ASIDE, Problem, multiway_cut
 
 _SAMPLE = 32  # points that stand for a piece; twice as many neighbours always reach another piece
 _CRUMB_NEIGHBOURS = 14  # a middling neighbourhood, since there is no second try

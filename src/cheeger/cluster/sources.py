@@ -10,11 +10,11 @@ import scipy.sparse
 
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
-from cheeger.cluster.vertices import Vertices, distinct_rows, weighted_rows, with_masses
+from cheeger.cluster.vertices import Vertices, distinct_rows, weighted_rows
 from cheeger.geometry.nearest import Neighbours, Rows, as_rows, nearest
 from cheeger.geometry.nearest_listed import listed_neighbours
 from cheeger.graph.convert import as_graph
-from cheeger.graph.csr import Graph, subgraph
+from cheeger.graph.csr import Graph, subgraph, with_masses
 from cheeger.graph.knn_weights import end_at_leaps, gaussian, locally_scaled, outliers
 
 # The neighbourhoods that are tried, each counting the point itself, as `n_neighbors` does.

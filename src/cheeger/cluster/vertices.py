@@ -52,15 +52,6 @@ def weighted_rows(weights: Floats) -> Vertices:
     )
 
 
-def with_masses(graph: Graph, masses: Floats) -> Graph:
-    """Let each vertex stand for `masses` points, with an edge for each pair of them."""
-    if np.all(masses == 1):
-        return graph
-    pairs = np.repeat(masses, np.diff(graph.starts)) * masses[graph.neighbours]
-    weights = np.maximum(graph.weights * pairs, np.finfo(float).tiny)
-    return graph._replace(weights=weights, sizes=masses, counts=masses)
-
-
 def affinity_of_rows(graph: Graph, vertices: Vertices, weights: Floats) -> Any:
     """Spread a graph over the rows, keeping each cut and each vertex's degree.
 

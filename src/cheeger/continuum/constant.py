@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cheeger._core.arrays import Flags, Floats, Seed, sums_by
+from cheeger._core.arrays import Flags, Floats, Seed
 from cheeger._core.results import json_ready
 from cheeger._core.validation import as_points
 from cheeger._core.workers import Progress, Workers
@@ -17,7 +17,7 @@ from cheeger.continuum.search import best_set, levels_of
 from cheeger.continuum.space import Space, build_space
 from cheeger.geometry.box import Box
 from cheeger.measure.estimate import Estimate
-from cheeger.partition.aside import even_halves
+from cheeger.partition.aside import deal
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -136,7 +136,7 @@ def cheeger_constant(
 
 
 def _between_pieces(space: Space) -> Measured:
-    side = even_halves(sums_by(space.pieces, space.graph.sizes))[space.pieces]
+    side = deal(space.pieces, space.graph.sizes, 2) == 0
     return measure_set(space, side.astype(float))
 
 

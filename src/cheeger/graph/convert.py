@@ -83,7 +83,8 @@ def _as_matrix(data: Any, name: str) -> Any:
         )
     if data.dtype.kind not in "biuf":
         raise TypeError(f"{name} must have real weights; got {data.dtype}.")
-    matrix = data.tocsr()
+    # Repeated entries add up in the matrix's own type, where small integers would wrap.
+    matrix = data.astype(np.float64, copy=False).tocsr()
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()

@@ -177,3 +177,19 @@ def _root(parents: Indices, vertex: int) -> int:
         parents[vertex] = parents[parents[vertex]]
         vertex = parents[vertex]
     return vertex
+
+
+def with_masses(graph: Graph, masses: Floats) -> Graph:
+    """Let each vertex stand for `masses` points, with an edge for each pair of them."""
+    if np.all(masses == 1):
+        return graph
+    pairs = np.repeat(masses, np.diff(graph.starts)) * masses[graph.neighbours]
+    weights = np.maximum(graph.weights * pairs, np.finfo(float).tiny)
+    return graph._replace(weights=weights, sizes=masses, counts=masses)
+
+
+def drop_last_bits(weights: Floats, bits: int) -> None:
+    """Round weights in place, so that they are the same in any units and equal ones tie."""
+    pattern = weights.view(np.uint64)
+    pattern += np.uint64(1 << (bits - 1))
+    pattern &= ~np.uint64((1 << bits) - 1)

@@ -10,7 +10,7 @@ from cheeger._core.arrays import Flags, Floats
 from cheeger._core.jit import compiled
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.nearest import Neighbours
-from cheeger.graph.csr import Graph, Indices
+from cheeger.graph.csr import Graph, Indices, drop_last_bits
 from cheeger.graph.knn import from_lists
 
 _FAINTEST = 1e-6  # an edge that its length weakens by more than this is dropped
@@ -43,10 +43,7 @@ def locally_scaled(lists: Neighbours, count: int, typical: Flags, workers: Worke
     def weigh(part: slice) -> None:
         np.divide(distances[part], unit, out=weights[part])
         _weigh(weights[part], part.start, indices, spacings, np.zeros(len(indices), np.uint8))
-        # Without its last digits, a weight is the same in any units, and equal distances tie.
-        bits = weights[part].view(np.uint64)
-        bits += np.uint64(1 << (_DROPPED_BITS - 1))
-        bits &= ~np.uint64((1 << _DROPPED_BITS) - 1)
+        drop_last_bits(weights[part], _DROPPED_BITS)
 
     workers.map(weigh, chunks(len(indices), _LOOKUPS_PER_CHUNK // (count + 1) ** 2 + 1))
     return from_lists(indices, weights)

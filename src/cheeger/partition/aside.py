@@ -1,8 +1,10 @@
 """Disconnected graphs: the components that are set aside, and cuts of weight zero."""
 
+import heapq
+
 import numpy as np
 
-from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.arrays import Flags, Floats, Integers, sums_by
 from cheeger._core.workers import Workers
 from cheeger.geometry.nearest import as_rows, nearest
 from cheeger.graph.csr import Graph, Indices
@@ -29,11 +31,13 @@ def nearest_sides(
     return sides
 
 
-def even_halves(counts: Floats) -> Flags:
-    """Deal components, the largest first, each to the side that then has less."""
-    side, excess = np.zeros(len(counts), bool), 0.0
+def deal(pieces: Integers, masses: Floats, k: int) -> Indices:
+    """Label `k` parts by dealing out whole pieces, largest first, to the part that has least."""
+    counts = sums_by(pieces, masses)
+    parts, loads = np.empty(len(counts), np.int32), [(0.0, part) for part in range(k)]
     order = np.argsort(-counts, kind="stable")
     for component, count in zip(order.tolist(), counts[order].tolist(), strict=True):
-        side[component] = excess < 0
-        excess += count if excess < 0 else -count
-    return ~side
+        load, part = loads[0]
+        heapq.heapreplace(loads, (load + count, part))
+        parts[component] = part
+    return parts[pieces]

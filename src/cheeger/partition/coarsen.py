@@ -1,8 +1,10 @@
 """Shrinking a graph by merging tightly joined vertices."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cheeger._core.arrays import Floats, Integers, sums_by
 from cheeger._core.jit import compiled
@@ -138,3 +140,11 @@ def _number(groups: Indices, numbers: Indices) -> int:
             count += 1
         groups[vertex] = numbers[groups[vertex]]
     return count
+
+
+def lifted(levels: Sequence[Level], labels: NDArray[Any]) -> NDArray[Any]:
+    """Carry labels up to the last of some levels, none of which merges across them."""
+    for level in levels:
+        finer, labels = labels, np.empty(level.graph.n, labels.dtype)
+        labels[level.groups] = finer
+    return labels

@@ -28,7 +28,7 @@ from cheeger.partition.inputs import (
     in_units_of_heaviest,
 )
 from cheeger.partition.objective import BY_DEGREE, OBJECTIVES
-from cheeger.partition.radius import default_radius, remote_points
+from cheeger.partition.radius import default_joining, remote_points
 from cheeger.partition.result import Cut
 from cheeger.partition.solve import Task
 
@@ -65,7 +65,8 @@ def cut(
         and Cut + γ (|A|² + |Aᶜ|²) / n².
     radius : float, optional
         Points within this distance are joined. By default a typical point gets about 3 ln n
-        neighbours, or more where the density is uneven.
+        neighbours, or more where the density is uneven; but points that fill more than three
+        dimensions are joined to their nearest neighbours instead.
     n_neighbors : int, optional
         Instead, join two points if either is among this many nearest to the other.
     kernel : str or callable, default="indicator"
@@ -135,28 +136,30 @@ def _cut_graph(graph: Graph, task: Task, rng: np.random.Generator, workers: Work
     if scaled is not graph:
         sizes = from_graph(graph, by_degree).row_sizes()
         rows = rows._replace(sizes=sizes, cut=cut_weight(graph, side))
-    return as_cut(rows, task, partial(bound_for_graph, graph, ~aside, task))
+    kept = graph._replace(weights=graph.weights.copy())  # the result outlives the caller's matrix
+    return as_cut(rows, task, partial(bound_for_graph, kept, ~aside, task))
 
 
 def _cut_points(
     points: Floats, joining: Joining, task: Task, rng: np.random.Generator, workers: Workers
 ) -> Cut:
-    least, by_degree = task.least_count(len(points)), task.objective in BY_DEGREE
-    remote = None
-    if joining.n_neighbors is None and np.isinf(joining.period).all():
-        remote = remote_points(points, (joining.radius or 0) * joining.kernel.support, least)
+    by_degree, remote = task.objective in BY_DEGREE, None
+    if np.isinf(joining.period).all():
+        reach = (joining.radius or 0) * joining.kernel.support
+        remote = remote_points(points, reach, task.least_count(len(points)))
     bulk = points if remote is None else points[~remote]
     distinct = distinct_points(bulk)
     if len(distinct.points) < 2:
         raise ValueError(f"data must have two distinct points to cut; its {len(bulk):,} are one.")
     if joining.n_neighbors is None and joining.radius is None:
-        radius = default_radius(distinct.points, joining.period, joining.kernel, workers)
-        joining = joining._replace(radius=radius)
+        joining = default_joining(distinct.points, joining, workers)
     prepared = from_points(distinct, joining, by_degree, workers)
-    task = with_gamma(task, prepared.graph)._replace(min_size=least / len(bulk))
+    task = with_gamma(task, prepared.graph)
     rows = solve_rows(prepared, task, rng, workers)
     if remote is not None:
-        far = from_points(distinct_points(points[remote]), joining, by_degree, workers, store=True)
+        # Remote points are joined only to each other, since their nearest would reach the bulk.
+        apart = joining._replace(radius=joining.radius or float(np.ptp(bulk, axis=0).max()))
+        far = from_points(distinct_points(points[remote]), apart, by_degree, workers, store=True)
         rows = with_remote(rows, remote, far)
     aside = rows.strays != KEPT
     if aside.any():

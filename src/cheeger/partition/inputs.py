@@ -10,12 +10,12 @@ from cheeger._core.workers import Workers
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.kernels import INDICATOR, Kernel
 from cheeger.geometry.pairs import reach_of
-from cheeger.graph.csr import Graph, degrees
+from cheeger.graph.csr import Graph, degrees, drop_last_bits, with_masses
 from cheeger.graph.knn import knn_graph
 from cheeger.partition.cloud import Cloud, Weighting, radius_graph
 
 # The solver ignores so many last bits of a weight, so that rescaling a graph breaks no tie anew.
-_IGNORED_BITS = np.uint64(12)
+_IGNORED_BITS = 12
 
 
 class Prepared(NamedTuple):
@@ -68,10 +68,9 @@ def in_units_of_heaviest(graph: Graph) -> tuple[Graph, float]:
     unit = float(graph.weights.max(initial=0)) or 1.0
     if graph.weights.min(initial=1) == unit == 1:
         return graph, unit
-    bits = np.maximum(graph.weights / unit, np.finfo(float).tiny).view(np.uint64)
-    bits += np.uint64(1) << (_IGNORED_BITS - np.uint64(1))
-    bits &= ~np.uint64(0) << _IGNORED_BITS
-    return graph._replace(weights=bits.view(float)), unit
+    weights = np.maximum(graph.weights / unit, np.finfo(float).tiny)
+    drop_last_bits(weights, _IGNORED_BITS)
+    return graph._replace(weights=weights), unit
 
 
 def from_points(
@@ -97,8 +96,7 @@ def from_points(
         assert joining.n_neighbors is not None
         graph = knn_graph(points, joining.n_neighbors, workers, joining.period)
         if counts is not None:
-            weights = np.repeat(counts, np.diff(graph.starts)) * counts[graph.neighbours]
-            graph = graph._replace(weights=weights, counts=counts)
+            graph = with_masses(graph, counts)
         if sizes is not None:
             graph = graph._replace(sizes=sizes + degrees(graph) if by_degree else sizes)
     return Prepared(graph, vertices if inverse is None else vertices[inverse])

@@ -8,7 +8,7 @@ import numpy as np
 from cheeger._core.arrays import Flags
 from cheeger._core.workers import Workers
 from cheeger.graph.csr import Graph
-from cheeger.partition.coarsen import Level, coarsen
+from cheeger.partition.coarsen import Level, coarsen, lifted
 from cheeger.partition.effort import EFFORTS as EFFORTS
 from cheeger.partition.effort import Effort
 from cheeger.partition.moves import grow_regions
@@ -84,10 +84,7 @@ def improve(
     """
     blocks = side + 2 * (side if other is None else other)
     levels = coarsen(graph, rng, _COARSEST, blocks, fixed=objective.fixed)
-    for level in levels:
-        finer, side = side, np.empty(level.graph.n, bool)
-        side[level.groups] = finer
-    start = refine(*_coarsest(graph, objective, levels), side, effort, rng)
+    start = refine(*_coarsest(graph, objective, levels), lifted(levels, side), effort, rng)
     return _uncoarsen(graph, objective, levels, start, effort, rng)
 
 

@@ -1,4 +1,4 @@
-"""Choosing a radius for a cloud, and leaving out points so remote that they would sway it."""
+"""Choosing how to join a cloud, and leaving out points so remote that they would sway it."""
 
 import math
 from collections.abc import Callable
@@ -8,9 +8,11 @@ import numpy as np
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import shortest
-from cheeger.geometry.kernels import Kernel
+from cheeger.geometry.dimension import intrinsic_dimension
+from cheeger.geometry.kernels import INDICATOR, Kernel
 from cheeger.geometry.nearest import as_rows, nearest
 from cheeger.geometry.sampling import sample_of
+from cheeger.partition.inputs import Joining
 
 # A uniform sample is connected from about ln n neighbours. Below a few times that, the best cut
 # wanders far to follow the gaps in the sample.
@@ -25,7 +27,19 @@ _WIDEST = (
 QUERIES = 1024
 _HITS = 64  # random pairs within a radius, from which to judge it
 _THINNED = 16_384  # points, below which a search is too quick to be worth thinning
+# In more dimensions most of a cloud is fringe, and at any one radius the best cut peels that off.
+_MOST_RADIUS_DIMENSIONS = 3
+_DEFAULT_NEIGHBOURS = 12  # keeps a cluster connected, and seldom bridges two
 _REMOTE = 1000.0  # widths of the bulk
+
+
+def default_joining(points: Floats, joining: Joining, workers: Workers) -> Joining:
+    """Choose a radius for some distinct points or, in many dimensions, a number of neighbours."""
+    if joining.kernel == INDICATOR and points.shape[1] > _MOST_RADIUS_DIMENSIONS:
+        dim = intrinsic_dimension(sample_of(points, _THINNED), joining.period, workers)
+        if dim > _MOST_RADIUS_DIMENSIONS:
+            return joining._replace(n_neighbors=min(_DEFAULT_NEIGHBOURS, max(len(points) // 3, 1)))
+    return joining._replace(radius=default_radius(points, joining.period, joining.kernel, workers))
 
 
 def default_radius(points: Floats, period: Floats, kernel: Kernel, workers: Workers) -> float:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Flags, Floats, sums_by
+from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers
 from cheeger.graph.csr import DROPPED, Graph, Indices, components, numbered, subgraph
 from cheeger.partition import exact
-from cheeger.partition.aside import even_halves, kept_vertices
+from cheeger.partition.aside import deal, kept_vertices
 from cheeger.partition.band import along_gaps, refine_points
 from cheeger.partition.cloud import Cloud
 from cheeger.partition.effort import EFFORTS, Effort
@@ -95,7 +95,7 @@ def solve(
 
 def _between_components(graph: Graph, objective: Objective, parts: Indices) -> Split:
     """Return a split that cuts no edge. It is infeasible if the graph is connected."""
-    side = even_halves(sums_by(parts, graph.counts))[parts]
+    side = deal(parts, graph.counts, 2) == 0
     size, count = float(graph.sizes @ side), float(graph.counts @ side)
     return Split(side, 0.0, size, count, value_of(objective, 0.0, size, count))
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from cheeger._core.arrays import Integers
 from cheeger.graph.csr import Graph, Indices
-from cheeger.partition.coarsen import Level, coarsen
+from cheeger.partition.coarsen import Level, coarsen, lifted
 from cheeger.partition.multiway.basins import basins
 from cheeger.partition.multiway.moves import empty_moves, refine
 from cheeger.partition.multiway.parts import Objective, as_parts
@@ -72,7 +72,11 @@ def descend(
 ) -> Indices:
     """Find a partition, or improve on `start`, whose borders the levels must then keep."""
     top = steps.top
-    labels = agglomerate(top, task.objective, task.k) if start is None else _lifted(steps, start)
+    labels = (
+        agglomerate(top, task.objective, task.k)
+        if start is None
+        else lifted(steps.levels, start.astype(np.int32))
+    )
     affordable = _MOST_TRIAL_EDGES // (len(top.weights) + top.n) + 1
     labels = regroup(top, task.objective, labels, min(task.trials * task.k, top.n, affordable), rng)
     return refine_down(steps, task, labels)
@@ -95,10 +99,3 @@ def refine_down(steps: Ladder, task: Task, labels: Indices) -> Indices:
             labels = parts.labels[groups]
             parts = parts._replace(labels=labels, members=np.bincount(labels).astype(np.int32))
     return parts.labels
-
-
-def _lifted(steps: Ladder, labels: Indices) -> Indices:
-    for level in steps.levels:
-        finer, labels = labels, np.empty(level.graph.n, np.int32)
-        labels[level.groups] = finer
-    return labels

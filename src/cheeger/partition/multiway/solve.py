@@ -1,14 +1,14 @@
 """Cutting any graph into k parts, whatever its components and the scale of its weights."""
 
-import heapq
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Flags, Floats, Integers, sums_by
+from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.graph.csr import Graph, Indices, components, degrees, subgraph
+from cheeger.partition.aside import deal
 from cheeger.partition.multiway.levels import Ladder, Task, descend, valley_ladder
 from cheeger.partition.multiway.parts import Objective, as_parts, objective_for, value_of
 from cheeger.partition.multiway.search import Effort, search
@@ -89,18 +89,6 @@ def objective_value(graph: Graph, labels: Integers, problem: Problem) -> float:
 def with_sizes(graph: Graph, objective: str) -> Graph:
     """Give the vertices the sizes that the objective balances."""
     return graph._replace(sizes=degrees(graph)) if objective == "normalized" else graph
-
-
-def deal(pieces: Integers, masses: Floats, k: int) -> Indices:
-    """Label `k` parts by dealing out whole pieces, largest first, to the part that has least."""
-    counts = sums_by(pieces, masses)
-    parts, loads = np.empty(len(counts), np.int32), [(0.0, part) for part in range(k)]
-    order = np.argsort(-counts, kind="stable")
-    for component, count in zip(order.tolist(), counts[order].tolist(), strict=True):
-        load, part = loads[0]
-        heapq.heapreplace(loads, (load + count, part))
-        parts[component] = part
-    return parts[pieces]
 
 
 def _large_pieces(graph: Graph, problem: Problem) -> tuple[Flags, Integers]:
