@@ -52,7 +52,7 @@ def _label(ax: Axes, panel: Panel) -> None:
     for axis in (ax.xaxis, ax.yaxis) if panel.logarithmic else (ax.xaxis,):
         low, high = axis.get_view_interval()
         axis.set_minor_formatter(NullFormatter())
-        few_powers_of_ten = high < (20 if axis is ax.xaxis else 100) * low
+        few_powers_of_ten = high < (25 if axis is ax.xaxis else 100) * low
         if few_powers_of_ten:
             axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
             axis.set_major_formatter(StrMethodFormatter("{x:,g}"))
