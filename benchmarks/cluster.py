@@ -1,7 +1,4 @@
-"""`CheegerClustering` beside scikit-learn's `SpectralClustering` and METIS.
-
-`python -m benchmarks.cluster` runs only the memory check on 500,000 embeddings, which is long.
-"""
+"""`CheegerClustering` beside scikit-learn's `SpectralClustering` and METIS."""
 
 import warnings
 from functools import partial
@@ -112,5 +109,5 @@ def embeddings_row(n=500_000, width=768, k=20):
     return points.nbytes / 2**20, fit.megabytes, fit.seconds, adjusted_rand_score(truth, fit.result)
 
 
-if __name__ == "__main__":
+def run_long(data: Path | None) -> None:
     print_table("500,000 × 768", ["Input, MB", "Added, MB", "Seconds", "ARI"], [embeddings_row()])

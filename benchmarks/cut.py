@@ -1,7 +1,4 @@
-"""`cut` beside METIS, KaMinPar and exact optima, on one thread.
-
-`python -m benchmarks.cut` runs the two long parts instead: KaHIP, and 1,000 integer programs.
-"""
+"""`cut` beside METIS, KaMinPar and exact optima, on one thread."""
 
 import math
 from functools import partial
@@ -204,6 +201,6 @@ def against_kahip():
     )
 
 
-if __name__ == "__main__":
+def run_long(data):
     small_graphs(1000)
     against_kahip()

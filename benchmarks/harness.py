@@ -1,12 +1,12 @@
 """Timing and weighing a call, and printing a table of ratios to the peers.
 
-A suite is a module with `run(data)`, where `data` is a folder of real data or None.
+A suite is a module with `run(data)`, where `data` is a folder of real data or None, and perhaps
+`run_long(data)`.
 """
 
 import ctypes
 import gc
 import math
-import multiprocessing
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -35,12 +35,6 @@ def timed(call: Callable[[], Any], repeats: int = _MOST_REPEATS) -> Run:
         if len(times) == 1:
             megabytes = _status("VmHWM") - before
     return Run(result, min(times), megabytes)
-
-
-def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Call a module-level function in a process of its own, for a peer that holds global state."""
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(function, arguments)
 
 
 def geometric_mean(values: Iterable[float]) -> float:

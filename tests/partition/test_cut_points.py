@@ -112,7 +112,7 @@ def test_a_handful_of_points(strip, n, kernel):
 def test_copies_that_defeat_min_size_are_reported():
     result = cut(np.append(np.zeros(995), np.arange(1, 6)), radius=1)
     assert result.sizes == (5, 995)
-    assert "below min_size" in result.note
+    assert "below `min_size`" in result.note
 
 
 def test_a_line_needs_no_square_array():

@@ -98,10 +98,10 @@ def note(cut: float, parts: int, large_enough: bool, aside: int, n: int) -> str:
             f"{parts:,} separate components."
         )
     if not large_enough:
-        sentences.append("A side is below min_size, because copies of a point stay together.")
+        sentences.append("A side is below `min_size`, because copies of a point stay together.")
     if aside:
         sentences.append(
-            f"{aside:,} of {n:,} vertices lie in components smaller than min_size, "
+            f"{aside:,} of {n:,} vertices lie in components smaller than `min_size`, "
             "and were set aside."
         )
     return " ".join(sentences)
