@@ -67,7 +67,7 @@ def run(data: Path | None, fraction: float = 1.0, folder: Path | None = None) ->
         )
         print_table(
             f"Ten times the points (the ball's area is {_BALL.perimeter:.6f})",
-            ["job", "points", "s", "a tenth, s", "ratio", "result", "workers lost"],
+            ["job", "points", "s", "a tenth, s", "ratio", "of CPU", "result", "workers lost"],
             _scaling(client, files, {name: cut if name == "cut" else measured for name in JOBS}),
         )
 
@@ -140,15 +140,21 @@ def _difference(found: Any, expected: Any) -> str:
 
 def _scaling(client: Client, files: _Files, sizes: dict[str, int]) -> Iterator[list[Any]]:
     for name, n in sizes.items():
-        seconds, before = [], set(client.nthreads())
+        seconds, busy, before = [], [], set(client.nthreads())
         for size in (n // 10, n):
             cloud = files.lazy(size)
-            start = time.perf_counter()
+            start, used = time.perf_counter(), _cpu_seconds(client)
             result = JOBS[name](*cloud, size)
             seconds.append(time.perf_counter() - start)
+            busy.append(_cpu_seconds(client) - used)
         value = f"{getattr(result, 'value', result):.9g}"
         lost = len(before - set(client.nthreads()))
-        yield [name, n, seconds[1], seconds[0], seconds[1] / seconds[0], value, lost]
+        ratios = seconds[1] / seconds[0], busy[1] / busy[0]
+        yield [name, n, seconds[1], seconds[0], *ratios, value, lost]
+
+
+def _cpu_seconds(client: Client) -> float:
+    return time.process_time() + sum(client.run(time.process_time).values())
 
 
 if __name__ == "__main__":

@@ -120,8 +120,8 @@ def test_graph_perimeter_agrees(options):
 
 
 def gapped():
-    points, labels = ball(150_000)
-    apart = np.abs(np.linalg.norm(points - 0.5, axis=1) - 0.3) > 0.02
+    points, labels = ball(40_000, 2)
+    apart = np.abs(np.linalg.norm(points - 0.5, axis=1) - 0.3) > 0.012
     return points[apart], labels[apart]
 
 
@@ -315,6 +315,25 @@ def test_a_worker_that_dies_changes_nothing(client):
     assert killed[0] not in client.nthreads()
     assert found.to_dict() == expected.to_dict()
     assert np.array_equal(found.labels.compute(), sides)
+
+
+def test_a_worker_that_dies_within_a_task_changes_nothing(tmp_path):
+    points, labels = ball(30_000, 2)
+    lazy, marks = chunked(points, labels, parts=6)
+    visits = tmp_path / "visits"
+    visits.touch()
+
+    def die_on_the_third_pass(block):
+        with visits.open("a") as file:
+            file.write(".")
+        if visits.stat().st_size >= 16 and not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os._exit(1)
+        return block
+
+    found = cheeger.perimeter(lazy.map_blocks(die_on_the_third_pass, meta=points[:0]), marks)
+    assert (tmp_path / "died").exists()
+    assert found == cheeger.perimeter(lazy, marks)
 
 
 @pytest.fixture

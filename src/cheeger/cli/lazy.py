@@ -41,7 +41,9 @@ class _Reading(NamedTuple):
         return points[np.isfinite(points).all(axis=1)] if self.skip else points
 
     def kept(self, piece: Piece) -> Flags | slice:
-        return np.isfinite(self._coordinates(piece)).all(axis=1) if self.skip else slice(None)
+        if not self.skip:
+            return slice(None)
+        return np.asarray(np.isfinite(self._coordinates(piece)).all(axis=1))
 
     def labels(self, piece: Piece) -> Coded:
         """Return the labels as the file spells them."""

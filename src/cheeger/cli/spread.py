@@ -99,5 +99,5 @@ def _cluster(chosen: SimpleNamespace) -> Iterator[None]:
 def _as_bytes(size: str) -> int:
     with contextlib.suppress(ValueError):
         if (count := parse_bytes(size)) >= _LEAST_MEMORY:
-            return count
+            return int(count)
     raise click.UsageError(f"--memory-limit must be a size such as 2GB, from 500MB; got {size!r}.")

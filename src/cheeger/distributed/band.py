@@ -9,14 +9,12 @@ from cheeger._core.arrays import Flags, Floats, Integers, sums_by
 from cheeger._core.workers import Workers
 from cheeger.distributed.quotient import Rules, coarsest_of
 from cheeger.distributed.tiles import tiling_of
-from cheeger.geometry.pair_sums import Neighbourhood
 from cheeger.geometry.sampling import sample_of
 from cheeger.graph.csr import Graph, Indices, contract, numbered
 from cheeger.measure.graph_cut.counting import cut_weight
 from cheeger.partition.band import refine_points, room_among
 from cheeger.partition.cloud import Cloud
 from cheeger.partition.effort import Effort
-from cheeger.partition.inputs import distinct_points, from_points
 from cheeger.partition.multilevel import improve
 from cheeger.partition.objective import Objective
 from cheeger.partition.split import Split, spread
@@ -56,7 +54,7 @@ class Goal(NamedTuple):
 def refined(rules: Rules, goal: Goal, columns: list[Any]) -> Moves:
     """Improve the cut cell by cell, and then point by point. `columns` are a `Strip`'s."""
     strip, rng, workers = Strip(*columns), np.random.default_rng(goal.seed), Workers(goal.n_jobs)
-    prepared = from_points(distinct_points(strip.points), rules.joining, rules.by_degree, workers)
+    prepared = rules.prepared(strip.points, workers)
     cells, holders = coarsest_of(prepared)
     sizes, objective = prepared.row_sizes(), goal.objective._replace(fixed=2)
     graph, groups, start = _anchored(cells, holders[prepared.vertices], strip, sizes, goal)
@@ -73,11 +71,7 @@ def refined(rules: Rules, goal: Goal, columns: list[Any]) -> Moves:
     side = np.where(strip.free, split.side[prepared.vertices], strip.side)
     moved = np.flatnonzero(side != strip.side)
     signs = np.where(side[moved], 1, -1)
-    period, _, radius, kernel = rules.joining
-    assert radius is not None
-    cut = cut_weight(
-        strip.points, side, Neighbourhood(kernel, radius, rules.reach, period), workers
-    )
+    cut = cut_weight(strip.points, side, rules.edges, workers)
     return Moves(strip.names[moved], cut, float(sizes[moved] @ signs), int(signs.sum()))
 
 
@@ -91,7 +85,7 @@ def _anchored(
     halo = ~strip.free
     fixed = np.bincount(holders[halo], minlength=cells.n) > 0
     voters = halo | ~fixed[holders]
-    side = sums_by(holders[voters], strip.side[voters] - 0.5, cells.n) > 0
+    side = sums_by(holders[voters], np.where(strip.side[voters], 1.0, -1.0), cells.n) > 0
     count = cells.n - int(np.count_nonzero(fixed))
     groups = np.where(fixed, count + side, numbered(~fixed)).astype(np.int32)
     graph, (objective, split) = contract(cells, groups, count + 2), goal[:2]

@@ -34,7 +34,7 @@ _MARGIN = 2  # empty cells beyond each face, which keep it from touching the opp
 _TAILS = 2.0  # widths of the bulk, beyond which cells repeat
 _MOST_COPIES = 1.25  # rows for each distinct point; with more, the band is too thin
 _FEWEST = 8  # points, that can have a border
-_BYTES_PER_POINT = 170  # of the band, at the peak of the fit
+_BYTES_PER_POINT = 150  # of the band, at the peak of the fit
 
 
 def perimeter(points: Any, labels: Any, **options: Any) -> Estimate:

@@ -13,6 +13,7 @@ from cheeger.geometry.sampling import sample_of
 from cheeger.measure.surface.walls import OUTERMOST
 
 _SAMPLE = 1 << 15  # a band of 1% of the cloud still has hundreds, from which to lay out tiles
+_LEAST_SAMPLE = 4096  # from a chunk, which might hold nearly all the rows
 _MOST_CLASSES = 4000  # more would swamp the client
 _OUTER = 2 * OUTERMOST  # leaves room for strays
 _TIED = 256  # of a lattice's face, which are enough to show how far it spreads
@@ -28,27 +29,30 @@ class Count(NamedTuple):
 
 
 class Census(NamedTuple):
-    """What is known of some chunks. The sample is the rows with the lowest random `lots`."""
+    """What is known of some chunks. The sample is every row whose random lot is at most `limit`."""
 
     counts: list[Count]
     sizes: Counter[Any]
     sample: Chunk
     lots: Floats
+    limit: float
     outer: Floats
 
 
-def census_of(chunk: Chunk, count: Count, index: int, with_outer: bool) -> Census:
-    """Describe the labelled rows of the chunk with this index."""
+def census_of(chunk: Chunk, count: Count, index: int, chunks: int, with_outer: bool) -> Census:
+    """Describe the labelled rows of the chunk with this index, among so many."""
     points, codes, classes = chunk
     require_few_classes(classes)
-    rng, size = np.random.default_rng(index), min(len(points), _SAMPLE)
+    rng = np.random.default_rng(index)
+    size = min(len(points), max(_SAMPLE // chunks, _LEAST_SAMPLE))
     rows = rng.choice(len(points), size, replace=False)
     # The lowest of so many exponential variables have independent, exponential gaps.
     lots = np.cumsum(rng.standard_exponential(size) / (len(points) - np.arange(size)))
     sample = Chunk(points.take(rows, axis=0), codes[rows], classes)
     outer = _outermost(points, sample.points) if with_outer else points[:0].copy()
     sizes = Counter(dict(zip(classes, _class_sizes(codes, len(classes)), strict=True)))
-    return Census([count], +sizes, sample, lots, outer)
+    limit = float(lots[-1]) if size < len(points) else np.inf
+    return Census([count], +sizes, sample, lots, limit, outer)
 
 
 def merged(parts: list[Census]) -> Census:
@@ -57,14 +61,15 @@ def merged(parts: list[Census]) -> Census:
     classes = encode(list(sizes), len(sizes))[1]
     require_few_classes(classes)
     lots = np.concatenate([part.lots for part in parts])
-    rows = np.argsort(lots, kind="stable")[:_SAMPLE]
+    rows, limit = np.argsort(lots, kind="stable")[:_SAMPLE], min(part.limit for part in parts)
+    limit = min(limit, lots[rows[-1]]) if len(rows) < len(lots) else limit
+    rows = rows[lots[rows] <= limit]
     points = np.concatenate([part.sample.points for part in parts]).take(rows, axis=0)
     codes = np.concatenate([recoded(*part.sample[1:], classes) for part in parts])[rows]
     outer = np.concatenate([part.outer for part in parts])
     counts = [count for part in parts for count in part.counts]
-    return Census(
-        counts, sizes, Chunk(points, codes, classes), lots[rows], _outermost(outer, outer)
-    )
+    sample = Chunk(points, codes, classes)
+    return Census(counts, sizes, sample, lots[rows], limit, _outermost(outer, outer))
 
 
 def _class_sizes(codes: Codes, classes: int) -> list[int]:

@@ -79,7 +79,8 @@ def spread(chunks: Chunks, domain: Box | None, workers: Workers, *, outer: bool 
 
 
 def _surveyed(chunks: Chunks, reader: _Reader, workers: Workers, outer: bool) -> Spread:
-    parts = each(partial(_census, reader, outer), chunks.parts, range(len(chunks.parts)))
+    count = len(chunks.parts)
+    parts = each(partial(_census, reader, count, outer), chunks.parts, range(count))
     whole = fold(merged, parts) if len(parts) > 1 else together(merged, parts)
     census: Census = compute(whole, workers, "Reading")
     rows, kept, faulty, firsts = np.array(census.counts).T
@@ -105,13 +106,15 @@ def _surveyed(chunks: Chunks, reader: _Reader, workers: Workers, outer: bool) ->
     )
 
 
-def _census(reader: _Reader, outer: bool, given: tuple[Any, ...], index: int) -> Census:
+def _census(
+    reader: _Reader, chunks: int, outer: bool, given: tuple[Any, ...], index: int
+) -> Census:
     chunk = read_chunk(*given)
     if len(faulty := rows_not_finite(chunk.points)):
         count = Count(len(chunk.points), 0, len(faulty), int(faulty[0]))
-        return census_of(Chunk(chunk.points[:0], chunk.codes[:0], ()), count, index, outer)
+        return census_of(Chunk(chunk.points[:0], chunk.codes[:0], ()), count, index, chunks, outer)
     kept = reader.kept(chunk)
-    return census_of(kept, Count(len(chunk.points), len(kept.points)), index, outer)
+    return census_of(kept, Count(len(chunk.points), len(kept.points)), index, chunks, outer)
 
 
 def _on_rows(

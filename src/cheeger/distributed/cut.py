@@ -20,11 +20,10 @@ from cheeger.distributed.tiles import TILE_POINTS, Tile, Tiling, tiling_of
 from cheeger.geometry.box import Box
 from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
 from cheeger.geometry.kernels import KernelLike, as_kernel
-from cheeger.geometry.pairs import reach_of
 from cheeger.graph.csr import Indices
+from cheeger.measure.graph_cut.counting import neighbourhood
 from cheeger.partition.answer import KEPT, note, score
 from cheeger.partition.cut import as_task
-from cheeger.partition.inputs import Joining
 from cheeger.partition.objective import BY_DEGREE, INFEASIBLE
 from cheeger.partition.result import Cut
 from cheeger.partition.solve import Task
@@ -32,7 +31,7 @@ from cheeger.partition.solve import Task
 _LEAST_TILES = 4  # so that a small cloud too is shared among the workers
 _VERTICES = 1 << 18  # in the quotient, which then takes a few seconds to cut
 _POINTS_PER_VERTEX = 256  # at most: larger groups would make the band thicker
-_BYTES_PER_VERTEX = 1500  # of the quotient, while it is cut
+_BYTES_PER_VERTEX = 1000  # of the quotient, while it is cut
 _BYTES_PER_POINT = 170  # of the band and its halo, while it is refined
 
 
@@ -66,8 +65,8 @@ def cut(
     if len(cloud.outer) < 2:
         raise ValueError(f"data must have two distinct points to cut; its {cloud.n:,} are one.")
     radius = radius or default_radius(cloud.without_strays(), shape)
-    reach = reach_of(radius * shape.support, cloud.sample.points, cloud.period)
-    rules = Rules(Joining(cloud.period, None, radius, shape), reach, objective in BY_DEGREE)
+    edges = neighbourhood(shape, radius, cloud.sample.points, cloud.period)
+    rules = Rules(edges, objective in BY_DEGREE)
     job = _Job(cloud, rules, np.random.default_rng(rng), n_jobs)
     plan = job.plan(task)
     return job.answer(plan, job.refine(plan), dim)
@@ -83,7 +82,7 @@ class _Job:
         least = max(cloud.n / TILE_POINTS, min(len(cloud.chunks.parts), _LEAST_TILES))
         self._tiling = tiling = tiling_of(cloud.sample.points, least, cloud.reader.domain)
         vertices = max(_VERTICES, cloud.n // _POINTS_PER_VERTEX)
-        _require_room_for_quotient(vertices)
+        _require_room_for_quotient(cloud.n // _POINTS_PER_VERTEX)
         parcels = cloud.each(partial(_parcels, tiling), cloud.starts[:-1].tolist())
         tiles = tiling.assembled(parcels, cloud.n)
         coarsen = partial(coarsened, tiling, rules, vertices // tiling.size)
@@ -96,7 +95,7 @@ class _Job:
 
     def plan(self, task: Task) -> Plan:
         """Cut the quotient."""
-        solve = partial(plan_cut, task, self._ragged, *self._seeds(1), self._n_jobs)
+        solve = partial(plan_cut, task, self._ragged, self._seeds(1)[0], self._n_jobs)
         (planned,) = each(solve, [sewn(self._parts, self._tiling, self._rules)])
         plan: Plan = self._cloud.compute(planned, "Cutting")
         return plan
@@ -107,13 +106,13 @@ class _Job:
             return Moves(np.zeros(0, np.int64), plan.split.cut)
         size = plan.counts[plan.near].sum()
         require_room(
-            size * _BYTES_PER_POINT, f"Refining the {size:,.0f} points near the cut", "thin them"
+            size * _BYTES_PER_POINT, f"Refining the {size:,.0f} points near the cut", "cut a sample"
         )
         flags = self._by_tile(np.column_stack([plan.near, plan.split.side, plan.free]))
         strips = each(_strip, *self._held, flags, range(self._tiling.size))
         band = gathered([s for s, f in zip(strips, flags, strict=True) if f[:, 0].any()])
         split = plan.split._replace(side=plan.split.side[:0])
-        goal = Goal(plan.objective, split, plan.task.effort, *self._seeds(1), self._n_jobs)
+        goal = Goal(plan.objective, split, plan.task.effort, self._seeds(1)[0], self._n_jobs)
         (moves,) = each(partial(refined, self._rules, goal), [band])
         result: Moves = self._cloud.compute(moves, "Refining points")
         return result
@@ -142,7 +141,7 @@ class _Job:
             note=note(moves.cut, plan.components, large_enough, strays, cloud.n),
             _bound=float,  # 0, as for any graph that is too large to store
             gamma=plan.task.gamma if plan.task.objective == "modularity" else None,
-            radius=self._rules.joining.radius,
+            radius=self._rules.edges.radius,
             domain=cloud.reader.domain,
             _dim=dim or self._dimension(plan),
         )

@@ -17,8 +17,10 @@ from cheeger.partition.split import Split, split_of, tally_of
 # A tile's clusters are ragged but its faces are flat, which would draw the cut to a seam. So the
 # cut is chosen among clusters of about so many of the tiles' own, which straddle the seams.
 _STRADDLING = 3
-_BAND_POINTS = 1 << 20  # beyond so many, a band is only the groups on the border
-_LEAST_BORDER = 0.02  # of the groups: a shorter cut gets as wide a band, which costs little
+# A band holds so many points for each mean degree's worth of the cut, which makes it about six
+# radii deep on each side. At half of that depth, cuts come out 2% to 4% heavier.
+_POINTS_PER_DEGREE = 70
+_CHEAP_POINTS = 1 << 18  # a band may always hold so many
 
 
 class Plan(NamedTuple):
@@ -54,10 +56,10 @@ def plan_cut(task: Task, ragged: bool, seed: int, n_jobs: int | None, whole: Pat
         side[kept] = refine(core, objective, side[kept], task.effort, rng).side
     tally = tally_of(graph, side)
     border = np.flatnonzero((tally.across > 0) & (not optimal))
-    free = _band(graph, border, task.effort.band_width)
+    split, degree = split_of(tally, objective), 2 * whole.weight / graph.counts.sum()
+    free = _band(graph, border, max(_POINTS_PER_DEGREE * split.cut / (degree or 1), _CHEAP_POINTS))
     near = free.copy()
     near[graph.neighbours[free.repeat(np.diff(graph.starts))]] = True
-    split = split_of(tally, objective)
     return Plan(
         task,
         objective,
@@ -72,10 +74,9 @@ def plan_cut(task: Task, ragged: bool, seed: int, n_jobs: int | None, whole: Pat
     )
 
 
-def _band(graph: Graph, border: Integers, width: float) -> Flags:
-    wanted = int(width * max(len(border), _LEAST_BORDER * graph.n))
-    near = nearest_in_hops(graph, border, wanted, graph.n)
-    fitting = np.searchsorted(np.cumsum(graph.counts[near]), _BAND_POINTS)
+def _band(graph: Graph, border: Integers, points: float) -> Flags:
+    near = nearest_in_hops(graph, border, graph.n, graph.n)
+    fitting = np.searchsorted(np.cumsum(graph.counts[near]), points)
     free = np.zeros(graph.n, bool)
     free[near[: max(fitting, len(border))]] = True
     return free

@@ -11,6 +11,7 @@ from cheeger._core.workers import Workers
 from cheeger.distributed.tasks import Lazy, Parcels, each, together
 from cheeger.distributed.tiles import TILE_POINTS, Tile, Tiling
 from cheeger.geometry.kernels import INDICATOR
+from cheeger.geometry.pair_sums import Neighbourhood
 from cheeger.geometry.pairs import PairSearch
 from cheeger.graph.csr import Graph, Indices, components, from_rows
 from cheeger.graph.proximity import Proximity, any_quotient
@@ -25,11 +26,15 @@ _RIM = 0.25  # of a full tile's points, at a usual radius, counted for each tile
 
 
 class Rules(NamedTuple):
-    """How the points are joined, how far an edge can reach, and whether sizes are degrees."""
+    """The graph's edges, and whether the size of a point is its degree."""
 
-    joining: Joining
-    reach: float
+    edges: Neighbourhood
     by_degree: bool
+
+    def prepared(self, points: Floats, workers: Workers) -> Prepared:
+        """Join some points as `cut` does in memory."""
+        joining = Joining(self.edges.period, None, self.edges.radius, self.edges.kernel)
+        return from_points(distinct_points(points), joining, self.by_degree, workers)
 
 
 class Patch(NamedTuple):
@@ -56,15 +61,15 @@ def coarsened(
     if not len(tile.points):
         nothing = from_rows(np.zeros(1, int), np.zeros(0, int), np.zeros(0))
         return Coarsened(Patch(nothing, np.zeros(0), 0.0), np.zeros(0, np.int32), {}, False)
-    prepared = from_points(distinct_points(tile.points), rules.joining, rules.by_degree, Workers(1))
+    prepared = rules.prepared(tile.points, Workers(1))
     graph, holders = coarsest_of(prepared)
     weight = prepared.graph.weight if isinstance(prepared.graph, Cloud) else graph.weights.sum() / 2
     patch = Patch(graph, np.bincount(holders).astype(float), weight)
     patch, merged = shrunk(patch, vertices, np.random.default_rng(seed))
     groups = merged[holders][prepared.vertices]
-    rim = tiling.rim(tile.points, index, rules.reach)
+    rim = tiling.rim(tile.points, index, rules.edges.reach)
     names = groups[rim] + np.int64(index << TILE_SHIFT)
-    parcels = tiling.parcels(tile.points[rim], names, rules.reach)
+    parcels = tiling.parcels(tile.points[rim], names, rules.edges.reach)
     return Coarsened(patch, groups, parcels, patch.graph.n < graph.n)
 
 
@@ -106,8 +111,8 @@ def _seam(rules: Rules, rim: Tile) -> _Seam:
     points, copies, inverse = distinct_points(rim.points[wanted])
     marks = np.empty(len(points), np.int64)
     marks[slice(None) if inverse is None else inverse] = rim.marks[wanted]
-    period, _, radius, kernel = rules.joining
-    search = PairSearch(points, None, rules.reach, period, Workers(1))
+    kernel, radius, reach, period = rules.edges
+    search = PairSearch(points, None, reach, period, Workers(1))
     order = search.sources.order
     weigh = None if kernel == INDICATOR else partial(kernel.weights, radius=radius)
     names, groups = np.unique(marks[order], return_inverse=True)

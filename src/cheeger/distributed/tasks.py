@@ -22,6 +22,7 @@ Lazy: TypeAlias = Any
 #: The pieces that are bound for each of some numbered places.
 Parcels: TypeAlias = dict[int, list[Any]]
 
+_RESIDENT = 350e6  # bytes that a worker takes for its libraries and kernels
 _FAN_IN = 8  # parts merged at once: few enough to hold together
 _FAN_OUT = 64  # places served in one stage of an exchange, which takes as many tasks for each part
 
@@ -88,7 +89,7 @@ def require_room(needed: float, what: str, remedy: str) -> None:
     limit = min(
         (worker["memory_limit"] or MEMORY_LIMIT for worker in workers), default=MEMORY_LIMIT
     )
-    if needed > limit:
+    if (needed := needed + _RESIDENT) > limit:
         raise MemoryError(
             f"{what} would need about {format_bytes(int(needed))} on one worker, which may use "
             f"{format_bytes(limit)}. Raise the workers' `memory_limit`, or {remedy}."

@@ -77,8 +77,8 @@ def tally(
         _, _, degrees, squares = pair_sums(sites, sites, stencil.edges, workers)
     mine = owned & (degrees > 0)
     terms = degrees[mine]
-    walled_off = terms @ (1 / _kept_edges(stencil, points[mine]) - 1)
-    return Tally(terms.sum() / 2, squares[mine].sum() / 2, terms @ terms, walled_off / 2)
+    walled_off = float(terms @ (1 / _kept_edges(stencil, points[mine]) - 1))
+    return Tally(terms.sum() / 2, squares[mine].sum() / 2, float(terms @ terms), walled_off / 2)
 
 
 def border_counts(
