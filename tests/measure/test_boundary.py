@@ -80,3 +80,11 @@ def test_what_cannot_be_drawn_is_refused():
         boundary(elsewhere(2), np.arange(300) % 2)
     with pytest.raises(ValueError, match="fill 2"):
         boundary(*shapes.Sphere(2).sample(1000))
+
+
+@pytest.mark.parametrize(("label", "inside"), [("stroma", "tumour"), (False, True), (False, None)])
+def test_every_point_is_outside_an_absent_class(label, inside):
+    points = np.random.default_rng(0).random((200, 2))
+    border = boundary(points, [label] * 200, inside=inside)
+    assert border.estimate.value == len(border.cells) == 0
+    assert np.all(border.signed_distance(points) == np.inf)

@@ -1,5 +1,8 @@
 import json
 import math
+import multiprocessing
+import os
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -113,6 +116,59 @@ def test_a_border_ends_where_the_cloud_does(kept, truth, scale):
     assert_measures(perimeter(points, in_half(points), scale=scale), truth, 0.02)
 
 
+@pytest.mark.parametrize(("dim", "width"), [(2, 0.045), (3, 0.15)])
+def test_a_slit_is_no_border(dim, width):
+    points = uniform(20_000, dim)
+    points = points[(np.abs(points[:, 0] - 0.5) > width / 2) | (points[:, 1] < 0.3)]
+    assert_measures(perimeter(points, points[:, 0] < 0.5), 0.3, 0.04)
+
+
+@pytest.mark.parametrize(("dim", "truth"), [(2, 1 - 0.06), (3, 1 - math.pi * 0.08**2)])
+def test_a_small_hole_is_no_border(dim, truth):
+    points = uniform(15_000, dim)
+    points = points[radii(points) > {2: 0.03, 3: 0.08}[dim]]
+    assert_measures(perimeter(points, points[:, 0] < 0.5), truth, 0.012)
+
+
+def test_a_ball_in_a_notched_cloud():
+    points = uniform(20_000, 3)
+    points = points[(points[:, :2] < 0.5).any(axis=1)]
+    assert_measures(perimeter(points, radii(points) < 0.3), 3 * math.pi * 0.09, 0.01)
+
+
+@pytest.mark.parametrize("dim", [2, 3])
+@pytest.mark.parametrize(
+    "dense",
+    [lambda p: radii(p) < 0.3, lambda p: radii(p) > 0.3, lambda p: p[:, 1] < 0.5],
+    ids=["inside", "outside", "below"],
+)
+def test_a_twentyfold_step_in_density(dim, dense):
+    points = uniform(10_000 * (dim - 1) ** 2, dim)
+    points = points[dense(points) | chance(points, 0.05)]
+    truth = shapes.Ball(dim, radius=0.3).perimeter
+    assert_measures(perimeter(points, radii(points) < 0.3), truth, 0.01)
+
+
+def test_a_chance_cluster_of_flips_is_no_island():
+    points = uniform(20_000, 3)
+    labels = (radii(points) < 0.3) ^ chance(points, 0.02)
+    labels[np.argsort(np.linalg.norm(points - 0.15, axis=1))[:5]] = True
+    assert_measures(perimeter(points, labels), 4 * math.pi * 0.09, 0.002)
+
+
+@pytest.mark.parametrize("radius", [0.25, 0.4])
+def test_interleaved_labels_on_a_line_are_mixed(radius):
+    points = uniform(3000)
+    assert perimeter(points[:, :1], radii(points) < radius).mixed
+
+
+def test_clumps_of_a_few_points_are_not_resolved():
+    points, labels = uniform(3000), np.zeros(3000, bool)
+    for centre in uniform(12, seed=3):
+        labels[np.argsort(np.linalg.norm(points - centre, axis=1))[:4]] = True
+    assert not perimeter(points, labels).resolved
+
+
 def test_a_lattice_reaches_half_a_cell_past_its_points():
     points = lattice(30) * 30
     assert perimeter(points, points[:, 0] < 15).value == pytest.approx(30, rel=1e-4)
@@ -222,6 +278,24 @@ def test_any_kind_of_array(flower):
     assert perimeter(frozen, labels) == perimeter(pd.DataFrame(points), names) == expected
     assert perimeter(np.c_[points, np.full(len(points), 3)], labels) == expected
     assert perimeter(points.astype(np.float32), labels).value == pytest.approx(expected.value, 1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_process_gives_the_same(flower):
+    points, labels, expected = flower
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(perimeter, (points, labels), {"n_jobs": 2}).get(120) == expected
+
+
+def test_an_interrupt_stops_the_fit_and_its_threads(flower):
+    def interrupt(stage, fraction):
+        raise KeyboardInterrupt
+
+    threads = set(threading.enumerate())
+    with pytest.raises(KeyboardInterrupt):
+        perimeter(*flower[:2], n_jobs=2, progress=interrupt)
+    assert set(threading.enumerate()) <= threads
 
 
 def test_threads_do_not_matter(flower):

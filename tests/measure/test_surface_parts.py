@@ -10,6 +10,7 @@ from cheeger.measure.surface.polynomials import basis_of, isotropic_variances, m
 from cheeger.measure.surface.posterior import infer
 from cheeger.measure.surface.quadrature import trace
 from cheeger.measure.surface.sample import prepare
+from cheeger.measure.surface.voids import Balls, depths_outside
 
 from naive import surfaces as naive
 
@@ -95,3 +96,11 @@ def test_pieces_are_the_connected_components():
     tree = build_tree(seeds, np.full(3, np.inf), Workers(1))
     found = pieces_of(seeds, np.full(150, 0.1), tree, 3)
     np.testing.assert_array_equal(found, naive.first_of_piece(seeds, 0.17))
+
+
+def test_depths_outside_balls_match_every_distance():
+    rng = np.random.default_rng(0)
+    points = rng.random((300, 3))
+    balls = Balls(rng.random((20, 3)), rng.uniform(0, 0.2, 20), rng.uniform(0.02, 0.05, 20))
+    found = depths_outside(build_tree(points, np.full(3, np.inf), Workers(1)), balls, 2.5)
+    np.testing.assert_allclose(found, naive.depths_outside(points, *balls, 2.5))

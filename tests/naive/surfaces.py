@@ -40,3 +40,8 @@ def first_of_piece(points, reach):
     for _ in range(len(points).bit_length()):
         joined = joined @ joined
     return joined.argmax(axis=1)
+
+
+def depths_outside(points, centres, radii, spacing, reach):
+    depths = ((np.linalg.norm(points[:, None] - centres, axis=2) - radii) / spacing).min(axis=1)
+    return np.where(depths <= reach, depths, np.inf)

@@ -12,7 +12,7 @@ from cheeger.geometry.sampling import sample_of
 from cheeger.geometry.tree import Tree, build_tree
 
 _PROBES = 64
-_MOST_NEIGHBOURS = 200
+_FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 12, 200  # fewer often lie along a line by chance
 # The variances along a manifold differ by less than these factors, from one to the next and from
 # the largest. Across it, curvature and slight noise leave far less.
 _STEP_DOWN = 0.2
@@ -32,7 +32,9 @@ def intrinsic_dimension(
     `tree`, if there is one on `points` already, saves building another.
     """
     axes: int = points.shape[1]
-    count = min(4 * axes + 16, _MOST_NEIGHBOURS, max(len(points) // 4, 3 * axes))
+    count = min(
+        4 * axes + 16, _MOST_NEIGHBOURS, max(len(points) // 4, 3 * axes, _FEWEST_NEIGHBOURS)
+    )
     if axes == 1 or len(points) <= count:  # too few to tell
         return axes
     probes = sample_of(points, _PROBES)

@@ -113,7 +113,8 @@ def boundary(
     ----------
     inside : label, optional
         The class that is inside, against all the others. By default there must be two classes, and
-        it is the one that sorts last, such as True.
+        it is the one that sorts last, such as True. If there is only one class, and it is not
+        this one, every point is outside.
 
     Returns
     -------
@@ -136,15 +137,14 @@ def boundary(
     coordinates, codes, classes, left_out = as_labelled(points, labels)
     if inside is None:
         require_two_classes(classes)
-        inside = classes[-1]
-    elif inside not in classes:
+        inside = True if isinstance(classes[0], bool) else classes[-1]
+    elif inside not in classes and len(classes) > 1:
         raise ValueError(
             f"`inside` must be one of the labels, such as {classes[0]!r}; got {inside!r}."
         )
     axes = coordinates.shape[1]
-    sample = prepare(
-        coordinates, (codes == classes.index(inside)).astype(np.int32), dim, domain, workers
-    )
+    within = np.array([label == inside for label in classes], np.int32)
+    sample = prepare(coordinates, within[codes], dim, domain, workers)
     if axes not in (2, 3) or sample.cloud.dim != axes:
         raise ValueError(
             f"A boundary is drawn for points that fill 2 or 3 coordinates; these have {axes} and "

@@ -10,6 +10,7 @@ from cheeger._core.workers import Workers
 from cheeger.geometry.box import shortest, wrap
 from cheeger.geometry.queries import within
 from cheeger.geometry.tree import build_tree
+from cheeger.measure.surface.edges import variance_of_ends
 from cheeger.measure.surface.patches import Patch, Problem
 from cheeger.measure.surface.quadrature import Trace, trace
 from cheeger.measure.surface.region import Nodes, Region
@@ -28,12 +29,14 @@ class Sums(NamedTuple):
     """The patches' terms added up, and some `places` on the border.
 
     The variances come from where the points happened to fall, along the border and at its ends.
-    `contrast` is the later class's density less the earlier's, over their sum.
+    `suspect` is the area that may lie in holes. `contrast` is the later class's density less the
+    earlier's, over their sum.
     """
 
     terms: Terms
     variance: float
     end_variance: float
+    suspect: float
     contrast: float
     patches: int
     places: Floats
@@ -51,7 +54,8 @@ def integrate(
     areas = np.concatenate([areas for _, _, areas in traced])
     shares = shares_of(nodes, problem, region, workers)
     parts, slopes = areas * _blend(patches, nodes, bounds, problem.tree.period, workers)
-    end_variance = parts @ shares.doubts + np.square(parts @ shares.by_wall).sum()
+    end_variance = variance_of_ends(parts * shares.ends, shares.spacing, problem.dim)
+    end_variance += float(np.square(parts @ shares.by_wall).sum())
     steepest = areas / shares.spacing  # exceeded only on the fringe of every support
     slopes = np.clip(slopes, -steepest, steepest) * shares.values + parts * shares.slopes
     weights = Weights(areas * shares.values, parts * shares.values, slopes, shares.spacing)
@@ -70,8 +74,8 @@ def integrate(
         influence[patches[index].members] += by_member
         total += terms
     contrast = density_contrast(nodes.where(counted), shares.spacing[counted], region, workers)
-    variances = float(influence @ influence), float(end_variance)
-    return Sums(Terms(*total.tolist()), *variances, contrast, len(used), nodes.points[counted])
+    errors = float(influence @ influence), end_variance, float(weights.parts @ shares.suspect)
+    return Sums(Terms(*total.tolist()), *errors, contrast, len(used), nodes.points[counted])
 
 
 def _traced(patch: Patch, problem: Problem, count: int) -> tuple[Trace, Nodes, Floats]:

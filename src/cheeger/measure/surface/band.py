@@ -8,26 +8,25 @@ from numpy.typing import NDArray
 
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
-from cheeger.geometry.box import shortest, wrap
+from cheeger.geometry.box import wrap
 from cheeger.measure.surface.contacts import (
     TIE,
     Cloud,
     Codes,
     Contacts,
     find_contacts,
-    flip_rate_of,
     mixed_classes,
-    outvote,
     usual_neighbours,
 )
+from cheeger.measure.surface.vote import Vote, hold_vote
 
 # The odds of like against unlike neighbours below which there is no border: 28% of labels wrong.
 _LEAST_ODDS = 2.0
-_NOISY = 0.08  # above this flip rate, a vote needs more neighbours than the usual
 _WIDENINGS = (1, 4, 16)  # multiples of the usual neighbours, tried in turn to reach across a gap
 _LEAST_CLOSE = 0.4  # where the classes touch, about two thirds of the band is close
 _NEW_BORDER = 4  # a widening at most doubles the band of a border that was already found
 _GAP_QUANTILE = 0.02  # the edges that give a gap's width; the very shortest may be flukes
+_LEAST_GAP = 0.9  # in spacings; classes that touch may have no shorter edges by chance
 _GAP_LEFT = 0.4  # spacings of it stay open, so that the classes do not cross
 
 
@@ -51,30 +50,26 @@ class Band(NamedTuple):
 
 
 class Survey(NamedTuple):
-    """The bands and the interleaved pairs, by class number, and the labels after a vote."""
+    """The bands and the interleaved pairs, by class number, and the vote on the labels."""
 
     bands: dict[tuple[int, int], Band]
     mixed: Flags
-    codes: Codes
-    flip_rate: float
+    vote: Vote
 
 
 def survey(cloud: Cloud, sizes: NDArray[np.int64], workers: Workers) -> Survey:
     """Find the bands. `sizes` count each class in the whole cloud, of which this may be a part."""
-    usual, total = usual_neighbours(cloud), int(sizes.sum())
-    contacts = find_contacts(cloud, usual, workers)
+    contacts = find_contacts(cloud, usual_neighbours(cloud), workers)
     mixed = mixed_classes(contacts, cloud.codes, sizes, _LEAST_ODDS)
-    flip_rate = flip_rate_of(contacts, cloud.codes, total, mixed)
-    voters = find_contacts(cloud, 3 * usual, workers) if flip_rate > _NOISY else contacts
-    codes = outvote(voters, cloud.codes, flip_rate, total) if flip_rate else cloud.codes
-
+    vote = hold_vote(cloud, contacts, sizes, mixed, workers)
+    codes = vote.codes
     borders, gapped = _across_any_gap(cloud._replace(codes=codes), contacts, mixed, sizes, workers)
     bands = {
         pair: _band(cloud, codes, border, pair, gapped)
         for pair, border in borders.items()
         if border.close.any()
     }
-    return Survey(bands, mixed, codes, flip_rate)
+    return Survey(bands, mixed, vote)
 
 
 class _Border(NamedTuple):
@@ -126,7 +121,7 @@ def _border(
 ) -> _Border:
     """Keep the shortest edge from each place, or the mean of those that tie."""
     starts = np.flatnonzero(np.diff(places, prepend=-1))
-    edges = _offsets(cloud, contacts.rows[places], partners)
+    edges = cloud.offsets(cloud.points[contacts.rows[places]], partners)
     lengths = np.sqrt(np.einsum("ij,ij->i", edges, edges))
     ties = lengths < np.repeat(lengths[starts], np.diff(starts, append=len(places))) * (1 + TIE)
     edges = np.add.reduceat(edges * ties[:, None], starts)
@@ -151,7 +146,7 @@ def _band(cloud: Cloud, codes: Codes, border: _Border, pair: tuple[int, int], ga
     rows, first = np.unique(listed, return_index=True)
     close = first < len(edges)
     hosts = np.where(close, first, (first - len(edges)) // count)
-    offsets = _offsets(cloud, contacts.rows[hosts], rows)
+    offsets = cloud.offsets(cloud.points[contacts.rows[hosts]], rows)
     distances = np.round(np.einsum("ij,ij->i", offsets, offsets) / contacts.reach[hosts] ** 2, 7)
     order = np.lexsort((*offsets.T, distances, hosts, ~close))
     order = order[np.isin(codes[rows[order]], pair)]
@@ -162,8 +157,7 @@ def _band(cloud: Cloud, codes: Codes, border: _Border, pair: tuple[int, int], ga
     signs = np.select([given == pair[1], given == pair[0]], [1.0, -1.0], sides)
     seeds = points[close] + edges * 0.49  # so that the two ends of an edge give different seeds
     spacing = contacts.spacings(cloud.dim)[hosts]
-    gap = np.quantile(lengths, _GAP_QUANTILE) - _GAP_LEFT * np.median(spacing)
-    gap = max(float(gap), 0.0) if gapped else 0.0
+    gap = _gap(lengths, sides[close], float(np.median(spacing)), cloud.dim) if gapped else 0.0
     if gap:
         lengths = np.linalg.norm(edges, axis=1)
         moves = edges * (np.minimum(gap / 2 / lengths, 0.5) * sides[close])[:, None]
@@ -181,6 +175,9 @@ def _band(cloud: Cloud, codes: Codes, border: _Border, pair: tuple[int, int], ga
     )
 
 
-def _offsets(cloud: Cloud, sources: Integers, targets: Integers) -> Floats:
-    ends = cloud.points.take(targets, axis=0) - cloud.points.take(sources, axis=0)
-    return shortest(ends, cloud.tree.period)
+def _gap(lengths: Floats, sides: Floats, spacing: float, dim: int) -> float:
+    """Return the width to close, given the shortest cut edges and the sides of their starts."""
+    width, counts = np.quantile(lengths, _GAP_QUANTILE), np.unique(sides, return_counts=True)[1]
+    # Where the density jumps, chance leaves a gap as wide as the sparse side's spacing.
+    by_chance = _LEAST_GAP * spacing * (counts.max() / counts.min()) ** (1 / dim)
+    return float(width - _GAP_LEFT * spacing) if width > by_chance else 0.0

@@ -31,6 +31,11 @@ class Losses(NamedTuple):
 _OF_CURVES = Losses(shrinkage=1.4, rounding=0.42, abrupt=1.3, uneven=0.8, onset=(1.0, 2.0))
 _OF_SURFACES = Losses(shrinkage=1.4, rounding=0.68, abrupt=0.68, uneven=0.05, onset=(2.5, 6.0))
 _JUMP = 1.3  # 2 to first order in the contrast, and less for jumps large enough to be noticed
+_MOST_JUMP = (
+    3.8  # standard deviations of a patch, by which it then rests on the dense side's points
+)
+# In many dimensions far more of a band lies outside a convex border than inside, which swells it.
+_SWOLLEN = {4: 0.3, 5: 1.0}
 _CORRECTION_ERROR = 0.3  # as a share of the correction
 # Errors that do not shrink with the border's size: a share of the area, from quadrature, and a
 # multiple of the squared doubt. Charts on a manifold add to both.
@@ -39,6 +44,8 @@ _OVERLAP_ERROR = 7e-5  # a further share, from the few lines across patches that
 _MOST_DOUBT = 0.3  # in spacings, on average, in the position of a border that is resolved
 _MOST_FORCED = 0.05  # of a border that is resolved
 _LOST_IF_FORCED = 0.3  # the share of such a patch's area that it may have missed
+_WARPING = 0.7  # times the misfit of a chart, for the area that its ripples add
+_MOST_END_ERROR = 0.06  # of a border that is resolved; one with more is mostly loose ends
 _UNCHARTED = 35.0  # times the fourth power of the mean doubt, for the same on a manifold
 
 
@@ -46,17 +53,18 @@ def estimate_from(sums: Sums, problem: Problem, count: int) -> Estimate:
     """Correct the area for its bias, and say how far it can be trusted."""
     terms, dim = sums.terms, problem.dim
     if dim == 1:
-        return Estimate(
-            float(round(terms.area)), 0.0, METHOD, dim, count, resolved=not terms.forced
-        )
+        crossings, error = float(round(terms.area)), math.sqrt(terms.forced)
+        return Estimate(crossings, error, METHOD, dim, count, resolved=not terms.forced)
     spread = _spread(sums, problem)
     losses = _OF_CURVES if dim == 2 else _OF_SURFACES
     smooth = losses.shrinkage * terms.shrinkage + losses.rounding * terms.rounding
-    jump = -_JUMP * sums.contrast * terms.swell
+    room = _MOST_JUMP * spread * math.sqrt(sums.patches)
+    jump = min(max(-_JUMP * sums.contrast * terms.swell, -room), room)
     abrupt, (low, high) = losses.abrupt * terms.abrupt, losses.onset
     cornered = min(max((terms.abrupt / spread - low) / (high - low), 0.0), 1.0)
     corners = cornered * abrupt
     coarse = terms.doubt > _MOST_DOUBT * terms.area or terms.forced > _MOST_FORCED * terms.area
+    coarse |= sums.end_variance > (_MOST_END_ERROR * terms.area) ** 2
     # Detail finer than the sample can only add area, and where some is seen there is more.
     unseen = (
         2 * (max(smooth, 0) + abrupt)
@@ -66,6 +74,7 @@ def estimate_from(sums: Sums, problem: Problem, count: int) -> Estimate:
     if dim < len(problem.tree.period):  # where a manifold bends within a few spacings, charts fail
         uncharted = _UNCHARTED * min(terms.doubt / terms.area, _MOST_DOUBT) ** 4
         unseen, coarse = unseen + uncharted * terms.area, coarse or uncharted > _MOST_FORCED
+    swollen = _SWOLLEN.get(dim, 0.0) * abs(terms.swell)
     return Estimate(
         max(terms.area + smooth + jump + corners, terms.area / 2),
         math.hypot(spread, _CORRECTION_ERROR * math.hypot(smooth, jump, corners / 2)),
@@ -74,7 +83,7 @@ def estimate_from(sums: Sums, problem: Problem, count: int) -> Estimate:
         count,
         resolved=cornered < 0.5 and not coarse,
         shortfall=unseen + math.sqrt(sums.end_variance) / 2,  # an edge may lie well past its points
-        excess=corners / 3,
+        excess=corners / 3 + sums.suspect + _WARPING * terms.misfit + swollen,
     )
 
 

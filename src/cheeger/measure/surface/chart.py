@@ -16,13 +16,14 @@ class Chart(NamedTuple):
     """The point with coordinates `u` is at `origin + scale * u` from the patch's centre.
 
     On a manifold it is at `origin + scale * monomials(u) @ lift`, where `u` lies along the rows of
-    `frame`.
+    `frame`. `misfit` is the points' distance from that, over `scale`.
     """
 
     origin: Floats
     scale: float
     frame: Floats | None = None
     lift: Floats | None = None
+    misfit: float = 0.0
 
     def coordinates(self, offsets: Floats) -> Floats:
         """Return the coordinates of points, given as offsets from the patch's centre."""
@@ -53,19 +54,16 @@ def flat_chart(offsets: Floats) -> Chart:
     return Chart(origin, float(np.einsum("ij,ij->i", centred, centred).max()) ** 0.5 or 1.0)
 
 
-def curved_chart(offsets: Floats, dim: int) -> tuple[Chart, float]:
-    """Fit the manifold as a graph over a plane. Also return how far the points are from it.
-
-    That distance is infinite where the manifold bends too far to be such a graph.
-    """
-    origin, scale, _, _ = flat_chart(offsets)
+def curved_chart(offsets: Floats, dim: int) -> tuple[Chart, bool]:
+    """Fit the manifold as a graph over a plane, and say if it bends too far to be one."""
+    origin, scale = flat_chart(offsets)[:2]
     scaled = (offsets - origin) / scale
     frame = np.linalg.svd(scaled, full_matrices=len(scaled) < dim)[2][:dim]
     terms = monomials(scaled @ frame.T, basis_of(dim, _LIFT_DEGREES[dim]))
     heights = scaled - scaled @ frame.T @ frame
     ridge = _LIFT_RIDGE * len(terms) * np.eye(terms.shape[1])
     lift = np.linalg.solve(terms.T @ terms + ridge, terms.T @ heights)
-    misfit = scale * np.sqrt(np.square(terms @ lift - heights).sum() / len(terms))
+    misfit = np.sqrt(np.square(terms @ lift - heights).sum() / len(terms))
     lift[1 : dim + 1] += frame[::-1]  # the linear monomials run from the last axis to the first
     steep = np.linalg.norm(heights, axis=1).max() > _MOST_HEIGHT
-    return Chart(origin, scale, frame, lift), np.inf if steep else float(misfit)
+    return Chart(origin, scale, frame, lift, float(misfit)), bool(steep)

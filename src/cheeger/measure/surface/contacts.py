@@ -1,6 +1,5 @@
 """The points that have a neighbour of another class, found without a search from every point."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ from numpy.typing import NDArray
 
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers, chunks
-from cheeger.geometry.box import Box
+from cheeger.geometry.box import Box, shortest
 from cheeger.geometry.kernels import ball_volume
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.tree import Tree
@@ -17,9 +16,6 @@ Codes = NDArray[np.int32]
 
 _NEIGHBOURS_AT_ONCE = 1 << 21
 TIE = 1e-6  # distances that differ by less than this share are equal but for rounding
-# The expected number of flipped labels that the first vote may leave. Later ones remove most.
-_SURVIVING_FLIPS = 0.3
-_VOTES = 4
 #: A class with fewer points is too small to be told from noise.
 FEWEST_IN_CLASS = 5
 
@@ -36,6 +32,10 @@ class Cloud(NamedTuple):
     dim: int
     domain: Box | None
     least_neighbours: int = 0
+
+    def offsets(self, origins: Floats, rows: Integers) -> Floats:
+        """Return the shortest steps from some places to some rows."""
+        return shortest(self.points.take(rows, axis=0) - origins, self.tree.period)
 
 
 class Contacts(NamedTuple):
@@ -80,9 +80,14 @@ def usual_neighbours(cloud: Cloud) -> int:
 def spacing_at(cloud: Cloud, places: Floats, workers: Workers) -> tuple[Floats, Floats]:
     """Return the spacing of the points nearest to some places, and the distances to them."""
     found, distances = nearest(cloud.tree, places, 1, workers)
-    rows, inverse = np.unique(found[:, 0].astype(np.int64), return_inverse=True)
-    around = _neighbourhoods(cloud, rows, usual_neighbours(cloud), workers)
-    return around.spacings(cloud.dim)[inverse], distances[:, 0]
+    return spacing_of(cloud, found[:, 0], workers), distances[:, 0]
+
+
+def spacing_of(cloud: Cloud, rows: Integers, workers: Workers) -> Floats:
+    """Return the spacing at some rows, which may repeat and have any shape."""
+    distinct, inverse = np.unique(rows.astype(np.int64), return_inverse=True)
+    around = _neighbourhoods(cloud, distinct, usual_neighbours(cloud), workers)
+    return around.spacings(cloud.dim)[inverse].reshape(rows.shape)
 
 
 def find_contacts(cloud: Cloud, count: int, workers: Workers) -> Contacts:
@@ -122,48 +127,6 @@ def _neighbourhoods(
     reach = distances[:, -1]
     nearer = distances[:, 1:-1] < reach[:, None] * (1 - TIE)
     return Contacts(rows, np.where(nearer, found[:, 1:-1], found[:, :1]), reach)
-
-
-def flip_rate_of(contacts: Contacts, codes: Codes, total: int, mixed: Flags) -> float:
-    """Estimate the share of wrong labels from the points whose neighbours are all of one class.
-
-    Such a point is as likely to differ from them as any label is to be wrong. `mixed[a, b]` marks
-    the classes that are interleaved in earnest.
-    """
-    alone = contacts.where(contacts.unlike(codes).sum(axis=1) == contacts.counts())
-    around, own = codes[alone.neighbours], codes[alone.rows]
-    unanimous = ((around == around[:, :1]) | (around == own[:, None])).all(axis=1)
-    flipped = int(np.count_nonzero(unanimous & ~mixed[own, around[:, 0]]))
-    return flipped / max(flipped + total - len(contacts.rows), 1)
-
-
-def outvote(contacts: Contacts, codes: Codes, flip_rate: float, total: int) -> Codes:
-    """Give each point that too few neighbours agree with the class that most of them have."""
-    count = contacts.neighbours.shape[1]
-    too_few = min(_most_flipped(count, flip_rate, flip_rate * total), 0.45 * count)
-    codes = codes.copy()
-    for vote in range(_VOTES):
-        # Later votes are more lenient, lest they wear a small region away.
-        share = 1 - max(too_few - min(vote, 1), 0) / count
-        unlike = contacts.unlike(codes).sum(axis=1)
-        losers = contacts.where((unlike > 0) & (unlike >= share * contacts.counts()))
-        if not len(losers.rows):
-            break
-        around = np.where(losers.unlike(codes), codes[losers.neighbours], np.nan)
-        # The median is the commonest class wherever one has a majority.
-        middle = (losers.unlike(codes).sum(axis=1) - 1) // 2
-        codes[losers.rows] = np.sort(around, axis=1)[np.arange(len(around)), middle]
-    return codes
-
-
-def _most_flipped(count: int, flip_rate: float, flips: float) -> int:
-    """Return the most flipped neighbours that any of the flipped points is likely to have."""
-    beyond = 1.0
-    for most in range(count):
-        beyond -= math.comb(count, most) * flip_rate**most * (1 - flip_rate) ** (count - most)
-        if beyond * flips < _SURVIVING_FLIPS:
-            return most
-    return count
 
 
 def mixed_classes(

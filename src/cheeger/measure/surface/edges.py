@@ -1,52 +1,97 @@
 """Where a surface leaves a cloud that has no wall there: at its rim, or in a hole."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.kernels import ball_volume
-from cheeger.geometry.queries import nearest
-from cheeger.geometry.tree import build_tree
-from cheeger.measure.surface.region import NODES_AT_ONCE, Nodes, Region, around
+from cheeger.geometry.tree import Tree, build_tree
+from cheeger.measure.surface.region import Nodes, Region, around, nodes_at_once
+from cheeger.measure.surface.voids import Balls, Voids, depths_outside, find_voids
 
-#: Of the place where a border ends, in squared spacings.
-END_VARIANCE = 0.1
-_VOID = 7.0  # a ball that should hold so many points, and is empty, may lie outside the cloud
-_SURE_VOID = 16.0  # but chance makes those, so none is probed unless one is as large as this
-_HOLE = 26.0  # and this is too large for chance even if one side of the border is nearly empty
-_NEAR_VOID = 4.0  # spacings around such a ball in which the edge of the cloud is looked for
+# Of the place where a border ends: its variance from spot to spot, in squared spacings, and the
+# error that all spots share, in spacings, since it depends on the shape of the edge.
+_END_VARIANCE, _END_BIAS = 0.1, 0.07
+# The points missing from a ball that chance leaves empty on one border in fifty, and on next to
+# none. The logarithm of the border's size is added to each.
+_SUSPECT_VOID, _SURE_VOID = 7.0, 12.0
+_FRINGE = 6.0  # so many are often missing, which matters only next to a sure void
+_NEAR_VOID = 2.5  # spacings around a void in which the edge of the cloud is looked for
 _NEAR_WALL = 2.0  # spacings within which a wall takes half of a neighbourhood away
 _PROBE_RADIUS = 4.0  # in spacings: smaller would enter chance gaps, larger would bridge bays
 _PROBE_NEIGHBOURS = 20  # for each dimension
 # How far, in spacings, the probe passes a flat edge on average before it meets a point.
 _PROBE_OVERSHOOT = {2: 0.315, 3: 0.189, 4: 0.134, 5: 0.098}
+# The deepest of many balls passes it by so many times that. In the open a wide margin is left,
+# since the probe is the better judge there.
+_IN_A_HOLE, _IN_THE_OPEN = 1.3, 2.4
+_ADJOINING = 0.5  # spacings from a sure void, within which a ball's centre makes it a part of it
 _LEAST_ACROSS = 0.4  # the sine of the least angle at which the cloud's edge can cut the border
+_PAST_THE_BOX = 0.5  # spacings beyond the outermost points at which even a tiny cloud has ended
+
+
+class Depths(NamedTuple):
+    """How many spacings inside the cloud some nodes are, and marks for those in a likely hole."""
+
+    values: Floats
+    suspect: Flags
 
 
 def depths_in_cloud(
     nodes: Nodes, clearances: Floats, spacing: Floats, region: Region, workers: Workers
-) -> Floats:
-    """Return how many spacings inside the cloud the nodes are, up to 1, leaving walls aside.
+) -> Depths:
+    """Find the depths up to 1, leaving walls aside. `clearances` are to the nearest point."""
+    cloud, suspect = region.cloud, np.zeros(len(spacing), bool)
+    if cloud.dim == 1 or not len(spacing):  # a crossing is a point, which no edge can cut short
+        return Depths(np.ones(len(spacing)), suspect)
+    depths, trials = _in_box(nodes.points, spacing, region), math.log(len(spacing))
+    balls = Balls(nodes.points, clearances, spacing)
+    voids = find_voids(balls, _SUSPECT_VOID + trials, region, workers)
+    if not len(voids.missing):
+        return Depths(depths, suspect)
+    tree = build_tree(nodes.points, cloud.tree.period, workers)
+    to_sure = _carved(tree, voids.where(voids.missing > _SURE_VOID + trials), cloud.dim)
+    fringe = find_voids(balls.where(to_sure < _ADJOINING), _FRINGE, region, workers)
+    depths = np.minimum(depths, _carved(tree, fringe, cloud.dim))
 
-    `clearances` are the distances to the nearest point. Only the nodes near a void are probed.
-    """
-    if region.cloud.dim == 1:  # a crossing is a point, which no edge can cut short
-        return np.ones(len(spacing))
-    cloud, to_walls = region.cloud, region.walls.depths(nodes.points).min(axis=0)
-    clearances = (clearances - np.linalg.norm(np.minimum(to_walls, 0), axis=1)) / spacing
-    walled = to_walls < _NEAR_WALL * spacing[:, None]
-    expected = (
-        ball_volume(cloud.dim) * np.maximum(clearances, 0) ** cloud.dim / 2 ** walled.sum(axis=1)
+    # Balls centred on the surface miss the wedge where it leaves the cloud at a slant.
+    walled = region.walls.depths(nodes.points).min(axis=0) < _NEAR_WALL * spacing[:, None]
+    asked = np.flatnonzero((to_sure < _NEAR_VOID) & (depths > -0.5) & ~walled.all(axis=1))
+    for part in chunks(len(asked), nodes_at_once(cloud)):
+        rows = asked[part]
+        probed = _probe(nodes.where(rows), walled[rows], region, workers)
+        depths[rows] = np.minimum(depths[rows], probed)
+    return Depths(depths, (_carved(tree, voids, cloud.dim) < 0) & (to_sure > _ADJOINING))
+
+
+def variance_of_ends(strip: Floats, spacing: Floats, dim: int) -> float:
+    """Return the variance that the areas in a strip along a border's end, a spacing wide, add."""
+    return float(_END_VARIANCE * strip @ spacing ** (dim - 1) + (_END_BIAS * strip.sum()) ** 2)
+
+
+def _carved(tree: Tree, voids: Voids, dim: int) -> Floats:
+    """Return how many spacings the tree's nodes are from some voids, negative within them."""
+    balls, factors = voids.balls, np.where(voids.enclosed, _IN_A_HOLE, _IN_THE_OPEN)
+    radii = balls.radii / balls.spacing
+    # A cap of unit volume is deeper on a smaller ball.
+    radii -= factors * _PROBE_OVERSHOOT[dim] * (_PROBE_RADIUS / radii) ** ((dim - 1) / (dim + 1))
+    return depths_outside(
+        tree, balls._replace(radii=np.maximum(radii, 0) * balls.spacing), _NEAR_VOID
     )
-    depths, void = np.where(expected > _HOLE, -1.0, 1.0), expected > _VOID
-    if np.any(expected > _SURE_VOID):
-        voids = build_tree(nodes.points[void], cloud.tree.period, workers)
-        exposed = nearest(voids, nodes.points, 1, workers)[1][:, 0] < _NEAR_VOID * spacing
-        asked = np.flatnonzero(exposed & (depths > 0) & ~walled.all(axis=1))
-        for part in chunks(len(asked), NODES_AT_ONCE):
-            rows = asked[part]
-            depths[rows] = _probe(nodes.where(rows), walled[rows], region, workers)
-    return depths
+
+
+def _in_box(points: Floats, spacing: Floats, region: Region) -> Floats:
+    """Return the depths, up to 1, within a margin around the bounding box, where it has no wall."""
+    tree = region.cloud.tree
+    open_faces = np.isinf(region.walls.positions) & np.isinf(tree.period)
+    faces = np.where(open_faces, tree.boxes[0], [[-np.inf], [np.inf]])
+    if not open_faces.any() or region.cloud.dim < points.shape[1]:  # a closed surface touches it
+        return np.ones(len(points))
+    depths: Floats = np.minimum(points - faces[0], faces[1] - points).min(axis=1) / spacing
+    return np.minimum(depths + _PAST_THE_BOX, 1)
 
 
 def _probe(nodes: Nodes, walled: Flags, region: Region, workers: Workers) -> Floats:
@@ -55,13 +100,14 @@ def _probe(nodes: Nodes, walled: Flags, region: Region, workers: Workers) -> Flo
     It comes from where the points are fewest, but not along an axis that is `walled`.
     """
     cloud, gap, dim, normals = region.cloud, region.gap, region.cloud.dim, nodes.normals
-    offsets = around(cloud, nodes.points, _PROBE_NEIGHBOURS * dim, workers)[1]
+    found, offsets = around(cloud, nodes.points, _PROBE_NEIGHBOURS * dim, workers)
     if gap:
         heights = np.einsum("ikd,id->ik", offsets, normals)
         offsets -= np.clip(heights, -gap / 2, gap / 2)[..., None] * normals[:, None]
-    if dim < offsets.shape[2]:  # work in the manifold's tangent plane
-        centred = offsets - offsets.mean(axis=1, keepdims=True)
-        frames = np.linalg.svd(centred, full_matrices=False)[2][:, :dim]
+    if dim < offsets.shape[2]:  # work in the tangent plane, shared by the nodes around a point
+        _, first, inverse = np.unique(found[:, 0], return_index=True, return_inverse=True)
+        centred = offsets[first] - offsets[first].mean(axis=1, keepdims=True)
+        frames = np.linalg.svd(centred, full_matrices=False)[2][:, :dim][inverse]
         offsets, normals = offsets @ frames.mT, np.einsum("iad,id->ia", frames, normals)
     squares = np.einsum("ikd,ikd->ik", offsets, offsets)
     # At the edge, the neighbours fill half a ball.

@@ -24,10 +24,10 @@ class Border(NamedTuple):
 
 def fit_borders(sample: Sample, survey: Survey, workers: Workers) -> dict[tuple[int, int], Border]:
     """Fit each band of a survey, and keep those that have a border."""
-    cloud, problems = sample.cloud._replace(codes=survey.codes), {}
+    cloud, problems = sample.cloud._replace(codes=survey.vote.codes), {}
     for pair, band in survey.bands.items():
         tree, seeds = (build_tree(p, cloud.tree.period, workers) for p in (band.points, band.seeds))
-        problems[pair] = Problem(band, tree, seeds, cloud.dim, cloud.domain, survey.flip_rate)
+        problems[pair] = Problem(band, tree, seeds, cloud.dim, cloud.domain, survey.vote.flip_rate)
     patchworks = {pair: cover(problem, workers) for pair, problem in problems.items()}
     bordered, borders = np.zeros(len(sample.sizes), bool), {}
     bordered[[code for pair in patchworks for code in pair]] = True

@@ -13,7 +13,7 @@ from cheeger.geometry.box import wrap
 from cheeger.measure.estimate import Estimate
 from cheeger.measure.surface.contacts import spacing_at
 from cheeger.measure.surface.contour import Mesh, contour_of_array
-from cheeger.measure.surface.edges import END_VARIANCE, depths_in_cloud
+from cheeger.measure.surface.edges import depths_in_cloud, variance_of_ends
 from cheeger.measure.surface.region import Nodes, Region
 from cheeger.measure.surface.sample import Sample
 from cheeger.measure.surface.smoothing import Blurred, Image
@@ -68,7 +68,7 @@ def _level(
     centres = wrap(mesh.centres(), cloud.domain)[0]
     nodes = Nodes(centres, mesh.normals(), np.zeros(centres.shape))
     spacing, clearances = spacing_at(cloud, centres, workers)
-    depths = depths_in_cloud(
+    depths, suspect = depths_in_cloud(
         nodes, clearances, np.maximum(spacing, np.median(spacing)), region, workers
     )
     areas = np.linalg.norm(mesh.vector_areas(), axis=1) * (depths > 0)
@@ -76,7 +76,7 @@ def _level(
     curvature = np.minimum(np.abs(_curvature(blurred, lead, nodes)), 2 / scale)
     misplaced = trust * _MISPLACED * areas * np.minimum(spacing, 2 * scale) ** (cloud.dim + 1)
     excess = float(_ROUGHENING * misplaced.sum() / scale ** (cloud.dim + 1))
-    ends = END_VARIANCE * areas @ ((np.abs(depths) < 0.5) * spacing ** (cloud.dim - 1))
+    ends = variance_of_ends(2 * areas * (depths < 0.5), spacing, cloud.dim)  # half is cut off
     missed = trust * _MISSED * areas @ np.minimum(curvature * spacing, 1) ** 2
     estimate = replace(
         nothing,
@@ -84,7 +84,7 @@ def _level(
         standard_error=math.sqrt(misplaced @ curvature**2 + ends + (excess / 4) ** 2),
         resolved=bool(missed + excess <= _MOST_BIAS * areas.sum()),
         shortfall=float(missed + _GRID_ERROR * areas.sum()),
-        excess=excess,
+        excess=excess + float(areas @ suspect),
     )
     return Level(mesh.where(depths > 0), estimate)
 

@@ -94,13 +94,20 @@ def _fitted(sample: Sample, workers: Workers) -> Measurement:
     found = survey(sample.cloud, sample.sizes, workers)
     borders, nothing = fit_borders(sample, found, workers), _nothing(sample, METHOD)
     pairs = {pair: estimate_from(b.sums, b.problem, nothing.n) for pair, b in borders.items()}
+    mixed = found.mixed.copy()
+    for pair, border in borders.items():
+        terms = border.sums.terms
+        if scattered := bool(found.vote.scattered[list(pair)].any()):
+            pairs[pair] = replace(pairs[pair], resolved=False)
+        # On a line there is no rough border: crossings that crowd together are a mixture.
+        mixed[pair] = nothing.dim == 1 and (scattered or terms.forced > terms.area / 2)
     if found.bands and not borders:  # the classes touch, but too little to be fitted
         nothing = replace(nothing, resolved=False)
     return Measurement(
-        pairs | _as_mixed(found.mixed, nothing),
+        pairs | _as_mixed(mixed, nothing),
         nothing,
         lambda: outline(borders[0, 1], sample, workers) if (0, 1) in borders else None,
-        lambda: found.codes == 1,
+        lambda: found.vote.codes == 1,
     )
 
 

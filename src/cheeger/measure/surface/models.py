@@ -37,6 +37,7 @@ _QUADRIC_HANDICAP = 3.0
 _LEAST_STRAIN = 2.5  # below which the next bend is unlikely to have more evidence
 # Where labels are often flipped, so many sure ones for each dimension come first, to set the sides.
 _ANCHORED_FLIP_RATE, _ANCHORS = 1e-3, 25
+_CLUSTER = 3  # flipped labels that may lie together by chance
 _LEAST_FLIP_RATE = 1e-9  # keeps the logarithms finite
 _FORCED_FLIP_RATE = 0.01  # lets a fit pass over the points that it cannot explain
 
@@ -126,9 +127,12 @@ def best_fit(labels: Labels, dim: int, only_quadrics: bool = False) -> Fit | Non
 def _accounts_for(labels: Labels, mean: Floats) -> bool:
     """Check every label, since a fit to some of them can settle on the wrong side of the rest."""
     wrong = (labels.rows[:, : len(mean)] @ mean < 0) & (labels.flip_rates < 0.5)
+    expected = float(labels.flip_rates @ labels.sure)
+    # Flips that outlast a vote come in clusters, so room is left for one where any is likely.
+    most_sure = 1 + 3 * expected + min(40 * expected, _CLUSTER)
     return bool(
-        np.count_nonzero(wrong) <= labels.most_errors + 3
-        and np.count_nonzero(wrong & labels.sure) <= 1 + 3 * (labels.flip_rates @ labels.sure)
+        np.count_nonzero(wrong) <= labels.most_errors + _CLUSTER
+        and np.count_nonzero(wrong & labels.sure) <= most_sure
     )
 
 

@@ -20,10 +20,12 @@ from cheeger.measure.surface.polynomials import monomials
 # Shares of the radius within which a patch is fitted: it settles the seeds in its core, and has a
 # weight within its support.
 _CORE, _SUPPORT = 0.62, 0.85
+_BREAK = 6.0  # spacings that a border may run on past the last point of its band
 _SHRINKAGE = 1.5  # of the radius, from one round to the next
 _FEWEST_POINTS = {1: 12, 2: 50, 3: 160, 4: 500, 5: 1000}  # about three spacings around the centre
 _MOST_MISFIT = 0.25  # of a chart, in spacings
 _AFTER_A_CLEAR_VOTE = 0.02  # the share of rare flips that most of their neighbours agree with
+_VOTE_DRIFTS = 0.14  # the flip rate from which a vote moves the border by a spacing or more
 # Of a vast patch, so many points nearest the border say all there is, and keep its memory bounded.
 _MOST_LABELS = 1 << 19
 
@@ -152,8 +154,8 @@ def _patch_at(problem: Problem, radius: float, centre: Floats) -> Patch | None:
     if dim == len(centre):
         chart = flat_chart(offsets)
     else:
-        chart, misfit = curved_chart(offsets, dim)
-        if misfit > _MOST_MISFIT * spacing and crowd > 0.5:
+        chart, steep = curved_chart(offsets, dim)
+        if (steep or chart.misfit * chart.scale > _MOST_MISFIT * spacing) and crowd > 0.5:
             return None
     labels = _labels(problem, members, chart.coordinates(offsets))
     fit = best_fit(labels, dim)
@@ -186,7 +188,9 @@ def _patch(
     mean, covariance, precisions = fit.posterior[:3]
     held, spacing = fit.used[precisions > 0], float(problem.band.spacing[members].mean())
     sites = labels.rows[held, : len(mean)] * np.sqrt(precisions[precisions > 0, None])
-    support = 1.2 * chart.scale + 2 * spacing
+    # The band breaks off early where its points thin out.
+    thinning = max(float(problem.band.spacing[members].max()) - 2 * spacing, 0.0)
+    support = 1.2 * chart.scale + 2 * spacing + _BREAK * thinning
     return Patch(centre, support, spacing, chart, fit.model, mean, covariance, members[held], sites)
 
 
@@ -200,12 +204,13 @@ def _labels(problem: Problem, members: NDArray[np.int64], coordinates: Floats) -
     band, flip_rate = problem.band, problem.flip_rate
     members, coordinates = members[:_MOST_LABELS], coordinates[:_MOST_LABELS]
     close, sides = members < len(band.seeds), band.sides[members]
-    signs = np.where(close, band.signs[members], sides)
+    outvoted, voted = band.signs[members] != sides, ~close & (flip_rate < _VOTE_DRIFTS)
+    signs = np.where(voted, sides, band.signs[members])
     rows = monomials(coordinates, models_for(problem.dim)[0].basis, signs)
-    outvoted = band.signs[members] != sides
-    sure = ~close & ~outvoted
-    flip_rates = np.where(sure, flip_rate * (_AFTER_A_CLEAR_VOTE + flip_rate), flip_rate)
-    flip_rates[outvoted & ~close] = 0.5  # most were flipped, but some are alone on a sparse side
+    flip_rates = np.where(voted, flip_rate * (_AFTER_A_CLEAR_VOTE + flip_rate), flip_rate)
+    flip_rates[outvoted & voted] = 0.5  # most were flipped, but some are alone on a sparse side
     hidden = flip_rate * np.count_nonzero(close)
-    most_errors = np.count_nonzero(outvoted & close) + hidden + 3 * hidden**0.5 + min(4 * hidden, 1)
-    return Labels(rows, flip_rates, sure, float(most_errors))
+    most_errors = (
+        np.count_nonzero(outvoted & ~voted) + hidden + 3 * hidden**0.5 + min(4 * hidden, 1)
+    )
+    return Labels(rows, flip_rates, ~close & ~outvoted, float(most_errors))

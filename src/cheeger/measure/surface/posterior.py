@@ -19,6 +19,9 @@ _CONTRADICTED = -3.0  # a point so far on the wrong side is unexplained, unless 
 _SURPRISES = 3  # of those are forgiven in the first sweep, which is overconfident
 _TOLERANCE = 0.12  # the largest move, in standard deviations, of a sweep that has converged
 _MOST_SWEEPS = 30
+# Flips give a sharp sign many narrow modes, and the sweeps would settle in the first that they met.
+# So the sign is blurred, by a variance of so many times the flip rate times the cavity's.
+_SOFTENING = 10.0
 
 
 class Posterior(NamedTuple):
@@ -122,7 +125,8 @@ def _update_site(
     if sites[0, i] != 0 or sites[1, i] != 0:
         cavity_variance = variance / (1 - sites[0, i] * variance)
         cavity_value = cavity_variance * (value / variance - sites[1, i])
-    deviation = math.sqrt(cavity_variance)
+    blur = 1 + _SOFTENING * flip_rate
+    deviation = math.sqrt(cavity_variance * blur)
     score = sites[2, i] = cavity_value / deviation
     if score > _SETTLED:
         sites[0, i] = sites[1, i] = sites[3, i] = 0.0
@@ -130,9 +134,11 @@ def _update_site(
     chance = flip_rate + (1 - 2 * flip_rate) * math.erfc(-score / math.sqrt(2)) / 2
     push = (1 - 2 * flip_rate) * math.exp(-(score**2) / 2) / math.sqrt(2 * math.pi) / chance
     # A point that may be flipped can ask for a negative precision, which is unstable.
-    kept = min(1 - push * (push + score), 1.0)
-    new_value, new_variance = cavity_value + deviation * push, cavity_variance * kept
+    kept = min(1 - push * (push + score) / blur, 1.0)
+    new_value, new_variance = cavity_value + deviation * push / blur, cavity_variance * kept
     sites[0, i] = 1 / new_variance - 1 / cavity_variance
     sites[1, i] = new_value / new_variance - cavity_value / cavity_variance
-    sites[3, i] = math.log(chance / math.sqrt(kept)) + (score**2 - new_value**2 / new_variance) / 2
+    sites[3, i] = (
+        math.log(chance / math.sqrt(kept)) + (score**2 * blur - new_value**2 / new_variance) / 2
+    )
     return new_value, new_variance

@@ -7,13 +7,12 @@ from numpy.typing import NDArray
 
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
-from cheeger.geometry.box import shortest
 from cheeger.geometry.queries import nearest
 from cheeger.measure.surface.contacts import Cloud
 from cheeger.measure.surface.patches import Patch
 from cheeger.measure.surface.walls import Walls
 
-NODES_AT_ONCE = 1 << 13
+_COORDINATES_AT_ONCE = 1 << 15
 
 
 class Rivals(NamedTuple):
@@ -45,9 +44,14 @@ class Nodes(NamedTuple):
         return Nodes(self.points[kept], self.normals[kept], self.extents[kept])
 
 
+def nodes_at_once(cloud: Cloud) -> int:
+    """Return the number of nodes whose neighbours may be gathered together."""
+    return max(_COORDINATES_AT_ONCE // len(cloud.tree.period), 1)
+
+
 def around(
     cloud: Cloud, points: Floats, count: int, workers: Workers
 ) -> tuple[NDArray[np.int32], Floats]:
     """Return the rows nearest to each point, and their offsets from it."""
     found = nearest(cloud.tree, points, min(count, len(cloud.points)), workers)[0]
-    return found, shortest(cloud.points.take(found, axis=0) - points[:, None], cloud.tree.period)
+    return found, cloud.offsets(points[:, None], found)

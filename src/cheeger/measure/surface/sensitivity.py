@@ -36,7 +36,8 @@ class Terms(NamedTuple):
     prior's pull. `abrupt` integrates sudden changes of curvature, which betray corners, and
     `uneven` the milder ones. `swell` is
     the change in area per unit of evidence against the later class's volume, in cubes of the
-    spacing. `prior_variance` is the error that no label reduces.
+    spacing. `prior_variance` is the error that no label reduces. `forced` is the area if the
+    patch fits badly, and `misfit` the area times the misfit of its chart.
     """
 
     area: float
@@ -48,6 +49,7 @@ class Terms(NamedTuple):
     swell: float
     prior_variance: float
     forced: float
+    misfit: float
 
 
 def terms_of(patch: Patch, cells: Trace, weights: Weights) -> tuple[Terms, Floats]:
@@ -81,6 +83,7 @@ def terms_of(patch: Patch, cells: Trace, weights: Weights) -> tuple[Terms, Float
         swell=float(-response @ swept),
         prior_variance=float(response @ (response / prior)),
         forced=area * patch.forced,
+        misfit=area * patch.chart.misfit,
     )
     return terms, patch.sites @ response
 

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Floats
+from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.tree import Tree
-from cheeger.measure.surface.edges import END_VARIANCE, depths_in_cloud
+from cheeger.measure.surface.edges import depths_in_cloud
 from cheeger.measure.surface.patches import Problem
-from cheeger.measure.surface.region import NODES_AT_ONCE, Nodes, Region
+from cheeger.measure.surface.region import Nodes, Region, nodes_at_once
 from cheeger.measure.surface.walls import Walls
 from cheeger.measure.surface.witnesses import testimony
 
@@ -21,13 +21,15 @@ _RAMP = 0.5  # spacings over which a node's share goes from 0 to 1 at the edge o
 class Shares(NamedTuple):
     """The share of each node that is border, and its derivative along the normal.
 
-    A node adds its area times `doubts` to the variance of the total. `by_wall[face, node, axis]` is
-    the change in its share when that wall moves by its standard error. `spacing` is local.
+    `ends` are the shares of the nodes in a strip, one spacing wide, where the border ends. Those
+    that are `suspect` may lie in a hole. `by_wall[face, node, axis]` is the change in a share when
+    that wall moves by its standard error. `spacing` is local.
     """
 
     values: Floats
     slopes: Floats
-    doubts: Floats
+    ends: Floats
+    suspect: Flags
     by_wall: Floats
     spacing: Floats
 
@@ -42,18 +44,22 @@ def shares_of(nodes: Nodes, problem: Problem, region: Region, workers: Workers) 
 
     # A polynomial is free to vanish away from its band, so those nodes need witnesses.
     asked = np.flatnonzero(kept & ((clearances > spacing) | (region.rivals is not None)))
-    for part in chunks(len(asked), NODES_AT_ONCE):
+    for part in chunks(len(asked), nodes_at_once(region.cloud)):
         rows = asked[part]
-        kept[rows], to_cloud, trespass = testimony(nodes.where(rows), region, workers)
-        clearances[rows] = np.minimum(clearances[rows], to_cloud)
+        kept[rows], clearances[rows], trespass = testimony(
+            nodes.where(rows), region, problem.flip_rate, workers
+        )
         at_end[rows] = np.abs(trespass) < spacing[rows]
 
-    depths = depths_in_cloud(nodes.where(kept), clearances[kept], wider[kept], region, workers)
+    suspect = np.zeros(len(kept), bool)
+    depths, suspect[kept] = depths_in_cloud(
+        nodes.where(kept), clearances[kept], wider[kept], region, workers
+    )
     shares = kept.astype(float)
     shares[kept] = np.clip(depths / _RAMP + 0.5, 0, 1)
     at_end[kept] |= np.abs(depths) < 0.5
-    doubts = at_end * values * END_VARIANCE * spacing ** (problem.dim - 1)
-    return Shares(values * shares, slopes * shares, doubts, by_wall * shares[:, None], spacing)
+    by_wall *= shares[:, None]
+    return Shares(values * shares, slopes * shares, values * at_end, suspect, by_wall, spacing)
 
 
 def _by_leaf(values: Floats, tree: Tree) -> Floats:

@@ -14,7 +14,9 @@ from cheeger.measure.surface.heights import heights_above
 from cheeger.measure.surface.region import Nodes, Region, around
 
 _WITNESSES = (10, 40)  # the neighbours asked about a node, and asked again where they leave doubt
-_QUORUM = 4  # of them on one side, all of the wrong class, refute it
+_QUORUM = 4  # of them well to one side, with none there of the right class, refute it
+_GRAZING = 0.2  # the sine below which a witness may be on its side only as the border curves
+_MORE_IF_FLIPPED = 10  # for each unit of the flip rate, since a vote then moves the border
 _CONTRAST_NODES = 200
 _LEAST_JUMP = 0.45  # the logarithm of a ratio of densities that chance rarely reaches
 
@@ -27,27 +29,30 @@ class Testimony(NamedTuple):
     trespass: Floats
 
 
-def testimony(nodes: Nodes, region: Region, workers: Workers) -> Testimony:
+def testimony(nodes: Nodes, region: Region, flip_rate: float, workers: Workers) -> Testimony:
     """Ask the points around some nodes whether each side holds the class that it should."""
-    codes, sides, clearances = _witnesses(nodes, _WITNESSES[0], region, workers)
+    codes, sines, clearances = _witnesses(nodes, _WITNESSES[0], region, workers)
     trespass = _trespass(nodes, codes, region)
     upheld = ~(trespass > 0)
     wanted = np.array(region.pair)[:, None, None]
-    doubtful = np.flatnonzero(upheld & ~np.all(np.any(sides & (codes == wanted), axis=2), axis=0))
-    codes, sides, _ = _witnesses(nodes.where(doubtful), _WITNESSES[1], region, workers)
-    allowed = np.any(sides & (codes == wanted), axis=2) | (sides.sum(axis=2) < _QUORUM)
+    doubtful = np.flatnonzero(upheld & ~np.all(np.any((sines > 0) & (codes == wanted), 2), 0))
+    count = int(_WITNESSES[1] * (1 + _MORE_IF_FLIPPED * flip_rate))
+    codes, sines, _ = _witnesses(nodes.where(doubtful), count, region, workers)
+    allowed = np.any((sines > 0) & (codes == wanted), axis=2)
+    allowed |= np.count_nonzero(sines > _GRAZING, axis=2) < _QUORUM
     upheld[doubtful] = allowed.all(axis=0)
     return Testimony(upheld, clearances, trespass)
 
 
 def _witnesses(
     nodes: Nodes, count: int, region: Region, workers: Workers
-) -> tuple[Codes, Flags, Floats]:
-    """Return the nearest points' classes, marks for those on each side, and the least distance."""
+) -> tuple[Codes, Floats, Floats]:
+    """Return the nearest points' classes, their elevations on each side, and the least distance."""
     found, offsets = around(region.cloud, nodes.points, count, workers)
-    later = np.einsum("ikd,id->ik", offsets, nodes.normals) > 0
-    clearances = np.linalg.norm(offsets[:, 0], axis=1) - region.gap / 2
-    return region.cloud.codes[found], np.stack([~later, later]), np.maximum(clearances, 0)
+    distances = np.sqrt(np.einsum("ikd,ikd->ik", offsets, offsets)) + np.finfo(float).tiny
+    sines = np.einsum("ikd,id->ik", offsets, nodes.normals) / distances
+    clearances = np.maximum(distances[:, 0] - region.gap / 2, 0)
+    return region.cloud.codes[found], np.stack([-sines, sines]), clearances
 
 
 def _trespass(nodes: Nodes, codes: Codes, region: Region) -> Floats:

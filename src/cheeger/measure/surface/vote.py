@@ -1,0 +1,163 @@
+"""Telling flipped labels from true ones, by their neighbours."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.workers import Workers, chunks
+from cheeger.geometry.box import wrap
+from cheeger.geometry.queries import nearest
+from cheeger.measure.surface.contacts import Cloud, Codes, Contacts, find_contacts
+
+# The expected number of flipped labels that the first vote may leave, and that may then pass for
+# the core of a region.
+_SURVIVING_FLIPS, _FALSE_CORES = 0.3, 1e-3
+_VOTES = 4  # each peels a layer off a cluster of flips
+_MINORITY = 0.45  # of its neighbours; a point that more agree with is never outvoted
+_FINE_GRAINED = 0.2  # with this share of unlike neighbours, a class has true islands of that size
+_SCATTERED = 0.55  # the same share in a clump of about six points
+_NOISY = 0.08  # above this flip rate, a vote needs more neighbours than the usual
+_MINGLED = 0.02  # a share of the points, well above what a vote wears off a sharp border
+_LONGEST_ARM = 12  # steps from neighbour to neighbour, by which a region reaches out from its core
+# In reaches: a point is one-sided if no neighbour is further behind it than the first, and its
+# backers are looked for at the second.
+_ONE_SIDED, _BEHIND = 0.4, 4.0
+_BACKERS = 4
+_ROWS_AT_ONCE = 1 << 15
+
+
+class Vote(NamedTuple):
+    """The labels after a vote, and the share that were flipped.
+
+    A class is `scattered` if, in places at least, it is too finely mixed to have a shape.
+    """
+
+    codes: Codes
+    flip_rate: float
+    scattered: Flags
+
+
+def hold_vote(
+    cloud: Cloud, contacts: Contacts, sizes: Integers, mixed: Flags, workers: Workers
+) -> Vote:
+    """Correct the labels that seem flipped. `mixed[a, b]` marks classes interleaved in earnest."""
+    given, total = cloud.codes, int(sizes.sum())
+    voters = _without_sparse_sides(cloud, contacts, workers)
+    flip_rate = _flip_rate(voters, given, total, mixed)
+    if flip_rate > _NOISY:
+        wider = find_contacts(cloud, 3 * contacts.neighbours.shape[1], workers)
+        voters = _without_sparse_sides(cloud, wider, workers)
+    codes = _outvote(voters, given, flip_rate, sizes) if flip_rate else given
+    scattered = _exposure(voters, given, codes, sizes) > _SCATTERED
+    changed = codes != given
+    outvoted = np.count_nonzero(~mixed[given[changed], codes[changed]]) / total
+    # Flips fall evenly, so far more losers than lone points come from a zone where classes mingle.
+    scattered |= outvoted > 2 * flip_rate + _MINGLED
+    # Few neighbourhoods are unanimous among many flips, so the vote then counts them better.
+    return Vote(codes, outvoted if flip_rate > _NOISY else flip_rate, scattered)
+
+
+def _without_sparse_sides(cloud: Cloud, contacts: Contacts, workers: Workers) -> Contacts:
+    """Drop the contacts that are outnumbered only because the density jumps at the border.
+
+    Such a point has all its neighbours on one side, and its own class on the other.
+    """
+    kept = np.ones(len(contacts.rows), bool)
+    like = contacts.counts() - contacts.unlike(cloud.codes).sum(axis=1)
+    outnumbered = np.flatnonzero(like <= _MINORITY * contacts.counts())
+    for part in chunks(len(outnumbered), _ROWS_AT_ONCE):
+        kept[outnumbered[part]] = ~_backed(cloud, contacts.where(outnumbered[part]), workers)
+    return contacts.where(kept)
+
+
+def _backed(cloud: Cloud, contacts: Contacts, workers: Workers) -> Flags:
+    points, reach = cloud.points[contacts.rows], contacts.reach
+    offsets = cloud.offsets(points[:, None], contacts.neighbours)
+    back = -np.einsum("ikd->id", offsets)
+    back /= np.linalg.norm(back, axis=1, keepdims=True) + np.finfo(float).tiny
+    against = np.einsum("ikd,id->ik", offsets, back) * contacts.unlike(cloud.codes)
+    marks: Flags = against.max(axis=1) < _ONE_SIDED * reach
+    behind = wrap((points + _BEHIND * reach[:, None] * back)[marks], cloud.domain)[0]
+    backers, distances = nearest(cloud.tree, behind, _BACKERS, workers)
+    # Nearer backers are no sparser than its neighbours; further ones are not behind it at all.
+    spread = distances[:, -1] / reach[marks]
+    agreeing = cloud.codes[backers] == cloud.codes[contacts.rows[marks], None]
+    marks[marks] = (agreeing.sum(axis=1) >= _BACKERS - 1) & (spread > 1) & (spread < _BEHIND)
+    return marks
+
+
+def _flip_rate(contacts: Contacts, codes: Codes, total: int, mixed: Flags) -> float:
+    """Estimate the share of wrong labels from the points whose neighbours are all of one class.
+
+    Such a point is as likely to differ from them as any label is to be wrong.
+    """
+    alone = contacts.where(contacts.unlike(codes).sum(axis=1) == contacts.counts())
+    around, own = codes[alone.neighbours], codes[alone.rows]
+    unanimous = ((around == around[:, :1]) | (around == own[:, None])).all(axis=1)
+    flipped = int(np.count_nonzero(unanimous & ~mixed[own, around[:, 0]]))
+    return flipped / max(flipped + total - len(contacts.rows), 1)
+
+
+def _outvote(contacts: Contacts, codes: Codes, flip_rate: float, sizes: Integers) -> Codes:
+    """Give each point that too few neighbours agree with the class that most of them have."""
+    count = contacts.neighbours.shape[1]
+    flips, given, codes = flip_rate * int(sizes.sum()), codes, codes.copy()
+    too_few = min(_most_flipped(count, flip_rate, _SURVIVING_FLIPS / flips), _MINORITY * count)
+    for vote in range(_VOTES):
+        # Later votes are more lenient, lest they wear a small region away.
+        share = 1 - max(too_few - min(vote, 1), 0) / count
+        unlike = contacts.unlike(codes).sum(axis=1)
+        losers = contacts.where((unlike > 0) & (unlike >= share * contacts.counts()))
+        if not len(losers.rows):
+            break
+        codes[losers.rows] = _winners(losers, codes)
+    by_chance = min(_most_flipped(count, flip_rate, _FALSE_CORES / flips), 0.75 * count)
+    islands = _coreless(contacts, codes, by_chance / count)
+    coarse = _exposure(contacts, given, codes, sizes) < _FINE_GRAINED
+    islands = islands.where(coarse[codes[islands.rows]])
+    codes[islands.rows] = _winners(islands, codes)
+    return codes
+
+
+def _exposure(contacts: Contacts, given: Codes, voted: Codes, sizes: Integers) -> Floats:
+    """Return the share of each class's neighbours that are of another class, after a vote."""
+    own, classes = voted[contacts.rows], len(sizes)
+    gained = np.bincount(own, None, classes) - np.bincount(given[contacts.rows], None, classes)
+    unlike = np.bincount(own, contacts.unlike(voted).sum(axis=1), classes)
+    shares: Floats = unlike / np.maximum((sizes + gained) * contacts.neighbours.shape[1], 1)
+    return shares
+
+
+def _winners(losers: Contacts, codes: Codes) -> Codes:
+    """Return the median of the other classes around: the commonest, if one has a majority."""
+    unlike = losers.unlike(codes)
+    around = np.sort(np.where(unlike, codes[losers.neighbours], np.iinfo(np.int32).max), axis=1)
+    winners: Codes = around[np.arange(len(around)), (unlike.sum(axis=1) - 1) // 2]
+    return winners
+
+
+def _coreless(contacts: Contacts, codes: Codes, by_chance: float) -> Contacts:
+    """Return the islands in which no point has more than a chance share of like neighbours."""
+    unlike = contacts.unlike(codes).sum(axis=1)
+    weak = contacts.where((unlike > 0) & (unlike >= (1 - by_chance) * contacts.counts()))
+    cored = np.ones(len(codes), bool)
+    cored[weak.rows] = False
+    for _ in range(_LONGEST_ARM):
+        joined = np.any(cored[weak.neighbours] & ~weak.unlike(codes), axis=1)
+        cored[weak.rows[joined]] = True
+        weak = weak.where(~joined)
+        if not joined.any():
+            break
+    return weak
+
+
+def _most_flipped(count: int, flip_rate: float, chance: float) -> int:
+    """Return the most flipped neighbours that a point has, but for the given chance."""
+    beyond = 1.0
+    for most in range(count):
+        beyond -= math.comb(count, most) * flip_rate**most * (1 - flip_rate) ** (count - most)
+        if beyond < chance:
+            return most
+    return count
