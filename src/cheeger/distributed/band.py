@@ -19,7 +19,7 @@ from cheeger.partition.multilevel import improve
 from cheeger.partition.objective import Objective
 from cheeger.partition.split import Split, spread
 
-_ENTRIES_AT_ONCE = 8_000_000  # which take some hundred megabytes to refine
+_ENTRIES_AT_ONCE = 4_000_000  # which take some hundred megabytes to refine
 _SAMPLE = 4096  # points, by which the band is divided
 
 

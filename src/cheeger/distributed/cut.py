@@ -69,6 +69,7 @@ def cut(
     rules = Rules(edges, objective in BY_DEGREE)
     job = _Job(cloud, rules, np.random.default_rng(rng), n_jobs)
     plan = job.plan(task)
+    dim = dim or job.dimension(plan)
     return job.answer(plan, job.refine(plan), dim)
 
 
@@ -111,13 +112,21 @@ class _Job:
         flags = self._by_tile(np.column_stack([plan.near, plan.split.side, plan.free]))
         strips = each(_strip, *self._held, flags, range(self._tiling.size))
         band = gathered([s for s, f in zip(strips, flags, strict=True) if f[:, 0].any()])
+        tiles, groups = self._held
+        if np.all(plan.strays == KEPT):  # only strays need the points again
+            tiles = each(_without_points, tiles)
+        # Letting go of the rest makes room on the worker that refines.
+        (band,), tiles, groups = keep([band], tiles, groups)
+        self._held, self._parts = Tiles(tiles, groups), []
+        del strips
+        self._cloud.compute(each(len, [band, *tiles, *groups]), "Gathering the band")
         split = plan.split._replace(side=plan.split.side[:0])
         goal = Goal(plan.objective, split, plan.task.effort, self._seeds(1)[0], self._n_jobs)
         (moves,) = each(partial(refined, self._rules, goal), [band])
         result: Moves = self._cloud.compute(moves, "Refining points")
         return result
 
-    def answer(self, plan: Plan, moves: Moves, dim: int | None) -> Cut:
+    def answer(self, plan: Plan, moves: Moves, dim: int) -> Cut:
         """Label the strays, turn the smaller side to True, and send the labels home."""
         cloud, side, aside = self._cloud, plan.split.side.copy(), plan.strays != KEPT
         if strays := int(plan.counts[aside].sum()):
@@ -143,10 +152,11 @@ class _Job:
             gamma=plan.task.gamma if plan.task.objective == "modularity" else None,
             radius=self._rules.edges.radius,
             domain=cloud.reader.domain,
-            _dim=dim or self._dimension(plan),
+            _dim=dim,
         )
 
-    def _dimension(self, plan: Plan) -> int:
+    def dimension(self, plan: Plan) -> int:
+        """Estimate the dimension of the fullest tile."""
         fullest = int(np.argmax([counts.sum() for counts in self._by_tile(plan.counts)]))
         tile: Lazy = self._held.tiles[fullest]
         (dim,) = each(partial(_dimension_of, self._cloud.period), [tile])
@@ -178,6 +188,10 @@ def _parcels(tiling: Tiling, points: Floats, _: Codes, start: int) -> Parcels:
 
 def _extent(part: Any) -> tuple[int, bool]:
     return part.patch.graph.n, part.ragged
+
+
+def _without_points(tile: Tile) -> Tile:
+    return Tile(tile.points[:0].copy(), tile.marks, tile.owned[:0].copy())
 
 
 def _strip(tile: Tile, groups: Indices, flags: Flags, index: int) -> Strip:
