@@ -149,6 +149,12 @@ def test_a_twentyfold_step_in_density(dim, dense):
     assert_measures(perimeter(points, radii(points) < 0.3), truth, 0.01)
 
 
+def test_a_straight_border_runs_on_past_a_break_in_its_band():
+    points = uniform(2000)
+    points = points[(np.abs(points[:, 0] - 0.5) > 0.022) | (points[:, 1] < 0.8)]
+    assert_measures(perimeter(points, points[:, 0] < 0.5), 1, 0.005)
+
+
 def test_a_chance_cluster_of_flips_is_no_island():
     points = uniform(20_000, 3)
     labels = (radii(points) < 0.3) ^ chance(points, 0.02)

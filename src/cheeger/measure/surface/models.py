@@ -37,6 +37,7 @@ _QUADRIC_HANDICAP = 3.0
 _LEAST_STRAIN = 2.5  # below which the next bend is unlikely to have more evidence
 # Where labels are often flipped, so many sure ones for each dimension come first, to set the sides.
 _ANCHORED_FLIP_RATE, _ANCHORS = 1e-3, 25
+_FLIPPED = -2.0  # the score below which a label is more likely flipped than misplaced
 _CLUSTER = 3  # flipped labels that may lie together by chance
 _LEAST_FLIP_RATE = 1e-9  # keeps the logarithms finite
 _FORCED_FLIP_RATE = 0.01  # lets a fit pass over the points that it cannot explain
@@ -104,7 +105,12 @@ def best_fit(labels: Labels, dim: int, only_quadrics: bool = False) -> Fit | Non
 
     def bettered(fit: Fit, rung: int) -> Fit:
         trial = attempt(rung, fit.used[fit.posterior.scores < WATCHED])
-        return trial if trial and trial.posterior.evidence > fit.posterior.evidence else fit
+        scores, cost = fit.posterior.scores, 0.0
+        if not trial and len(anchors) and rung == len(models) - 1:
+            # Flips can drag a plane's coefficients to nothing, so leave them out, at a cost.
+            trial = attempt(rung, fit.used[(scores > _FLIPPED) & (scores < WATCHED)])
+            cost = -np.log(labels.flip_rates[fit.used[scores <= _FLIPPED]]).sum()
+        return trial if trial and trial.posterior.evidence - cost > fit.posterior.evidence else fit
 
     quadric = attempt(len(models) - 2, every)
     if only_quadrics and not quadric:

@@ -166,6 +166,9 @@ def _patch_at(problem: Problem, radius: float, centre: Floats) -> Patch | None:
         return None
 
     patch = _patch(problem, members, centre, chart, labels, fit)._replace(forced=forced)
+    if dim == 2 and fit.model.basis.powers[-1].sum() <= 2:
+        # Chance breaks the band of a curve even at one density, and a conic is safe to follow on.
+        patch = patch._replace(support=patch.support + _BREAK * spacing)
     if (
         len(members) == len(band.points)
         and patch.support < _SUPPORT * radius
