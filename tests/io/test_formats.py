@@ -23,7 +23,7 @@ from cheeger.io import (
     read_spacing,
 )
 from cheeger.io.formats import holds_image
-from cheeger.io.source import Source
+from cheeger.io.source import InputFile
 
 POINTS = np.random.default_rng(0).uniform(0, 9, (300, 3)).round(2)
 LABELS = np.arange(300) % 2 + 1
@@ -108,7 +108,7 @@ def test_small_and_text_masks_are_not_taken_for_points(tmp_path):
     np.save(tmp_path / "a.npy", np.eye(5, dtype=bool))
     np.savetxt(tmp_path / "b.csv", np.eye(12), "%d", ",")
     np.savetxt(tmp_path / "c.csv", np.arange(144).reshape(12, 12), "%d", ",")
-    found = [holds_image(Source(tmp_path / name)) for name in ("a.npy", "b.csv", "c.csv")]
+    found = [holds_image(InputFile(tmp_path / name)) for name in ("a.npy", "b.csv", "c.csv")]
     assert found == [True, True, False]
     np.testing.assert_array_equal(read_image(tmp_path / "b.csv"), np.eye(12))
 

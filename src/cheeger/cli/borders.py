@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from cheeger.cli.measuring import Measured
+from cheeger.cli.measuring import Findings
 from cheeger.cli.specimens import Mask, Specimen
 from cheeger.cli.wording import column_list, counted, table, with_interval
 from cheeger.io import PointSet
@@ -27,7 +27,7 @@ class Entry(NamedTuple):
     estimate: Estimate
 
 
-def headline(found: Measured) -> str:
+def headline(found: Findings) -> str:
     """Say in a few words what was found, for the title of a figure."""
     estimate = found.borders[-1][2]
     if found.sides is None:  # the matrix of pairs shows the last scale
@@ -55,7 +55,7 @@ class Ledger:
         self._specimens = 0
         self._interfaces: Any = None
 
-    def add(self, specimen: Specimen, found: Measured) -> None:
+    def add(self, specimen: Specimen, found: Findings) -> None:
         """Record what was measured in a specimen."""
         place = specimen.place if self._batch else {}
         self._specimens += 1

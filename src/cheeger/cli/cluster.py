@@ -13,7 +13,7 @@ from cheeger.cli.outputs import LABEL_SUFFIXES, Outputs
 from cheeger.cli.terminal import Terminal, blaming
 from cheeger.cli.wording import counted, number, table
 from cheeger.io import PointSet
-from cheeger.io.source import Source
+from cheeger.io.source import InputFile
 
 
 def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
@@ -49,7 +49,7 @@ def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
 def _read_like(fitted: PointSet, path: str, chosen: SimpleNamespace) -> PointSet:
     """Read new rows: by the fitted columns' names where both files have a header."""
     with blaming(path):
-        source, reading = Source(path), replace(point_file(chosen), label=None)
+        source, reading = InputFile(path), replace(point_file(chosen), label=None)
         cloud = reading.one_cloud(source)
         if fitted.table.named and cloud.table.named and cloud.columns != fitted.columns:
             cloud = replace(reading, columns=fitted.columns).one_cloud(source)

@@ -14,7 +14,7 @@ from cheeger.geometry.box import Box
 from cheeger.io import PointFile, PointSet, read_named_graph
 from cheeger.io.errors import ChoiceError
 from cheeger.io.formats import DEFAULT_SAMPLES, holds_graph
-from cheeger.io.source import Source
+from cheeger.io.source import InputFile
 
 
 class Graph(NamedTuple):
@@ -41,7 +41,7 @@ def point_file(chosen: SimpleNamespace, *, labelled: bool = False) -> PointFile:
 def points_or_graph(chosen: SimpleNamespace) -> tuple[str, PointSet | Graph]:
     """Read the command's one file, and return its name and its content."""
     with blaming(chosen.file):
-        source = Source(chosen.file, chosen.format)
+        source = InputFile(chosen.file, chosen.format)
         if chosen.columns is None and holds_graph(source):
             return source.name, Graph(*read_named_graph(source))
         return source.name, point_file(chosen).one_cloud(source, chosen.frame)

@@ -23,7 +23,7 @@ _ASK_FOR_THRESHOLD = "Give the value between the two sides as `threshold`."
 
 
 @dataclass
-class Measured:
+class Findings:
     """What was found in one specimen.
 
     `borders` holds the two classes and the estimate of each border, at each scale. `sides` is None
@@ -57,11 +57,11 @@ class Measured:
 
 def measure_cloud(
     cloud: PointSet, chosen: SimpleNamespace, progress: Progress, *, strict: bool, drawn: bool
-) -> Measured:
+) -> Findings:
     """Measure labelled points. With `drawn`, also find the border itself where there is one."""
     assert cloud.coded is not None
     codes, classes = cloud.coded
-    found = Measured(classes, choose_sides(classes, chosen, strict=strict), bool(chosen.outside))
+    found = Findings(classes, choose_sides(classes, chosen, strict=strict), bool(chosen.outside))
     settings = {"dim": chosen.dim, "domain": cloud.box, "n_jobs": chosen.jobs}
     if found.sides is None:
         inside = known = codes != MISSING
@@ -111,7 +111,7 @@ def _boundary(sample: tuple[Any, Any], chosen: SimpleNamespace, settings: dict[s
 
 def measure_mask(
     mask: Mask, chosen: SimpleNamespace, progress: Progress, *, strict: bool
-) -> Measured:
+) -> Findings:
     """Measure an image."""
     if chosen.method == "graph":
         raise ChoiceError("`method` graph is for points, and this is a mask.")
@@ -121,7 +121,7 @@ def measure_mask(
             f"`spacing` has {len(spacing)} sizes, for an image of {pixels.ndim} axes."
         )
     classes = _classes_in(pixels)
-    found = Measured(classes, choose_sides(classes, chosen, strict=strict), bool(chosen.outside))
+    found = Findings(classes, choose_sides(classes, chosen, strict=strict), bool(chosen.outside))
     if found.sides is not None and (chosen.inside or chosen.outside):
         inside, known = side_of(pixels, found.sides)
         pixels = inside if known.all() else np.ma.masked_array(inside, ~known)

@@ -12,7 +12,7 @@ import numpy as np
 from cheeger.cli.borders import Ledger, headline
 from cheeger.cli.inputs import in_its_box, point_file, refuse
 from cheeger.cli.large import on_dask, one_cloud
-from cheeger.cli.measuring import Measured, measure_cloud, measure_mask
+from cheeger.cli.measuring import Findings, measure_cloud, measure_mask
 from cheeger.cli.outputs import Outputs, suffix_of
 from cheeger.cli.specimens import Mask, Specimen, choose_sides, first_two, specimens
 from cheeger.cli.terminal import FAULTS, Terminal, describe, failure
@@ -70,7 +70,7 @@ def _check_method(chosen: SimpleNamespace) -> None:
 
 def _measure(
     specimen: Specimen, chosen: SimpleNamespace, terminal: Terminal, files: "_Files"
-) -> tuple[Specimen, Measured]:
+) -> tuple[Specimen, Findings]:
     content, alone = specimen.content, len(chosen.files) == 1
     if isinstance(content, Exception):
         raise content
@@ -109,7 +109,7 @@ class _Files:
             self._border or self._distances or self._overlays or (self._table and not batch)
         )
 
-    def add(self, specimen: Specimen, found: Measured) -> None:
+    def add(self, specimen: Specimen, found: Findings) -> None:
         """Write what concerns one specimen."""
         drawable = _has_a_side_to_draw(specimen, found)
         if not self.batch and drawable and self._distances is None:
@@ -127,7 +127,7 @@ class _Files:
             self._add_border(self._border, specimen, found.boundary)
         self.add_distances(specimen, found)
 
-    def add_distances(self, specimen: Specimen, found: Measured | None) -> None:
+    def add_distances(self, specimen: Specimen, found: Findings | None) -> None:
         """Keep a specimen's distances until every group of its table has been measured."""
         cloud = specimen.content
         if self._distances is None or not isinstance(cloud, PointSet):
@@ -186,7 +186,7 @@ class _Files:
             yield "frame", np.full(cloud.table.length, cloud.table.frame)
 
 
-def _has_a_side_to_draw(specimen: Specimen, found: Measured) -> bool:
+def _has_a_side_to_draw(specimen: Specimen, found: Findings) -> bool:
     """Tell whether the result is one border in the plane or in space, if only an empty one."""
     if not isinstance(specimen.content, PointSet) or found.sides is None or len(found.borders) > 1:
         return False
@@ -195,7 +195,7 @@ def _has_a_side_to_draw(specimen: Specimen, found: Measured) -> bool:
     return found.boundary is not None or (empty and len(specimen.content.columns) in (2, 3))
 
 
-def _draw(plot: Any, specimen: Specimen, found: Measured) -> Any:
+def _draw(plot: Any, specimen: Specimen, found: Findings) -> Any:
     from cheeger.plot.style import two_axes
 
     content, ax = specimen.content, None

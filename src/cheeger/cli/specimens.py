@@ -14,7 +14,7 @@ from cheeger.io import PointSet, read_image, read_spacing
 from cheeger.io.cells import BLANKS, label_key
 from cheeger.io.errors import ChoiceError, FileError, not_found, quoted
 from cheeger.io.formats import GRAPH_SUFFIXES, holds_image
-from cheeger.io.source import Source
+from cheeger.io.source import InputFile
 
 
 class Mask(NamedTuple):
@@ -52,14 +52,14 @@ def specimens(chosen: SimpleNamespace) -> Iterator[Specimen]:
     for file in chosen.files:
         place = {"file": file} if len(chosen.files) > 1 else {}
         try:
-            source = Source(file, chosen.format)
+            source = InputFile(file, chosen.format)
             for content in _contents(source, chosen):
                 yield Specimen(source.name, place | _place(content, chosen.by), content)
         except FAULTS as error:
             yield Specimen(file, place, error)
 
 
-def _contents(source: Source, chosen: SimpleNamespace) -> Iterator[PointSet | Mask]:
+def _contents(source: InputFile, chosen: SimpleNamespace) -> Iterator[PointSet | Mask]:
     if source.suffix in GRAPH_SUFFIXES:
         raise FileError("A graph has no coordinates, and so no perimeter. `cheeger cut` takes it.")
     if _is_mask(source, chosen):
@@ -78,7 +78,7 @@ def _contents(source: Source, chosen: SimpleNamespace) -> Iterator[PointSet | Ma
         yield from reading.clouds(source, chosen.by)
 
 
-def _is_mask(source: Source, chosen: SimpleNamespace) -> bool:
+def _is_mask(source: InputFile, chosen: SimpleNamespace) -> bool:
     if chosen.columns is not None or chosen.label is not None:
         return False
     shades = chosen.threshold is not None and source.suffix in ("npy", "npz")

@@ -15,7 +15,7 @@ from cheeger.cli.borders import Ledger
 from cheeger.cli.cut import cut_of, report_cut
 from cheeger.cli.inputs import refuse
 from cheeger.cli.lazy import LazyCloud
-from cheeger.cli.measuring import Measured
+from cheeger.cli.measuring import Findings
 from cheeger.cli.outputs import Outputs
 from cheeger.cli.specimens import Specimen, choose_sides, refuse_mask_options
 from cheeger.cli.terminal import Terminal
@@ -56,9 +56,9 @@ def cut(chosen: SimpleNamespace, terminal: Terminal, files: Sequence[str]) -> No
         report_cut(result, (chosen.file, cloud.described), chosen, outputs, terminal)
 
 
-def _measure(cloud: LazyCloud, chosen: SimpleNamespace, terminal: Terminal) -> Measured:
+def _measure(cloud: LazyCloud, chosen: SimpleNamespace, terminal: Terminal) -> Findings:
     classes, points = cloud.classes, cloud.described.points
-    found = Measured(classes, choose_sides(classes, chosen, strict=True), bool(chosen.outside))
+    found = Findings(classes, choose_sides(classes, chosen, strict=True), bool(chosen.outside))
     found.left_out = cloud.described.skipped
     settings: dict[str, Any] = {"dim": chosen.dim, "domain": cloud.described.box}
     settings |= {"n_jobs": chosen.jobs, "progress": terminal.progress}

@@ -12,7 +12,7 @@ from cheeger._core.results import json_ready
 from cheeger._core.validation import as_points
 from cheeger._core.workers import Progress, Workers
 from cheeger.continuum.errors import estimate_of
-from cheeger.continuum.measured import Measured, measure_set
+from cheeger.continuum.measured import MeasuredSet, measure_set
 from cheeger.continuum.search import best_set, levels_of
 from cheeger.continuum.space import Space, build_space
 from cheeger.geometry.box import Box
@@ -135,7 +135,7 @@ def cheeger_constant(
     )
 
 
-def _between_pieces(space: Space) -> Measured:
+def _between_pieces(space: Space) -> MeasuredSet:
     side = deal(space.pieces, space.graph.sizes, 2) == 0
     return measure_set(space, side.astype(float))
 

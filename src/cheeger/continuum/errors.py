@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from cheeger.continuum.measured import Measured
+from cheeger.continuum.measured import MeasuredSet
 from cheeger.continuum.space import Space
 from cheeger.measure.estimate import Estimate
 
@@ -23,7 +23,7 @@ _BENT_BORDER = 0.6  # times the mean steepness along the border
 _RESOLVED = 0.2  # the most that the allowances and the standard error may add up to
 
 
-def estimate_of(space: Space, found: Measured, factor: float, volume_power: float) -> Estimate:
+def estimate_of(space: Space, found: MeasuredSet, factor: float, volume_power: float) -> Estimate:
     """Return the set's perimeter times `factor`, which errs as its volume to the `volume_power`."""
     border, cells = found.border, space.cells
     value, shares = border.value * factor, cells.volumes / cells.volumes.sum()

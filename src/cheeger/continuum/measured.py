@@ -20,7 +20,7 @@ _SMEARED = 0.3  # shares that are this far from the cells they mark describe ano
 _DIGITS = 5  # of a score, so that rounding does not choose among equally good sets
 
 
-class Measured(NamedTuple):
+class MeasuredSet(NamedTuple):
     """A set of vertices, its `fraction` of the volume, and its border in the space's own units."""
 
     side: Flags
@@ -42,12 +42,12 @@ class Measured(NamedTuple):
         return float(f"{area:.{_DIGITS}g}")
 
 
-def measure_set(space: Space, share: Floats) -> Measured:
+def measure_set(space: Space, share: Floats) -> MeasuredSet:
     """Measure the set that holds a `share` of each cell."""
     side, volumes = share > 0.5, space.graph.sizes
     fine, whole = float(volumes @ share / volumes.sum()), float(volumes @ side / volumes.sum())
     smeared = abs(fine - whole) > _SMEARED * min(fine, 1 - fine)
-    return Measured(side, whole if smeared else fine, _border(space, side))
+    return MeasuredSet(side, whole if smeared else fine, _border(space, side))
 
 
 def _border(space: Space, side: Flags) -> Estimate:

@@ -12,7 +12,7 @@ from cheeger._core.arrays import Flags, Floats, Seed
 from cheeger._core.validation import as_points, as_values
 from cheeger._core.workers import Progress, Workers
 from cheeger.continuum.errors import estimate_of
-from cheeger.continuum.search import Level, best_set, levels_of
+from cheeger.continuum.search import Resolution, best_set, levels_of
 from cheeger.continuum.space import Space, build_space
 from cheeger.geometry.box import Box
 from cheeger.measure.estimate import Estimate
@@ -127,7 +127,7 @@ def isoperimetric_profile(
 
 
 def _least_at(
-    levels: list[Level], fraction: float, rng: np.random.Generator, workers: Workers
+    levels: list[Resolution], fraction: float, rng: np.random.Generator, workers: Workers
 ) -> tuple[Flags, Estimate]:
     """Return the best set of vertices at a fraction up to ½, and its perimeter."""
     space, n = levels[0].space, levels[0].space.graph.n

@@ -7,7 +7,7 @@ import numpy as np
 
 from cheeger._core.arrays import Flags, Integers
 from cheeger._core.workers import Workers
-from cheeger.continuum.measured import Measured, measure_set
+from cheeger.continuum.measured import MeasuredSet, measure_set
 from cheeger.continuum.relax import Schedule, relax
 from cheeger.continuum.seeds import seed_sets
 from cheeger.continuum.space import Space, build_space
@@ -37,7 +37,7 @@ _BLUR = 0.8  # of a neighbourhood's radius
 _WORTHWHILE = 0.001  # of the score: a smaller gain is noise
 
 
-class Level(NamedTuple):
+class Resolution(NamedTuple):
     """A space, the vertex of the finer level under each of its own, and the reverse."""
 
     space: Space
@@ -45,9 +45,9 @@ class Level(NamedTuple):
     coarser: Integers
 
 
-def levels_of(space: Space, workers: Workers) -> list[Level]:
+def levels_of(space: Space, workers: Workers) -> list[Resolution]:
     """Thin a space again and again, to ever more even samples of it. The finest comes first."""
-    levels = [Level(space, np.empty(0, int), np.empty(0, int))]
+    levels = [Resolution(space, np.empty(0, int), np.empty(0, int))]
     quiet, rng = Workers(workers.threads), np.random.default_rng(0)
     fewest = _COARSEST * 2 ** max(space.dim - 2, 0)
     while space.graph.n >= 3 * fewest:
@@ -61,13 +61,13 @@ def levels_of(space: Space, workers: Workers) -> list[Level]:
         space = build_space(points[rows], space.dim, space.domain, quiet)
         finer = rows[space.rows]
         found = nearest(as_rows(points[finer]), 1, quiet, as_rows(points), period)
-        levels.append(Level(space, finer, found.indices[:, 0]))
+        levels.append(Resolution(space, finer, found.indices[:, 0]))
     return levels
 
 
 def best_set(
-    levels: list[Level], fraction: float | None, rng: np.random.Generator, workers: Workers
-) -> Measured:
+    levels: list[Resolution], fraction: float | None, rng: np.random.Generator, workers: Workers
+) -> MeasuredSet:
     """Return the set of least perimeter at a `fraction` up to ½ or, with None, of least ratio.
 
     A fine graph sees thin necks and gaps, but only a coarse one straightens a long border. So each
@@ -105,7 +105,7 @@ def best_set(
 
 def _ranked(
     space: Space, sides: list[Flags], fraction: float | None, coarsest: bool, workers: Workers
-) -> list[Measured]:
+) -> list[MeasuredSet]:
     """Relax each set in the ways that suit the length of its border. The best outcome is first."""
     trials = []
     for side in sides:
@@ -114,7 +114,7 @@ def _ranked(
         else:
             trials.append((side, _SETTLE if coarsest else _POLISH))
 
-    def outcome(trial: tuple[Flags, Schedule]) -> Measured:
+    def outcome(trial: tuple[Flags, Schedule]) -> MeasuredSet:
         found = measure_set(space, relax(space, trial[0], fraction, trial[1]))
         if fraction is None and _NEARLY_HALF[0] < found.fraction < _NEARLY_HALF[1]:
             # The ratio has a kink at one half, and a rough sample can hold a border short of it.
@@ -125,7 +125,7 @@ def _ranked(
     return sorted(workers.map(outcome, trials), key=lambda each: each.score(fraction))
 
 
-def _finished(space: Space, best: Measured, fraction: float | None) -> Measured:
+def _finished(space: Space, best: MeasuredSet, fraction: float | None) -> MeasuredSet:
     """Go on relaxing for as long as it pays, since wider blurs miss the bottom of a groove."""
     if space.dim > 2 and not _is_short(space, best.side):  # dear to measure, and in no tight neck
         return best
@@ -137,7 +137,7 @@ def _finished(space: Space, best: Measured, fraction: float | None) -> Measured:
     return best
 
 
-def _extended(coarse: Space, found: Measured, space: Space, workers: Workers) -> Measured:
+def _extended(coarse: Space, found: MeasuredSet, space: Space, workers: Workers) -> MeasuredSet:
     """Carry a set over from an even sample by interpolation, keeping its volume.
 
     A jump in density turns the walk back like an edge, and would bend a border that relaxed there.

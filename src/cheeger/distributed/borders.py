@@ -23,7 +23,7 @@ from cheeger.measure.graph_cut.radius import survey
 from cheeger.measure.interface_table import Interfaces
 from cheeger.measure.perimeter import interfaces_of
 from cheeger.measure.surface.measurement import measure
-from cheeger.measure.surface.sample import Sample, prepare
+from cheeger.measure.surface.sample import PreparedSample, prepare
 from cheeger.measure.surface.walls import Walls, no_walls
 
 # The fit reads the neighbours of the points that have an unlike neighbour: about so many spacings
@@ -63,7 +63,7 @@ class _Whole(NamedTuple):
 
 
 def _measured(
-    finish: Callable[[Sample, _Whole], Any],
+    finish: Callable[[PreparedSample, _Whole], Any],
     points: Any,
     labels: Any,
     *,
@@ -125,7 +125,7 @@ def _select(band: Band, points: Floats, codes: Codes) -> list[Any]:
 
 
 def _fit(
-    finish: Callable[[Sample, _Whole], Any], whole: _Whole, expected: float, near: list[Any]
+    finish: Callable[[PreparedSample, _Whole], Any], whole: _Whole, expected: float, near: list[Any]
 ) -> tuple[float, Any]:
     """Return the rows for each distinct point and, unless that is unexpected, the result."""
     points, codes = near if len(near[0]) >= min(_FEWEST, whole.sizes.sum()) else whole.far[:2]
@@ -136,7 +136,7 @@ def _fit(
     return copies, finish(_as_part_of(whole, sample, np.bincount(codes)), whole)
 
 
-def _as_part_of(whole: _Whole, sample: Sample, given: Integers) -> Sample:
+def _as_part_of(whole: _Whole, sample: PreparedSample, given: Integers) -> PreparedSample:
     """Give a band the whole cloud's sizes and walls. Copies are taken to be as common outside."""
     classes = max(len(whole.sizes), 2)
     sizes, given, kept = (
@@ -148,9 +148,9 @@ def _as_part_of(whole: _Whole, sample: Sample, given: Integers) -> Sample:
     return sample._replace(sizes=sizes, walls=whole.walls if solid else no_walls(axes))
 
 
-def _between(sample: Sample, whole: _Whole) -> Estimate:
+def _between(sample: PreparedSample, whole: _Whole) -> Estimate:
     return measure(sample, None, Workers(whole.n_jobs)).between((0, 1), whole.left_out)
 
 
-def _table(sample: Sample, whole: _Whole) -> Interfaces:
+def _table(sample: PreparedSample, whole: _Whole) -> Interfaces:
     return interfaces_of(sample, whole.classes, None, whole.left_out, Workers(whole.n_jobs))

@@ -28,15 +28,15 @@ from cheeger.geometry.tree import build_tree
 from cheeger.measure.estimate import Estimate
 from cheeger.measure.graph_cut.counting import cross_degrees, neighbourhood
 from cheeger.measure.graph_cut.estimator import (
+    CloudSource,
     Options,
-    Source,
     as_options,
     estimate,
     without_copies,
 )
 from cheeger.measure.graph_cut.evening import EVENNESS_PROBES, sparse_radius
 from cheeger.measure.graph_cut.radius import SPACING_PROBES, Survey
-from cheeger.measure.graph_cut.tally import Stencil, Tally, border_counts, density_ratio, tally
+from cheeger.measure.graph_cut.tally import EdgeTally, Stencil, border_counts, density_ratio, tally
 
 _CLUMP = 32  # points around a probe: enough for its spacing and its dimension
 _LEAST_TILES = 4  # so that a small band too is shared among the workers
@@ -89,11 +89,11 @@ class _Probed(NamedTuple):
     distinct_share: float
 
 
-def _source(cloud: Spread, options: Options) -> Source:
+def _source(cloud: Spread, options: Options) -> CloudSource:
     merging = options.volume is None
     probed = functools.cache(lambda: _probe(cloud, options))
     share = probed().distinct_share if merging else 1.0
-    return Source(
+    return CloudSource(
         round(cloud.n * share),
         int(np.ceil(cloud.sizes.min() * share)) if len(cloud.classes) == 2 else 0,
         cloud.sample.points,
@@ -133,14 +133,14 @@ def _cut_weight(cloud: Spread, merging: bool, around: Neighbourhood) -> float:
     return sum(map(int, weights)) if around.kernel == INDICATOR else float(sum(weights))
 
 
-def _tally(cloud: Spread, merging: bool, stencil: Stencil) -> Tally:
+def _tally(cloud: Spread, merging: bool, stencil: Stencil) -> EdgeTally:
     tiles = _tiles(cloud, stencil.reach, stencil.halo, merging)
     if stencil.ball is not None:
         (tiles,) = keep(tiles)
         counts = cloud.compute(each(partial(_on, border_counts, stencil), tiles), "Counting points")
         stencil = stencil._replace(ratio=density_ratio(np.sum(counts, axis=0)))
     tallies = cloud.compute(each(partial(_on, tally, stencil), tiles), "Counting pairs")
-    return Tally(*np.sum(tallies, axis=0).tolist())
+    return EdgeTally(*np.sum(tallies, axis=0).tolist())
 
 
 def _tiles(cloud: Spread, depth: float, halo: float, merging: bool) -> list[Lazy]:

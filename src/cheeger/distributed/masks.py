@@ -13,7 +13,7 @@ from cheeger.measure.estimate import Estimate
 from cheeger.measure.interface_table import Interfaces
 from cheeger.measure.masks.estimates import interfaces_from, perimeter_from
 from cheeger.measure.masks.layout import Layout, Window, lay_out
-from cheeger.measure.masks.tally import Tally, add_tallies, tally_block
+from cheeger.measure.masks.tally import FaceTally, add_tallies, tally_block
 
 
 def mask_perimeter(mask: Any, **options: Any) -> Estimate:
@@ -35,7 +35,7 @@ def _tally(
     scale: float | None,
     n_jobs: int | None,
     progress: Progress | None,
-) -> tuple[Tally, Layout]:
+) -> tuple[FaceTally, Layout]:
     workers = Workers(n_jobs, progress)
     if not hasattr(image, "chunks"):
         raise TypeError(f"The image must be an array; got a Dask {type(image).__name__}.")
@@ -68,7 +68,7 @@ def _tally(
 
 def _tally_chunk(
     layout: Layout, within: Layout, two_classes: bool, chunk: NDArray[Any], core: Window
-) -> Tally:
+) -> FaceTally:
     within, tallies = within._replace(shape=chunk.shape), []
     for block in layout._replace(shape=tuple(part.stop - part.start for part in core)).blocks():
         window = tuple(

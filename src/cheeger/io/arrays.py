@@ -16,7 +16,7 @@ from cheeger.io.errors import (
     parsing,
     require_room,
 )
-from cheeger.io.source import Source
+from cheeger.io.source import InputFile
 from cheeger.io.table import ArrayTable
 
 _USUAL_KEYS = ("points", "x", "data", "embeddings", "features", "mask")
@@ -26,7 +26,7 @@ _LAS_FIELDS = ("classification", "intensity", "return_number", "point_source_id"
 _MOST_ENTRIES_A_BYTE = 1000
 
 
-def load_arrays(source: Source, key: str | None) -> tuple[NDArray[Any], dict[str, NDArray[Any]]]:
+def load_arrays(source: InputFile, key: str | None) -> tuple[NDArray[Any], dict[str, NDArray[Any]]]:
     """Return the main array of a .npy or .npz file, and the others with one entry a row."""
     with parsing("a NumPy array of numbers or text"):
         if source.suffix == "npy":
@@ -68,13 +68,13 @@ def _main_key(shapes: dict[str, tuple[int, ...]]) -> str:
     return choices[0]
 
 
-def holds_sparse_matrix(source: Source) -> bool:
+def holds_sparse_matrix(source: InputFile) -> bool:
     """Tell whether a .npz file is one that `scipy.sparse.save_npz` wrote."""
     with parsing("a NumPy archive"), zipfile.ZipFile(source.path) as archive:
         return {"format.npy", "shape.npy", "data.npy"} <= set(archive.namelist())
 
 
-def read_numpy(source: Source, key: str | None) -> ArrayTable:
+def read_numpy(source: InputFile, key: str | None) -> ArrayTable:
     """Read a matrix with its companions, a structured array, or the arrays x, y and z."""
     matrix, others = load_arrays(source, key)
     if matrix.dtype.names:
@@ -96,7 +96,7 @@ def _of_columns(columns: dict[str, NDArray[Any]]) -> ArrayTable:
     return table
 
 
-def read_anndata(source: Source, key: str | None) -> ArrayTable:
+def read_anndata(source: InputFile, key: str | None) -> ArrayTable:
     """Read one entry of `obsm` and the columns of `obs`, and leave the expression matrix alone."""
     read_element = optional("anndata.io", "anndata").read_elem
     with parsing("AnnData"), optional("h5py", "anndata").File(source.path, "r") as file:
@@ -124,7 +124,7 @@ def _columns_of(observations: Any) -> dict[str, NDArray[Any]]:
     }
 
 
-def _require_stored(node: Any, source: Source) -> None:
+def _require_stored(node: Any, source: InputFile) -> None:
     """Refuse an HDF5 array, or one in a group, that has a shape but not the data to fill it."""
     if hasattr(node, "shape"):
         require_room(math.prod(node.shape), "entries", source.size * _MOST_ENTRIES_A_BYTE)
@@ -133,7 +133,7 @@ def _require_stored(node: Any, source: Source) -> None:
             _require_stored(child, source)
 
 
-def read_las(source: Source, rows: range | None = None) -> ArrayTable:
+def read_las(source: InputFile, rows: range | None = None) -> ArrayTable:
     """Read a LAS or LAZ survey, or some rows of it, with its classification as the label."""
     others = las_columns(source, rows or range(las_length(source)))
     table = ArrayTable(np.column_stack([others.pop(axis) for axis in "xyz"]), list("xyz"), others)
@@ -141,7 +141,7 @@ def read_las(source: Source, rows: range | None = None) -> ArrayTable:
     return table
 
 
-def las_length(source: Source) -> int:
+def las_length(source: InputFile) -> int:
     """Return the number of points that a LAS or LAZ file declares, if it has room for them."""
     with parsing("LAS"), optional("laspy", "lidar").open(source.path, read_evlrs=False) as reader:
         header = reader.header
@@ -154,7 +154,7 @@ def las_length(source: Source) -> int:
         return int(header.point_count)
 
 
-def las_columns(source: Source, rows: range) -> dict[str, NDArray[Any]]:
+def las_columns(source: InputFile, rows: range) -> dict[str, NDArray[Any]]:
     """Read the coordinates and the other fields that have one number for each point."""
     if not rows:
         raise FileError("The file has no points.")

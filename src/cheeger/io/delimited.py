@@ -16,7 +16,7 @@ from cheeger.io.cells import BLANKS, Coded, decimal_mark, is_finite, is_number, 
 from cheeger.io.errors import ChoiceError, FileError, listed, not_found, optional, parsing, quoted
 from cheeger.io.layout import SPACES, Row, find_layout, find_separator, is_comment, split
 from cheeger.io.queries import QueryTable, bind_path
-from cheeger.io.source import Source
+from cheeger.io.source import InputFile
 from cheeger.io.table import SAMPLE_ROWS
 
 _TAIL_BYTES = 1 << 14
@@ -34,7 +34,7 @@ class TextTable(QueryTable):
     one, which is also where a faulty line is found and named.
     """
 
-    def __init__(self, source: Source, decimal: str | None = None) -> None:
+    def __init__(self, source: InputFile, decimal: str | None = None) -> None:
         self._source = source
         with parsing("a table of text"):
             self._separator = self._find_separator()
@@ -191,7 +191,7 @@ def _is_totals(row: Row) -> bool:
 class SheetTable(TextTable):
     """One sheet of an Excel workbook."""
 
-    def __init__(self, source: Source, key: str | None, decimal: str | None = None) -> None:
+    def __init__(self, source: InputFile, key: str | None, decimal: str | None = None) -> None:
         self._key = key
         super().__init__(source, decimal)
 

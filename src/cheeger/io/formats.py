@@ -12,7 +12,7 @@ from cheeger.io.delimited import SheetTable, TextTable
 from cheeger.io.errors import ChoiceError, FileError
 from cheeger.io.meshes import MESH_SUFFIXES, read_mesh
 from cheeger.io.parquet import read_parquet
-from cheeger.io.source import Source
+from cheeger.io.source import InputFile
 from cheeger.io.table import SAMPLE_ROWS, Table
 
 DEFAULT_SAMPLES = 100_000
@@ -44,7 +44,7 @@ _MOST_CLASSES_IN_TEXT = 8
 
 
 def read_tables(
-    source: Source, key: str | None, decimal: str | None, samples: int
+    source: InputFile, key: str | None, decimal: str | None, samples: int
 ) -> Iterator[Table]:
     """Yield the table of points that a file holds, or one for each frame of a trajectory."""
     suffix = source.suffix
@@ -73,7 +73,7 @@ def read_tables(
         yield TextTable(source, decimal)
 
 
-def holds_image(source: Source, key: str | None = None) -> bool:
+def holds_image(source: InputFile, key: str | None = None) -> bool:
     """Tell a mask from labelled points."""
     if source.suffix in ("npy", "npz") and not holds_graph(source):
         array, others = arrays.load_arrays(source, key)
@@ -89,7 +89,7 @@ def holds_image(source: Source, key: str | None = None) -> bool:
     return source.path.is_dir() or source.suffix in IMAGE_SUFFIXES
 
 
-def _is_text_image(source: Source) -> bool:
+def _is_text_image(source: InputFile) -> bool:
     if _starts_with(source, b"ITEM:"):
         return False
     layout = TextTable(source).layout
@@ -98,7 +98,7 @@ def _is_text_image(source: Source) -> bool:
     return len({cell for row in layout.sample for cell in row}) <= _MOST_CLASSES_IN_TEXT
 
 
-def holds_graph(source: Source) -> bool:
+def holds_graph(source: InputFile) -> bool:
     """Tell a graph from points, and refuse a table of text that could be either."""
     if source.suffix == "npz":
         return arrays.holds_sparse_matrix(source)
@@ -138,6 +138,6 @@ def _kind_of_table(table: TextTable) -> Literal["edges", "points", "either"]:
     return "points" if table.named else "either"
 
 
-def _starts_with(source: Source, start: bytes) -> bool:
+def _starts_with(source: InputFile, start: bytes) -> bool:
     with source.path.open("rb") as file:
         return file.read(len(start)) == start

@@ -13,7 +13,7 @@ from cheeger.io.cells import Coded
 from cheeger.io.delimited import TextTable
 from cheeger.io.errors import FileError, parsing, quoted, require_room
 from cheeger.io.formats import METIS_SUFFIXES, named_ends
-from cheeger.io.source import Location, Source, as_source
+from cheeger.io.source import InputFile, Location, as_source
 
 # A vertex with no edge takes no room in a file, so this many are allowed beyond its size in bytes.
 _MOST_BARE_VERTICES = 1_000_000
@@ -60,13 +60,13 @@ def read_named_graph(path: Location, *, format: str | None = None) -> tuple[Any,
     return matrix, np.arange(first, first + matrix.shape[0])
 
 
-def _require_graph_shape(rows: int, columns: int, source: Source) -> None:
+def _require_graph_shape(rows: int, columns: int, source: InputFile) -> None:
     if rows != columns:
         raise FileError(f"A graph needs a square matrix; this one is {rows:,} by {columns:,}.")
     require_room(rows, "vertices", 100 * source.size + _MOST_BARE_VERTICES)
 
 
-def _read_matrix_market(source: Source) -> Any:
+def _read_matrix_market(source: InputFile) -> Any:
     import scipy.io
     import scipy.sparse
 
@@ -77,7 +77,7 @@ def _read_matrix_market(source: Source) -> Any:
         return scipy.sparse.csr_array(scipy.io.mmread(source.path))
 
 
-def _read_scipy(source: Source) -> Any:
+def _read_scipy(source: InputFile) -> Any:
     import scipy.sparse
 
     with parsing("a SciPy sparse matrix"):
@@ -89,7 +89,7 @@ def _read_scipy(source: Source) -> Any:
         return scipy.sparse.csr_array(matrix)
 
 
-def _read_metis(source: Source) -> Any:
+def _read_metis(source: InputFile) -> Any:
     import scipy.sparse
 
     with parsing("a METIS graph"), source.text() as file:
@@ -114,7 +114,7 @@ def _read_metis(source: Source) -> Any:
     return matrix
 
 
-def _read_edge_list(source: Source) -> tuple[Any, NDArray[Any]]:
+def _read_edge_list(source: InputFile) -> tuple[Any, NDArray[Any]]:
     import scipy.sparse
 
     table = TextTable(source)

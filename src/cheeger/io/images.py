@@ -13,7 +13,7 @@ from cheeger.io.cells import is_finite, is_whole
 from cheeger.io.delimited import TextTable
 from cheeger.io.errors import FileError, optional, parsing, require_room
 from cheeger.io.formats import IMAGE_SUFFIXES, TEXT_SUFFIXES
-from cheeger.io.source import Location, Source, as_source
+from cheeger.io.source import InputFile, Location, as_source
 
 # Deflate packs an empty image a thousandfold at most, and Zstandard some thirty-thousandfold.
 _MOST_PIXELS_A_BYTE = 40_000
@@ -84,7 +84,7 @@ def _ome_spacing(file: Any) -> tuple[float, ...] | None:
     return tuple(float(sizes[axis]) for axis in axes)
 
 
-def _read_slices(folder: Source) -> NDArray[Any]:
+def _read_slices(folder: InputFile) -> NDArray[Any]:
     files = [file for file in folder.path.iterdir() if file.suffix[1:].lower() in IMAGE_SUFFIXES]
     if not files:
         raise FileError("The folder holds no PNG or TIFF slices.")
@@ -96,13 +96,13 @@ def _read_slices(folder: Source) -> NDArray[Any]:
     return np.stack(slices)
 
 
-def _read_grid(source: Source) -> NDArray[Any]:
+def _read_grid(source: InputFile) -> NDArray[Any]:
     table = TextTable(source)
     grid = table.fetch(range(len(table.names)), [])[0]
     return grid.astype(np.int64) if is_finite(grid) and is_whole(grid) else grid
 
 
-def _read_picture(source: Source) -> NDArray[Any]:
+def _read_picture(source: InputFile) -> NDArray[Any]:
     from PIL import Image, ImageSequence
 
     with parsing("an image"), Image.open(source.path, formats=["PNG", "BMP", "GIF"]) as picture:
@@ -113,7 +113,7 @@ def _read_picture(source: Source) -> NDArray[Any]:
     return image.astype(np.uint8) if image.dtype == bool else image
 
 
-def _read_tiff(source: Source) -> NDArray[Any]:
+def _read_tiff(source: InputFile) -> NDArray[Any]:
     tifffile = optional("tifffile", "tiff")
     faults: list[logging.LogRecord] = []
     # tifffile logs a broken chain of pages and carries on, which would drop slices unseen.
@@ -137,7 +137,7 @@ def _read_tiff(source: Source) -> NDArray[Any]:
     return image
 
 
-def _stack_of(file: Any, source: Source) -> NDArray[Any]:
+def _stack_of(file: Any, source: InputFile) -> NDArray[Any]:
     series = file.series[0]
     if len(file.series) > 1 and all(other.shape == series.shape for other in file.series):
         return np.stack([other.asarray() for other in file.series])  # written slice by slice

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cheeger._core.arrays import Floats, Integers
 from cheeger.io.errors import FileError, optional, parsing, require_room
-from cheeger.io.source import Source
+from cheeger.io.source import InputFile
 from cheeger.io.table import ArrayTable
 
 MESH_SUFFIXES = ("ply", "obj", "off", "stl")
@@ -18,7 +18,7 @@ _PLY_COUNT = re.compile(rb"^element (?:vertex|face) (-?\d+)", re.MULTILINE)
 _OFF_COUNTS = re.compile(rb"OFF\s+(?:#.*\s+)*(-?\d+)\s+(-?\d+)")
 
 
-def read_mesh(source: Source, samples: int) -> ArrayTable:
+def read_mesh(source: InputFile, samples: int) -> ArrayTable:
     """Read the vertices of a file with no faces, or `samples` points spread evenly over them.
 
     Vertices crowd where a surface bends, so they are no fair sample of it. Each sample takes the
@@ -55,7 +55,7 @@ def read_mesh(source: Source, samples: int) -> ArrayTable:
     return table
 
 
-def _declared_counts(source: Source) -> list[int]:
+def _declared_counts(source: InputFile) -> list[int]:
     with source.path.open("rb") as file:
         header = file.read(_HEADER_BYTES)
     if source.suffix == "ply":
@@ -64,7 +64,7 @@ def _declared_counts(source: Source) -> list[int]:
     return [int(count) for count in counts.groups()] if counts else []
 
 
-def _require_whole_last_line(source: Source) -> None:
+def _require_whole_last_line(source: InputFile) -> None:
     """OBJ declares no counts, so the end of the file is the only sign of its being cut short."""
     with source.path.open("rb") as file:
         file.seek(max(source.size - _HEADER_BYTES, 0))

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from cheeger.io.cells import Coded
 from cheeger.io.errors import FileError, parsing, quoted
 from cheeger.io.queries import QueryTable, bind_path, connect
-from cheeger.io.source import Source
+from cheeger.io.source import InputFile
 from cheeger.io.table import SAMPLE_ROWS, ArrayTable, Table
 
 
-def read_parquet(source: Source) -> Table:
+def read_parquet(source: InputFile) -> Table:
     """Open a Parquet file. With no columns x and y, a column of vectors holds the points."""
     with parsing("Parquet"):
         table = ParquetTable(source)
@@ -28,7 +28,7 @@ def read_parquet(source: Source) -> Table:
 class ParquetTable(QueryTable):
     """A Parquet file, read a column at a time."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: InputFile) -> None:
         self._source = source
         with connect() as connection:
             rows = connection.sql(f"FROM {self._scan(connection)}")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cheeger._core.arrays import Floats
 from cheeger.geometry.box import Box
 from cheeger.io.errors import FileError, parsing, quoted, require_room
-from cheeger.io.source import Source
+from cheeger.io.source import InputFile
 from cheeger.io.table import ArrayTable
 
 _XYZ_SETTING = re.compile(r'(\w+)\s*=\s*(?:"([^"]*)"|(\[.*?\]+)|(\S+))')
@@ -22,13 +22,13 @@ _LAMMPS_TYPES = {"id": "i8", "mol": "i8", "type": "O", "element": "O", "typelabe
 _NEGLIGIBLE_TILT = 1e-8
 
 
-def starts_with_count(source: Source) -> bool:
+def starts_with_count(source: InputFile) -> bool:
     """Tell an XYZ file of atoms from the plain table of points that shares its extension."""
     with parsing("text"), source.text() as file:
         return file.readline().strip().isdigit()
 
 
-def read_xyz(source: Source) -> Iterator[ArrayTable]:
+def read_xyz(source: InputFile) -> Iterator[ArrayTable]:
     """Yield the frames of an XYZ file, numbered from 0."""
     with parsing("extended XYZ"), source.text() as file:
         for number, count in enumerate(line for line in file if line.strip()):
@@ -64,7 +64,7 @@ def _xyz_box(settings: dict[str, str]) -> Box | None:
     return Box(low, low + np.where(lengths == 0, 1, lengths), periodic)
 
 
-def read_lammps(source: Source) -> Iterator[ArrayTable]:
+def read_lammps(source: InputFile) -> Iterator[ArrayTable]:
     """Yield the frames of a LAMMPS dump, each known by its time step."""
     with parsing("a LAMMPS dump"), source.text() as file:
         step, count, box, whole = 0, -1, None, False
@@ -119,7 +119,7 @@ def _require_upright(tilts: Floats, lengths: Floats) -> None:
 
 
 def _read_atoms(
-    file: Iterator[str], count: int, fields: list[tuple[str, str]], source: Source
+    file: Iterator[str], count: int, fields: list[tuple[str, str]], source: InputFile
 ) -> dict[str, NDArray[Any]]:
     require_room(count, "atoms in a frame", source.size)
     lines = list(itertools.islice(file, count))

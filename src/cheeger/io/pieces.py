@@ -9,7 +9,7 @@ from cheeger.io.arrays import las_columns, las_length, read_las
 from cheeger.io.errors import FileError, not_found, optional, parsing
 from cheeger.io.parquet import ParquetTable
 from cheeger.io.queries import bind_path, connect
-from cheeger.io.source import Source
+from cheeger.io.source import InputFile
 from cheeger.io.table import SAMPLE_ROWS, Table
 
 _PARQUET_SUFFIXES = ("parquet", "pq")
@@ -37,13 +37,13 @@ class Piece(NamedTuple):
 
     def head(self) -> Table:
         """Return the file's table, to choose columns from."""
-        source = Source(self.path)
+        source = InputFile(self.path)
         if self.groups is None:
             return read_las(source, self.rows[:SAMPLE_ROWS])
         return ParquetTable(source)
 
     def _from_las(self) -> Any:
-        return optional("pyarrow", "dask").table(las_columns(Source(self.path), self.rows))
+        return optional("pyarrow", "dask").table(las_columns(InputFile(self.path), self.rows))
 
     def _from_parquet(self, names: Sequence[str] | None) -> Any:
         with parsing("Parquet"), optional("pyarrow.parquet", "dask").ParquetFile(self.path) as file:
@@ -71,7 +71,7 @@ def files_under(name: str) -> list[str]:
 def count_rows(path: str) -> int:
     """Return the number of rows in a divisible file, from its header."""
     if _suffix(path) not in _PARQUET_SUFFIXES:
-        return las_length(Source(path))
+        return las_length(InputFile(path))
     with parsing("Parquet"), connect() as connection:
         query = f"SELECT num_rows FROM parquet_file_metadata({bind_path(connection, Path(path))})"
         return int(connection.execute(query).fetchall()[0][0])

@@ -18,7 +18,7 @@ _ENCODING_SAMPLE = 1 << 23
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
-class Source:
+class InputFile:
     """A file on disk, which is a temporary copy for gzip, pipes and standard input ("-").
 
     `suffix` is the extension in lower case, without ".gz", unless `format` overrides it.
@@ -74,9 +74,9 @@ class Source:
             shutil.copyfileobj(stream, copy)
 
 
-Location: TypeAlias = str | os.PathLike[str] | Source
+Location: TypeAlias = str | os.PathLike[str] | InputFile
 
 
-def as_source(location: Location, format: str | None = None) -> Source:
+def as_source(location: Location, format: str | None = None) -> InputFile:
     """Open a path, unless it is open already."""
-    return location if isinstance(location, Source) else Source(location, format)
+    return location if isinstance(location, InputFile) else InputFile(location, format)

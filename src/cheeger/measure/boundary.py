@@ -14,7 +14,7 @@ from cheeger._core.validation import as_points, as_positive
 from cheeger._core.workers import Progress, Workers
 from cheeger.geometry.box import Box
 from cheeger.measure.estimate import Estimate
-from cheeger.measure.surface.contacts import Cloud
+from cheeger.measure.surface.contacts import LabelledCloud
 from cheeger.measure.surface.contour import Mesh
 from cheeger.measure.surface.distance import Ruler, ruler_for, signed_distances
 from cheeger.measure.surface.measurement import measure
@@ -41,7 +41,7 @@ class Boundary:
     cells: NDArray[np.int64]
     inside: Any
     estimate: Estimate
-    _cloud: Cloud = field(kw_only=True)
+    _cloud: LabelledCloud = field(kw_only=True)
 
     def signed_distance(self, points: ArrayLike, *, n_jobs: int | None = None) -> Floats:
         """Return each point's distance to the border, negative inside; infinite with no border."""

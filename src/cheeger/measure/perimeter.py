@@ -17,7 +17,7 @@ from cheeger.measure.estimate import Estimate
 from cheeger.measure.interface_table import Interfaces
 from cheeger.measure.length_curve import LengthCurve
 from cheeger.measure.surface.measurement import Measurement, measure, typical_spacing
-from cheeger.measure.surface.sample import Sample, prepare
+from cheeger.measure.surface.sample import PreparedSample, prepare
 
 _SCALES_PER_DOUBLING = 2
 _COARSEST_SCALE = 0.1  # of the cloud's width
@@ -117,7 +117,11 @@ def interfaces(
 
 
 def interfaces_of(
-    sample: Sample, classes: tuple[Any, ...], scale: float | None, left_out: int, workers: Workers
+    sample: PreparedSample,
+    classes: tuple[Any, ...],
+    scale: float | None,
+    left_out: int,
+    workers: Workers,
 ) -> Interfaces:
     """Measure a prepared sample, and name its classes."""
     found = measure(sample, scale, workers)
@@ -131,7 +135,7 @@ def interfaces_of(
     return Interfaces(classes, pairs, totals, dataclasses.replace(found.apart, left_out=left_out))
 
 
-def _total(found: Measurement, code: int, sample: Sample, workers: Workers) -> Estimate:
+def _total(found: Measurement, code: int, sample: PreparedSample, workers: Workers) -> Estimate:
     """Add up a class's borders, or measure them afresh if some classes are interleaved."""
     parts = [estimate for pair, estimate in found.pairs.items() if code in pair]
     if len(sample.sizes) > 2 and any(estimate.mixed for estimate in found.pairs.values()):

@@ -17,7 +17,7 @@ from cheeger.partition.solve import Task, solve
 KEPT = -1
 
 
-class Rows(NamedTuple):
+class RowSolution(NamedTuple):
     """A solution, row by row. `strays` holds the component of a row set aside, or else `KEPT`."""
 
     side: Flags
@@ -29,7 +29,9 @@ class Rows(NamedTuple):
     large_enough: bool  # each side reaches `min_size`
 
 
-def solve_rows(prepared: Prepared, task: Task, rng: np.random.Generator, workers: Workers) -> Rows:
+def solve_rows(
+    prepared: Prepared, task: Task, rng: np.random.Generator, workers: Workers
+) -> RowSolution:
     """Solve, and return to the rows. Those set aside are on the False side."""
     solution, vertices = solve(prepared.graph, task, rng, workers), prepared.vertices
     strays = np.full(len(solution.set_aside), KEPT, np.int32)
@@ -39,7 +41,7 @@ def solve_rows(prepared: Prepared, task: Task, rng: np.random.Generator, workers
     side, cut = solution.split.side[vertices], solution.split.cut
     if not isinstance(prepared.graph, Cloud):  # a running sum drifts, unless weights are whole
         cut = cut_weight(prepared.graph, solution.split.side)
-    return Rows(
+    return RowSolution(
         side,
         strays[vertices],
         prepared.row_sizes(),
@@ -50,7 +52,7 @@ def solve_rows(prepared: Prepared, task: Task, rng: np.random.Generator, workers
     )
 
 
-def with_remote(rows: Rows, remote: Flags, prepared: Prepared) -> Rows:
+def with_remote(rows: RowSolution, remote: Flags, prepared: Prepared) -> RowSolution:
     """Add, as set aside, the rows marked `remote`, of which `prepared` is the stored graph."""
     assert not isinstance(prepared.graph, Cloud)
     strays = components(prepared.graph)[0][prepared.vertices] + rows.strays.max() + 1
@@ -62,7 +64,7 @@ def with_remote(rows: Rows, remote: Flags, prepared: Prepared) -> Rows:
     )
 
 
-def as_cut(rows: Rows, task: Task, bound: Callable[[], float]) -> Cut:
+def as_cut(rows: RowSolution, task: Task, bound: Callable[[], float]) -> Cut:
     """Score the rows' sides, and turn them so that True is the smaller."""
     n, count = len(rows.side), int(np.count_nonzero(rows.side))
     labels = ~rows.side if 2 * count > n or (2 * count == n and not rows.side[0]) else rows.side

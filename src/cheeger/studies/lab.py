@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from cheeger._core.arrays import Floats, Seed
 from cheeger._core.workers import Progress, Workers, chunks
 from cheeger.studies.report import Curve, Finding, Panel, Report
-from cheeger.studies.statistics import Measured, exponent
+from cheeger.studies.statistics import Statistic, exponent
 
 #: Takes a setting and a source of randomness, and returns one number or an array of them.
 Trial: TypeAlias = Callable[[Any, np.random.Generator], ArrayLike]
@@ -69,12 +69,12 @@ class Lab:
         table = np.moveaxis(np.array(outcomes, float), 0, -1)
         return table.reshape(*table.shape[:-1], len(settings), repeats)
 
-    def record(self, panel: Panel, label: str, x: ArrayLike, y: Measured) -> None:
+    def record(self, panel: Panel, label: str, x: ArrayLike, y: Statistic) -> None:
         """Add a curve to the table and the figure."""
         self._curves.append(Curve(panel, label, np.asarray(x, float), y))
 
     def judge(
-        self, claim: str, found: Measured, relation: str, predicted: float, tolerance: float = 0.0
+        self, claim: str, found: Statistic, relation: str, predicted: float, tolerance: float = 0.0
     ) -> None:
         """Add a finding: that one measured number is ≈, ≤ or ≥ the predicted one."""
         value, margin = float(found.value), _NORMAL_QUANTILE * float(found.error)
@@ -91,7 +91,7 @@ class Lab:
         panel: Panel,
         label: str,
         x: ArrayLike,
-        y: Measured,
+        y: Statistic,
         relation: str,
         predicted: float,
         tolerance: float | None = None,

@@ -7,7 +7,7 @@ from cheeger.measure.perimeter import perimeter
 from cheeger.shapes import Ball, HalfSpace, Region, Shape
 from cheeger.studies.lab import Lab
 from cheeger.studies.report import Panel
-from cheeger.studies.statistics import Measured, root_mean_square
+from cheeger.studies.statistics import Statistic, root_mean_square
 from cheeger.studies.subjects import (
     choose_regions,
     expected_estimate,
@@ -49,7 +49,9 @@ def study(lab: Lab, shape: Shape | None) -> None:
             _fit_perimeter(lab, region)
 
 
-def _errors(lab: Lab, region: Region, sizes: Integers, power: float, factor: float = 1) -> Measured:
+def _errors(
+    lab: Lab, region: Region, sizes: Integers, power: float, factor: float = 1
+) -> Statistic:
     first = factor * _balanced_radius(region, int(sizes[0]))
 
     def trial(n: int, generator: np.random.Generator) -> float:

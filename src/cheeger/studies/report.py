@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cheeger._core.arrays import Floats
 from cheeger._core.results import json_ready
-from cheeger.studies.statistics import Measured
+from cheeger.studies.statistics import Statistic
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -64,7 +64,7 @@ class Curve(NamedTuple):
     panel: Panel
     label: str
     x: Floats
-    y: Measured
+    y: Statistic
     relation: str = ""
     slope: float = math.nan
 

@@ -8,44 +8,44 @@ from numpy.typing import ArrayLike
 from cheeger._core.arrays import Floats
 
 
-class Measured(NamedTuple):
+class Statistic(NamedTuple):
     """Values and their standard errors, of one shape."""
 
     value: Floats
     error: Floats
 
-    def at(self, index: int | slice) -> "Measured":
+    def at(self, index: int | slice) -> "Statistic":
         """Return one entry, or a run of them."""
-        return Measured(self.value[index], self.error[index])
+        return Statistic(self.value[index], self.error[index])
 
 
-def exact(values: ArrayLike) -> Measured:
+def exact(values: ArrayLike) -> Statistic:
     """Return values that have no sampling error."""
     array = np.asarray(values, float)
-    return Measured(array, np.zeros_like(array))
+    return Statistic(array, np.zeros_like(array))
 
 
-def mean(trials: ArrayLike) -> Measured:
+def mean(trials: ArrayLike) -> Statistic:
     """Return the mean over the last axis."""
     array = np.asarray(trials, float)
-    return Measured(array.mean(axis=-1), array.std(axis=-1, ddof=1) / np.sqrt(array.shape[-1]))
+    return Statistic(array.mean(axis=-1), array.std(axis=-1, ddof=1) / np.sqrt(array.shape[-1]))
 
 
-def root_mean_square(trials: Floats) -> Measured:
+def root_mean_square(trials: Floats) -> Statistic:
     """Return the root mean square over the last axis."""
     squares = mean(trials**2)
     root = np.sqrt(squares.value)
-    return Measured(root, squares.error / np.where(root > 0, 2 * root, 1))
+    return Statistic(root, squares.error / np.where(root > 0, 2 * root, 1))
 
 
-def deviation(trials: Floats) -> Measured:
+def deviation(trials: Floats) -> Statistic:
     """Return the standard deviation over the last axis."""
     count = trials.shape[-1]
     centred = trials - trials.mean(axis=-1, keepdims=True)
     return root_mean_square(centred * np.sqrt(count / (count - 1)))
 
 
-def frequency(events: ArrayLike) -> Measured:
+def frequency(events: ArrayLike) -> Statistic:
     """Return the share of trials in which an event happened.
 
     The error counts two more trials each way, so that it is not zero when all trials agree.
@@ -53,10 +53,10 @@ def frequency(events: ArrayLike) -> Measured:
     array = np.asarray(events, float)
     count = array.shape[-1] + 4
     share = (array.sum(axis=-1) + 2) / count
-    return Measured(array.mean(axis=-1), np.sqrt(share * (1 - share) / count))
+    return Statistic(array.mean(axis=-1), np.sqrt(share * (1 - share) / count))
 
 
-def exponent(x: ArrayLike, y: Measured) -> Measured:
+def exponent(x: ArrayLike, y: Statistic) -> Statistic:
     """Fit y = c xᵏ to the positive values by least squares on logarithms, and return k.
 
     Its error is what the points' own errors imply or, if it is larger, what their scatter about
@@ -71,4 +71,4 @@ def exponent(x: ArrayLike, y: Measured) -> Measured:
     slope = leverage @ outputs
     implied = np.linalg.norm(leverage * y.error[usable] / y.value[usable])
     scatter = np.linalg.norm(outputs - slope * inputs) / np.sqrt(max(len(inputs) - 2, 1))
-    return Measured(slope, np.maximum(implied, scatter * np.linalg.norm(leverage)))
+    return Statistic(slope, np.maximum(implied, scatter * np.linalg.norm(leverage)))

@@ -7,7 +7,7 @@ from cheeger.geometry.kernels import surface_tension
 from cheeger.shapes import Ball, Region, Shape
 from cheeger.studies.lab import Lab
 from cheeger.studies.report import Panel
-from cheeger.studies.statistics import Measured, deviation, frequency
+from cheeger.studies.statistics import Statistic, deviation, frequency
 from cheeger.studies.subjects import choose_regions, leading_variances, name_of, scaled_cut
 
 _DENSE = Panel("Dense", "nε", "sd")
@@ -34,7 +34,7 @@ def _crossover(region: Region, n: int) -> float:
 
 def _deviations(
     lab: Lab, region: Region, stage: str, sizes: ArrayLike, radii: ArrayLike
-) -> Measured:
+) -> Statistic:
     def trial(setting: tuple[int, float], generator: np.random.Generator) -> float:
         return scaled_cut(region.sample(setting[0], rng=generator), setting[1])
 
@@ -76,7 +76,7 @@ def _fit_crossover(lab: Lab, region: Region) -> None:
         _CROSSOVER,
         name_of(region),
         sizes,
-        Measured(radii, radii * gain * np.hypot(*errors)),
+        Statistic(radii, radii * gain * np.hypot(*errors)),
         "≈",
         -1 / dim,
     )

@@ -23,7 +23,7 @@ from cheeger.measure.graph_cut import intervals
 from cheeger.measure.graph_cut.counting import cut_weight, neighbourhood
 from cheeger.measure.graph_cut.evening import even_sample
 from cheeger.measure.graph_cut.radius import Choice, Survey, choose_radius, survey
-from cheeger.measure.graph_cut.tally import Stencil, Tally, counting_ball, tally
+from cheeger.measure.graph_cut.tally import EdgeTally, Stencil, counting_ball, tally
 from cheeger.measure.surface.walls import Walls, find_walls, no_walls
 
 _DENSITY_DEGREE = 30  # a count of so many is rarely near zero, even where the density is a third
@@ -44,7 +44,7 @@ class Options(NamedTuple):
     dim: int | None
 
 
-class Source(NamedTuple):
+class CloudSource(NamedTuple):
     """A cloud, as the questions that the estimator puts to it, so that it can be held anywhere.
 
     `smaller_side` is 0 if all values are equal. `cut_weight` is None unless there are two classes.
@@ -57,7 +57,7 @@ class Source(NamedTuple):
     survey: Callable[[], Survey]
     walls: Callable[[], Walls]
     cut_weight: Callable[[Neighbourhood], float] | None
-    tally: Callable[[Stencil], Tally]
+    tally: Callable[[Stencil], EdgeTally]
 
 
 def as_options(
@@ -77,7 +77,7 @@ def as_options(
 
 def in_memory(
     points: Floats, values: Flags | Floats, options: Options, domain: Box | None, workers: Workers
-) -> Source:
+) -> CloudSource:
     """Return the source for arrays. Boolean values are two classes."""
     points, period = wrap(points, domain)
     dim, tree = options.dim, None
@@ -98,7 +98,7 @@ def in_memory(
             math.ceil(_FEATURE_SHARE * len(points)) if np.ptp(values.astype(float)) else 0
         )
         cut = None
-    return Source(
+    return CloudSource(
         len(points),
         smaller_side,
         points,
@@ -119,7 +119,7 @@ def without_copies(points: Floats, values: Flags | Floats) -> tuple[Floats, Flag
 
 
 def estimate(
-    source: Source, options: Options, method: str, with_diagonal: bool = False
+    source: CloudSource, options: Options, method: str, with_diagonal: bool = False
 ) -> Estimate:
     """Estimate a perimeter or total variation, from n (n − 1) pairs or, `with_diagonal`, n²."""
     radius, bias = _radius(source, options)
@@ -161,7 +161,7 @@ def estimate(
     return intervals.with_fitting_interval(plain, one_edge)
 
 
-def _radius(source: Source, options: Options) -> Choice:
+def _radius(source: CloudSource, options: Options) -> Choice:
     def count_edges(radius: float) -> float:
         if source.cut_weight is None:
             return 0
@@ -174,7 +174,7 @@ def _radius(source: Source, options: Options) -> Choice:
     )
 
 
-def _stencil(source: Source, options: Options, radius: float) -> Stencil:
+def _stencil(source: CloudSource, options: Options, radius: float) -> Stencil:
     edges = neighbourhood(options.kernel, radius, source.sample, source.period)
     uniform, dim = options.volume is not None, options.dim or source.survey().dim
     ball = None if uniform else counting_ball(source.survey().radius_at(_DENSITY_DEGREE), edges)

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from statistics import NormalDist
 
 from cheeger.measure.estimate import Estimate, standard_score
-from cheeger.measure.graph_cut.tally import Tally
+from cheeger.measure.graph_cut.tally import EdgeTally
 
 VARIANCES = ("exact", "asymptotic")
 _MANY_EDGES = 100  # worth of information, from which a normal interval is accurate
@@ -61,7 +61,7 @@ def with_fitting_interval(plain: Estimate, one_edge: float) -> Estimate:
     return _CountEstimate(**asdict(plain), unit=unit)
 
 
-def exact_variance(sums: Tally, n: int) -> float:
+def exact_variance(sums: EdgeTally, n: int) -> float:
     """Return the unbiased estimate of the total's variance, over samples of n independent points.
 
     It can come out too small by chance, and is then replaced by that of independent edges.
@@ -74,7 +74,7 @@ def exact_variance(sums: Tally, n: int) -> float:
     return variance if variance > 0 else sums.squared_terms
 
 
-def weighted_variance(sums: Tally) -> float:
+def weighted_variance(sums: EdgeTally) -> float:
     """Return the jackknife's variance, less the single edges' part, which it counts twice."""
     return sums.squared_influences - min(
         _EDGE_PART * sums.squared_terms, sums.squared_influences / 2

@@ -19,7 +19,7 @@ from cheeger.measure.surface.walls import Walls
 _FEW_NEIGHBOURS = 5  # a count below this says little of the density
 
 
-class Tally(NamedTuple):
+class EdgeTally(NamedTuple):
     """Sums over the edges, each with its term t = η |uᵢ − uⱼ| vᵢ vⱼ, and over the points.
 
     A point's *influence* is how much the total would fall without it.
@@ -61,7 +61,7 @@ def tally(
     stencil: Stencil,
     workers: Workers,
     owned: Flags | None = None,
-) -> Tally:
+) -> EdgeTally:
     """Tally the `owned` points, or all. Boolean values are two classes, with a border between."""
     owned = np.ones(len(points), bool) if owned is None else owned
     two_sided = values.dtype == bool
@@ -78,7 +78,7 @@ def tally(
     mine = owned & (degrees > 0)
     terms = degrees[mine]
     walled_off = float(terms @ (1 / _kept_edges(stencil, points[mine]) - 1))
-    return Tally(terms.sum() / 2, squares[mine].sum() / 2, float(terms @ terms), walled_off / 2)
+    return EdgeTally(terms.sum() / 2, squares[mine].sum() / 2, float(terms @ terms), walled_off / 2)
 
 
 def border_counts(
@@ -110,7 +110,7 @@ def _near_border(
 
 def _weighted(
     sites: Sites, ends: Integers, two_sided: bool, stencil: Stencil, owned: Flags, workers: Workers
-) -> Tally:
+) -> EdgeTally:
     """Tally with each of the `ends` of edges weighted by v, the volume that it stands for."""
     assert stencil.ball is not None
     active = sites.take(ends)
@@ -139,7 +139,7 @@ def _weighted(
     )
     influences[ends] += terms + terms / counts
     mine = owned[ends]
-    return Tally(
+    return EdgeTally(
         terms[mine].sum() / 2,
         (active.masses**2 * edges.squares)[mine].sum() / 2,
         (influences[owned] ** 2).sum(),

@@ -7,7 +7,7 @@ import numpy as np
 from cheeger.measure.estimate import Estimate
 from cheeger.measure.interface_table import Interfaces
 from cheeger.measure.masks.layout import Layout
-from cheeger.measure.masks.tally import Tally
+from cheeger.measure.masks.tally import FaceTally
 from cheeger.measure.masks.weights import Sums
 
 # The constants were set on discs, balls, boxes and planes of many sizes and orientations.
@@ -28,12 +28,12 @@ _MOST_TIPS = 0.075
 _HIDDEN_PER_TIP = 3.0
 
 
-def perimeter_from(tally: Tally, layout: Layout) -> Estimate:
+def perimeter_from(tally: FaceTally, layout: Layout) -> Estimate:
     """Return the size of all the borders in a tally together."""
     return _estimate(Sums(*tally.sums.sum(axis=0).tolist()), tally, layout)
 
 
-def interfaces_from(tally: Tally, layout: Layout) -> Interfaces:
+def interfaces_from(tally: FaceTally, layout: Layout) -> Interfaces:
     """Return the border of each pair of classes in a tally, and of each class."""
     classes = tally.classes.tolist()
     totals = np.zeros((len(classes), len(Sums._fields)))
@@ -53,7 +53,7 @@ def interfaces_from(tally: Tally, layout: Layout) -> Interfaces:
     )
 
 
-def _estimate(sums: Sums, tally: Tally, layout: Layout) -> Estimate:
+def _estimate(sums: Sums, tally: FaceTally, layout: Layout) -> Estimate:
     dim, pixels = len(layout.shape), math.prod(layout.shape)
     if tally.missing == pixels:
         raise ValueError(f"The image is NaN or masked in all {pixels:,} pixels.")

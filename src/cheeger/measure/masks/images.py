@@ -10,7 +10,7 @@ from cheeger.measure.estimate import Estimate
 from cheeger.measure.interface_table import Interfaces
 from cheeger.measure.masks.estimates import interfaces_from, perimeter_from
 from cheeger.measure.masks.layout import Layout, Window, lay_out
-from cheeger.measure.masks.tally import Tally, add_tallies, tally_block
+from cheeger.measure.masks.tally import FaceTally, add_tallies, tally_block
 
 
 def mask_perimeter(
@@ -96,8 +96,8 @@ def _as_sliceable(image: ArrayLike) -> Any:
     return image if isinstance(getattr(image, "dtype", None), np.dtype) else np.asarray(image)
 
 
-def _tally(image: Any, layout: Layout, workers: Workers, two_classes: bool) -> Tally:
-    def tally_window(window: Window) -> Tally:
+def _tally(image: Any, layout: Layout, workers: Workers, two_classes: bool) -> FaceTally:
+    def tally_window(window: Window) -> FaceTally:
         return tally_block(*layout.read(image, window), layout, two_classes)
 
     return add_tallies(workers.map(tally_window, layout.blocks(), "Measuring"), two_classes)

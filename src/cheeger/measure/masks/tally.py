@@ -14,7 +14,7 @@ from cheeger.measure.masks.weights import Sums, weigh
 _MOST_FRACTIONAL_CLASSES = 256  # an image with more levels than this holds intensities
 
 
-class Tally(NamedTuple):
+class FaceTally(NamedTuple):
     """What has been found in some part of an image.
 
     Attributes
@@ -37,7 +37,7 @@ class Tally(NamedTuple):
 
 def tally_block(
     block: NDArray[Any], core: Window, layout: Layout, two_classes: bool = False
-) -> Tally:
+) -> FaceTally:
     """Tally the `core` of a block that extends `layout.halo` past it, or as far as the frame.
 
     With `two_classes`, a third class is refused before any work is spent on it.
@@ -56,13 +56,13 @@ def tally_block(
             pairs, groups = classes[None], None
             if len(classes) > 2:
                 pairs, groups = _group(labels_beside(block, faces.chosen), classes)
-            return Tally(classes, pairs, weigh(faces, groups, block.shape, layout), missing)
-    return Tally(
+            return FaceTally(classes, pairs, weigh(faces, groups, block.shape, layout), missing)
+    return FaceTally(
         classes, np.empty((0, 2), classes.dtype), np.empty((0, len(Sums._fields))), missing
     )
 
 
-def add_tallies(tallies: Iterable[Tally], two_classes: bool = False) -> Tally:
+def add_tallies(tallies: Iterable[FaceTally], two_classes: bool = False) -> FaceTally:
     """Return the tally of several parts together."""
     classes, pairs, sums, missing = zip(*tallies, strict=True)
     all_classes = np.unique(np.concatenate(classes))
@@ -70,7 +70,7 @@ def add_tallies(tallies: Iterable[Tally], two_classes: bool = False) -> Tally:
     all_pairs, groups = _group(np.concatenate(pairs).T, all_classes)
     totals = np.zeros((len(all_pairs), len(Sums._fields)))
     np.add.at(totals, groups, np.concatenate(sums))
-    return Tally(all_classes, all_pairs, totals, sum(missing))
+    return FaceTally(all_classes, all_pairs, totals, sum(missing))
 
 
 def _split_off_missing(block: NDArray[Any]) -> tuple[NDArray[Any], Flags | bool]:

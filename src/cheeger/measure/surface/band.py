@@ -11,9 +11,9 @@ from cheeger._core.workers import Workers
 from cheeger.geometry.box import wrap
 from cheeger.measure.surface.contacts import (
     TIE,
-    Cloud,
     Codes,
     Contacts,
+    LabelledCloud,
     find_contacts,
     mixed_classes,
     usual_neighbours,
@@ -49,7 +49,7 @@ class Band(NamedTuple):
     on_lattice: bool
 
 
-class Survey(NamedTuple):
+class BandSurvey(NamedTuple):
     """The bands and the interleaved pairs, by class number, and the vote on the labels."""
 
     bands: dict[tuple[int, int], Band]
@@ -57,7 +57,7 @@ class Survey(NamedTuple):
     vote: Vote
 
 
-def survey(cloud: Cloud, sizes: NDArray[np.int64], workers: Workers) -> Survey:
+def survey(cloud: LabelledCloud, sizes: NDArray[np.int64], workers: Workers) -> BandSurvey:
     """Find the bands. `sizes` count each class in the whole cloud, of which this may be a part."""
     contacts = find_contacts(cloud, usual_neighbours(cloud), workers)
     mixed = mixed_classes(contacts, cloud.codes, sizes, _LEAST_ODDS)
@@ -69,7 +69,7 @@ def survey(cloud: Cloud, sizes: NDArray[np.int64], workers: Workers) -> Survey:
         for pair, border in borders.items()
         if border.close.any()
     }
-    return Survey(bands, mixed, vote)
+    return BandSurvey(bands, mixed, vote)
 
 
 class _Border(NamedTuple):
@@ -81,7 +81,11 @@ class _Border(NamedTuple):
 
 
 def _across_any_gap(
-    cloud: Cloud, contacts: Contacts, mixed: Flags, sizes: NDArray[np.int64], workers: Workers
+    cloud: LabelledCloud,
+    contacts: Contacts,
+    mixed: Flags,
+    sizes: NDArray[np.int64],
+    workers: Workers,
 ) -> tuple[dict[tuple[int, int], _Border], bool]:
     """Widen the neighbourhoods until the classes touch, and say whether that was needed."""
     usual, earlier = usual_neighbours(cloud), 0
@@ -102,7 +106,7 @@ def _across_any_gap(
 
 
 def _borders(
-    cloud: Cloud, codes: Codes, contacts: Contacts, mixed: Flags
+    cloud: LabelledCloud, codes: Codes, contacts: Contacts, mixed: Flags
 ) -> Iterator[tuple[tuple[int, int], _Border]]:
     """Sort the cut edges by the pair of classes that they join."""
     places, ranks = np.nonzero(contacts.unlike(codes))
@@ -117,7 +121,7 @@ def _borders(
 
 
 def _border(
-    cloud: Cloud, contacts: Contacts, places: NDArray[np.int64], partners: NDArray[np.int32]
+    cloud: LabelledCloud, contacts: Contacts, places: NDArray[np.int64], partners: NDArray[np.int32]
 ) -> _Border:
     """Keep the shortest edge from each place, or the mean of those that tie."""
     starts = np.flatnonzero(np.diff(places, prepend=-1))
@@ -132,7 +136,9 @@ def _border(
     return _Border(contacts, edges, lengths[starts] < contacts.reach * inner)
 
 
-def _band(cloud: Cloud, codes: Codes, border: _Border, pair: tuple[int, int], gapped: bool) -> Band:
+def _band(
+    cloud: LabelledCloud, codes: Codes, border: _Border, pair: tuple[int, int], gapped: bool
+) -> Band:
     """Gather the close contacts, shortest edge first, and then their neighbours."""
     contacts, edges = border.contacts.where(border.close), border.edges[border.close]
     lengths = np.sqrt(np.einsum("ij,ij->i", edges, edges))

@@ -20,7 +20,7 @@ TIE = 1e-6  # distances that differ by less than this share are equal but for ro
 FEWEST_IN_CLASS = 5
 
 
-class Cloud(NamedTuple):
+class LabelledCloud(NamedTuple):
     """Distinct points with their classes, tree, intrinsic dimension and box.
 
     In a stack of sections, it takes `least_neighbours` to reach from one to the next.
@@ -72,25 +72,25 @@ class Contacts(NamedTuple):
         return spacings
 
 
-def usual_neighbours(cloud: Cloud) -> int:
+def usual_neighbours(cloud: LabelledCloud) -> int:
     """Return enough neighbours to surround a point, but few beside the whole cloud."""
     return max(min(max(2 * cloud.dim + 8, cloud.least_neighbours), len(cloud.points) // 3), 1)
 
 
-def spacing_at(cloud: Cloud, places: Floats, workers: Workers) -> tuple[Floats, Floats]:
+def spacing_at(cloud: LabelledCloud, places: Floats, workers: Workers) -> tuple[Floats, Floats]:
     """Return the spacing of the points nearest to some places, and the distances to them."""
     found, distances = nearest(cloud.tree, places, 1, workers)
     return spacing_of(cloud, found[:, 0], workers), distances[:, 0]
 
 
-def spacing_of(cloud: Cloud, rows: Integers, workers: Workers) -> Floats:
+def spacing_of(cloud: LabelledCloud, rows: Integers, workers: Workers) -> Floats:
     """Return the spacing at some rows, which may repeat and have any shape."""
     distinct, inverse = np.unique(rows.astype(np.int64), return_inverse=True)
     around = _neighbourhoods(cloud, distinct, usual_neighbours(cloud), workers)
     return around.spacings(cloud.dim)[inverse].reshape(rows.shape)
 
 
-def find_contacts(cloud: Cloud, count: int, workers: Workers) -> Contacts:
+def find_contacts(cloud: LabelledCloud, count: int, workers: Workers) -> Contacts:
     """Find the points with another class among `count` neighbours, spreading along the border."""
     seen, found = np.zeros(len(cloud.points), bool), []
     pending = _starting_rows(cloud)
@@ -105,7 +105,7 @@ def find_contacts(cloud: Cloud, count: int, workers: Workers) -> Contacts:
     return Contacts(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def _starting_rows(cloud: Cloud) -> NDArray[np.int64]:
+def _starting_rows(cloud: LabelledCloud) -> NDArray[np.int64]:
     """Return the tree's leaves in which the class changes, and a point of every other leaf.
 
     The latter catch a border that runs between leaves, as a straight one on a lattice can.
@@ -121,7 +121,7 @@ def _starting_rows(cloud: Cloud) -> NDArray[np.int64]:
 
 
 def _neighbourhoods(
-    cloud: Cloud, rows: NDArray[np.int64], count: int, workers: Workers
+    cloud: LabelledCloud, rows: NDArray[np.int64], count: int, workers: Workers
 ) -> Contacts:
     found, distances = nearest(cloud.tree, cloud.points[rows], count + 2, workers)
     reach = distances[:, -1]

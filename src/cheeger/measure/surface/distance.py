@@ -9,7 +9,7 @@ from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.box import shortest, wrap
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.tree import Tree, build_tree
-from cheeger.measure.surface.contacts import Cloud
+from cheeger.measure.surface.contacts import LabelledCloud
 from cheeger.measure.surface.contour import Mesh
 
 _CANDIDATES = {2: 6, 3: 12}  # cells with the nearest centroids, among which the nearest is sought
@@ -24,10 +24,10 @@ class Ruler(NamedTuple):
     corners: Floats
     normals: Floats
     tree: Tree | None
-    cloud: Cloud
+    cloud: LabelledCloud
 
 
-def ruler_for(mesh: Mesh, cloud: Cloud) -> Ruler:
+def ruler_for(mesh: Mesh, cloud: LabelledCloud) -> Ruler:
     """Index a mesh whose normals point outwards."""
     centres, normals = mesh.centres(), mesh.normals()
     corners = mesh.vertices[mesh.cells] - centres[:, None]

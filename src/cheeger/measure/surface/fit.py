@@ -7,10 +7,10 @@ import numpy as np
 from cheeger._core.workers import Workers
 from cheeger.geometry.tree import build_tree
 from cheeger.measure.surface.area import Sums, integrate
-from cheeger.measure.surface.band import Survey
+from cheeger.measure.surface.band import BandSurvey
 from cheeger.measure.surface.patches import Patch, Problem, cover
 from cheeger.measure.surface.region import Region, Rivals
-from cheeger.measure.surface.sample import Sample
+from cheeger.measure.surface.sample import PreparedSample
 
 
 class Border(NamedTuple):
@@ -22,7 +22,9 @@ class Border(NamedTuple):
     sums: Sums
 
 
-def fit_borders(sample: Sample, survey: Survey, workers: Workers) -> dict[tuple[int, int], Border]:
+def fit_borders(
+    sample: PreparedSample, survey: BandSurvey, workers: Workers
+) -> dict[tuple[int, int], Border]:
     """Fit each band of a survey, and keep those that have a border."""
     cloud, problems = sample.cloud._replace(codes=survey.vote.codes), {}
     for pair, band in survey.bands.items():

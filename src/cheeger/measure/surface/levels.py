@@ -15,7 +15,7 @@ from cheeger.measure.surface.contacts import spacing_at
 from cheeger.measure.surface.contour import Mesh, contour_of_array
 from cheeger.measure.surface.edges import depths_in_cloud, variance_of_ends
 from cheeger.measure.surface.region import Nodes, Region
-from cheeger.measure.surface.sample import Sample
+from cheeger.measure.surface.sample import PreparedSample
 from cheeger.measure.surface.smoothing import Blurred, Image
 
 # The variance of the volume that nearest-point cells misplace, for each unit of a border's area,
@@ -28,7 +28,7 @@ _GRID_ERROR = 0.002  # as a share of the area
 _MOST_BIAS = 0.15  # as a share of the area of a border that is resolved
 
 
-class Level(NamedTuple):
+class LevelSet(NamedTuple):
     """A border at a scale."""
 
     mesh: Mesh
@@ -36,8 +36,8 @@ class Level(NamedTuple):
 
 
 def levels(
-    sample: Sample, blurred: Blurred, nothing: Estimate, workers: Workers
-) -> Iterator[tuple[tuple[int, int], Level]]:
+    sample: PreparedSample, blurred: Blurred, nothing: Estimate, workers: Workers
+) -> Iterator[tuple[tuple[int, int], LevelSet]]:
     """Measure the border of each pair of classes that lead in neighbouring places."""
     shares = blurred.shares
     for pair in _neighbouring_leaders(shares):
@@ -63,7 +63,7 @@ def _neighbouring_leaders(shares: list[Image]) -> list[tuple[int, int]]:
 
 def _level(
     mesh: Mesh, blurred: Blurred, lead: Image, region: Region, nothing: Estimate, workers: Workers
-) -> Level:
+) -> LevelSet:
     cloud, scale, trust = region.cloud, blurred.scale, _LINED if blurred.lined else 1.0
     centres = wrap(mesh.centres(), cloud.domain)[0]
     nodes = Nodes(centres, mesh.normals(), np.zeros(centres.shape))
@@ -86,7 +86,7 @@ def _level(
         shortfall=float(missed + _GRID_ERROR * areas.sum()),
         excess=excess + float(areas @ suspect),
     )
-    return Level(mesh.where(depths > 0), estimate)
+    return LevelSet(mesh.where(depths > 0), estimate)
 
 
 def _curvature(blurred: Blurred, image: Image, nodes: Nodes) -> Floats:

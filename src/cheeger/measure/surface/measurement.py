@@ -15,8 +15,8 @@ from cheeger.measure.surface.band import survey
 from cheeger.measure.surface.calibration import METHOD, estimate_from
 from cheeger.measure.surface.contacts import (
     FEWEST_IN_CLASS,
-    Cloud,
     Contacts,
+    LabelledCloud,
     find_contacts,
     mixed_classes,
     usual_neighbours,
@@ -25,7 +25,7 @@ from cheeger.measure.surface.contour import Mesh
 from cheeger.measure.surface.fit import fit_borders
 from cheeger.measure.surface.levels import levels
 from cheeger.measure.surface.outline import outline
-from cheeger.measure.surface.sample import Sample
+from cheeger.measure.surface.sample import PreparedSample
 from cheeger.measure.surface.smoothing import Regions, blur, lined_regions, relabelled
 
 Pair = tuple[int, int]
@@ -55,7 +55,7 @@ class Measurement(NamedTuple):
         return replace(self.pairs.get(pair, self.apart), left_out=left_out)
 
 
-def measure(sample: Sample, scale: float | None, workers: Workers) -> Measurement:
+def measure(sample: PreparedSample, scale: float | None, workers: Workers) -> Measurement:
     """Measure every border of a sample. With no scale, it may hold only the points near them."""
     if np.count_nonzero(sample.sizes) < 2:
         nothing = replace(_nothing(sample, METHOD), scale=scale, resolved=True)
@@ -69,18 +69,18 @@ def measure(sample: Sample, scale: float | None, workers: Workers) -> Measuremen
     return _fitted(sample, workers)
 
 
-def typical_spacing(cloud: Cloud, workers: Workers) -> float:
+def typical_spacing(cloud: LabelledCloud, workers: Workers) -> float:
     """Return the median spacing along the borders or, if there are none, a rough one."""
     return _spacing(cloud, find_contacts(cloud, usual_neighbours(cloud), workers))
 
 
-def _spacing(cloud: Cloud, contacts: Contacts) -> float:
+def _spacing(cloud: LabelledCloud, contacts: Contacts) -> float:
     if len(contacts.rows):
         return float(np.median(contacts.spacings(cloud.dim)))
     return float(np.ptp(cloud.tree.boxes[0], axis=0).max() / len(cloud.points) ** (1 / cloud.dim))
 
 
-def _nothing(sample: Sample, method: str) -> Estimate:
+def _nothing(sample: PreparedSample, method: str) -> Estimate:
     resolved = bool(np.all((sample.sizes == 0) | (sample.sizes >= FEWEST_IN_CLASS)))
     return Estimate(0.0, 0.0, method, sample.cloud.dim, int(sample.sizes.sum()), resolved=resolved)
 
@@ -90,7 +90,7 @@ def _as_mixed(marks: Flags, nothing: Estimate) -> dict[Pair, Estimate]:
     return {(int(a), int(b)): mixed for a, b in np.argwhere(np.triu(marks))}
 
 
-def _fitted(sample: Sample, workers: Workers) -> Measurement:
+def _fitted(sample: PreparedSample, workers: Workers) -> Measurement:
     found = survey(sample.cloud, sample.sizes, workers)
     borders, nothing = fit_borders(sample, found, workers), _nothing(sample, METHOD)
     pairs = {pair: estimate_from(b.sums, b.problem, nothing.n) for pair, b in borders.items()}
@@ -111,7 +111,7 @@ def _fitted(sample: Sample, workers: Workers) -> Measurement:
     )
 
 
-def _by_graph(sample: Sample, workers: Workers) -> Measurement:
+def _by_graph(sample: PreparedSample, workers: Workers) -> Measurement:
     cloud = sample.cloud
     points, codes, dim, domain = cloud.points, cloud.codes, cloud.dim, cloud.domain
     contacts = find_contacts(cloud, usual_neighbours(cloud), workers)
@@ -133,7 +133,7 @@ def _by_graph(sample: Sample, workers: Workers) -> Measurement:
     return Measurement(pairs, nothing, lambda: None, lambda: codes == 1)
 
 
-def _at_scale(sample: Sample, scale: float, workers: Workers) -> Measurement:
+def _at_scale(sample: PreparedSample, scale: float, workers: Workers) -> Measurement:
     cloud = sample.cloud
     contacts = find_contacts(cloud, usual_neighbours(cloud), workers)
     spacing = _spacing(cloud, contacts)
@@ -147,7 +147,9 @@ def _at_scale(sample: Sample, scale: float, workers: Workers) -> Measurement:
     return found._replace(pairs=found.pairs | _as_mixed(mixed, found.apart))
 
 
-def _on_a_grid(sample: Sample, scale: float, spacing: float, workers: Workers) -> Measurement:
+def _on_a_grid(
+    sample: PreparedSample, scale: float, spacing: float, workers: Workers
+) -> Measurement:
     regions = Regions(sample.cloud.tree, sample.cloud.codes, spacing, lined=False)
     if len(sample.sizes) == 2 and scale < _LINED_SCALE * spacing:
         fitted = _fitted(sample, workers)

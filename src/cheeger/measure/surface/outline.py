@@ -11,7 +11,7 @@ from cheeger.measure.surface.contour import Grid, Indices, Mesh, contour, corner
 from cheeger.measure.surface.fit import Border
 from cheeger.measure.surface.heights import heights_above
 from cheeger.measure.surface.region import Nodes
-from cheeger.measure.surface.sample import Sample
+from cheeger.measure.surface.sample import PreparedSample
 from cheeger.measure.surface.shares import shares_of
 from cheeger.measure.surface.smoothing import span_of
 
@@ -20,7 +20,7 @@ _MOST_CELLS = 1 << 19  # along the border; a denser sample gets a coarser mesh
 _MOST_ROUNDS = 8
 
 
-def outline(border: Border, sample: Sample, workers: Workers) -> Mesh:
+def outline(border: Border, sample: PreparedSample, workers: Workers) -> Mesh:
     """Mesh a fitted border in two or three coordinates."""
     problem, dim = border.problem, border.problem.dim
     spacing = float(np.median(problem.band.spacing))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.geometry.queries import nearest
-from cheeger.measure.surface.contacts import Cloud
+from cheeger.measure.surface.contacts import LabelledCloud
 from cheeger.measure.surface.patches import Patch
 from cheeger.measure.surface.walls import Walls
 
@@ -25,7 +25,7 @@ class Rivals(NamedTuple):
 class Region(NamedTuple):
     """The cloud, its walls, the two classes in question and the gap between them."""
 
-    cloud: Cloud
+    cloud: LabelledCloud
     walls: Walls
     pair: tuple[int, int]
     gap: float = 0.0
@@ -44,13 +44,13 @@ class Nodes(NamedTuple):
         return Nodes(self.points[kept], self.normals[kept], self.extents[kept])
 
 
-def nodes_at_once(cloud: Cloud) -> int:
+def nodes_at_once(cloud: LabelledCloud) -> int:
     """Return the number of nodes whose neighbours may be gathered together."""
     return max(_COORDINATES_AT_ONCE // len(cloud.tree.period), 1)
 
 
 def around(
-    cloud: Cloud, points: Floats, count: int, workers: Workers
+    cloud: LabelledCloud, points: Floats, count: int, workers: Workers
 ) -> tuple[NDArray[np.int32], Floats]:
     """Return the rows nearest to each point, and their offsets from it."""
     found = nearest(cloud.tree, points, min(count, len(cloud.points)), workers)[0]

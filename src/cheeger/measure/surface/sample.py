@@ -14,7 +14,7 @@ from cheeger.geometry.queries import nearest
 from cheeger.geometry.sampling import sample_of
 from cheeger.geometry.strays import find_strays
 from cheeger.geometry.tree import Tree, build_tree
-from cheeger.measure.surface.contacts import Cloud, Codes
+from cheeger.measure.surface.contacts import Codes, LabelledCloud
 from cheeger.measure.surface.walls import Walls, find_walls, no_walls
 
 _FEWEST_POINTS = 8
@@ -27,24 +27,24 @@ _BALL_IN_SECTIONS = (
 _MOST_CLASSES = 4000  # a table of every pair is kept
 
 
-class Sample(NamedTuple):
+class PreparedSample(NamedTuple):
     """A cloud, or just its points near the borders, with the class sizes and walls of the whole."""
 
-    cloud: Cloud
+    cloud: LabelledCloud
     sizes: NDArray[np.int64]
     walls: Walls
 
-    def one_against_rest(self, code: int) -> "Sample":
+    def one_against_rest(self, code: int) -> "PreparedSample":
         """Return the sample with one class as 1 and all the others as 0."""
         cloud = self.cloud._replace(codes=(self.cloud.codes == code).astype(np.int32))
-        return Sample(
+        return PreparedSample(
             cloud, np.array([self.sizes.sum() - self.sizes[code], self.sizes[code]]), self.walls
         )
 
 
 def prepare(
     points: Floats, codes: Codes, dim: int | None, domain: Box | None, workers: Workers
-) -> Sample:
+) -> PreparedSample:
     """Set aside copies, strays and constant coordinates, and index what is left."""
     classes, one_class = max(int(codes.max()) + 1, 2), codes.min() == codes.max()
     if classes > _MOST_CLASSES:
@@ -69,8 +69,10 @@ def prepare(
     dim = min(dim or (axes if across else intrinsic_dimension(points, period, workers, tree)), axes)
     solid = dim == points.shape[1] > 1 and not one_class
     walls = find_walls(points, len(points), domain) if solid else no_walls(points.shape[1])
-    return Sample(
-        Cloud(points, codes, tree, dim, domain, across), np.bincount(codes, None, classes), walls
+    return PreparedSample(
+        LabelledCloud(points, codes, tree, dim, domain, across),
+        np.bincount(codes, None, classes),
+        walls,
     )
 
 

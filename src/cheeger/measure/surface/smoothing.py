@@ -12,9 +12,9 @@ from cheeger.geometry.box import wrap
 from cheeger.geometry.interpolation import interpolate
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.tree import Tree, build_tree
-from cheeger.measure.surface.contacts import Cloud, Codes
+from cheeger.measure.surface.contacts import Codes, LabelledCloud
 from cheeger.measure.surface.contour import Grid, Mesh, grid_over
-from cheeger.measure.surface.sample import Sample
+from cheeger.measure.surface.sample import PreparedSample
 
 Image = NDArray[np.float32]
 
@@ -57,7 +57,7 @@ class Blurred(NamedTuple):
 
 
 def lined_regions(
-    cloud: Cloud, inside: Flags, mesh: Mesh, spacing: float, workers: Workers
+    cloud: LabelledCloud, inside: Flags, mesh: Mesh, spacing: float, workers: Workers
 ) -> Regions:
     """Return the regions on the two sides of a mesh."""
     centres, outward = mesh.centres(), _LINING_DEPTH * spacing * mesh.normals()
@@ -68,7 +68,7 @@ def lined_regions(
     return Regions(build_tree(points, cloud.tree.period, workers), codes, spacing, lined=True)
 
 
-def blur(sample: Sample, regions: Regions, scale: float, workers: Workers) -> Blurred:
+def blur(sample: PreparedSample, regions: Regions, scale: float, workers: Workers) -> Blurred:
     """Blur each class's region on a grid."""
     from scipy.ndimage import gaussian_filter
 
@@ -94,7 +94,7 @@ def blur(sample: Sample, regions: Regions, scale: float, workers: Workers) -> Bl
     return Blurred(grid, [_at_corners(image, modes) for image in shares], scale, regions.lined)
 
 
-def span_of(sample: Sample, spacing: float) -> tuple[Floats, Floats]:
+def span_of(sample: PreparedSample, spacing: float) -> tuple[Floats, Floats]:
     """Return the corners of a box that ends at the walls and periodic faces, or past the cloud."""
     cloud, positions = sample.cloud, sample.walls.positions
     corners = np.where(
@@ -134,7 +134,7 @@ def _at_corners(image: Image, modes: list[str]) -> Image:
     return image
 
 
-def relabelled(sample: Sample, scale: float, workers: Workers) -> Sample:
+def relabelled(sample: PreparedSample, scale: float, workers: Workers) -> PreparedSample:
     """Give each point the class with the largest blurred share there, for a cloud with no grid."""
     points, codes, _, dim, domain, _ = sample.cloud
     leaders, largest = np.zeros_like(codes), np.zeros(len(codes))
@@ -145,4 +145,4 @@ def relabelled(sample: Sample, scale: float, workers: Workers) -> Sample:
         leaders[share > largest] = code
         largest = np.maximum(largest, share)
     sizes = np.bincount(leaders, minlength=len(sample.sizes))
-    return Sample(sample.cloud._replace(codes=leaders), sizes, sample.walls)
+    return PreparedSample(sample.cloud._replace(codes=leaders), sizes, sample.walls)

@@ -9,7 +9,7 @@ from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.box import wrap
 from cheeger.geometry.queries import nearest
-from cheeger.measure.surface.contacts import Cloud, Codes, Contacts, find_contacts
+from cheeger.measure.surface.contacts import Codes, Contacts, LabelledCloud, find_contacts
 
 # The expected number of flipped labels that the first vote may leave, and that may then pass for
 # the core of a region.
@@ -40,7 +40,7 @@ class Vote(NamedTuple):
 
 
 def hold_vote(
-    cloud: Cloud, contacts: Contacts, sizes: Integers, mixed: Flags, workers: Workers
+    cloud: LabelledCloud, contacts: Contacts, sizes: Integers, mixed: Flags, workers: Workers
 ) -> Vote:
     """Correct the labels that seem flipped. `mixed[a, b]` marks classes interleaved in earnest."""
     given, total = cloud.codes, int(sizes.sum())
@@ -59,7 +59,7 @@ def hold_vote(
     return Vote(codes, outvoted if flip_rate > _NOISY else flip_rate, scattered)
 
 
-def _without_sparse_sides(cloud: Cloud, contacts: Contacts, workers: Workers) -> Contacts:
+def _without_sparse_sides(cloud: LabelledCloud, contacts: Contacts, workers: Workers) -> Contacts:
     """Drop the contacts that are outnumbered only because the density jumps at the border.
 
     Such a point has all its neighbours on one side, and its own class on the other.
@@ -72,7 +72,7 @@ def _without_sparse_sides(cloud: Cloud, contacts: Contacts, workers: Workers) ->
     return contacts.where(kept)
 
 
-def _backed(cloud: Cloud, contacts: Contacts, workers: Workers) -> Flags:
+def _backed(cloud: LabelledCloud, contacts: Contacts, workers: Workers) -> Flags:
     points, reach = cloud.points[contacts.rows], contacts.reach
     offsets = cloud.offsets(points[:, None], contacts.neighbours)
     back = -np.einsum("ikd->id", offsets)

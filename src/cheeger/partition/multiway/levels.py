@@ -9,7 +9,7 @@ from cheeger.graph.csr import Graph, Indices
 from cheeger.partition.coarsen import Level, coarsen, lifted
 from cheeger.partition.multiway.basins import basins
 from cheeger.partition.multiway.moves import empty_moves, refine
-from cheeger.partition.multiway.parts import Objective, as_parts
+from cheeger.partition.multiway.parts import MultiwayObjective, as_parts
 from cheeger.partition.multiway.regroup import agglomerate, regroup
 
 _COARSE_PER_PART, _LEAST_COARSE = 12, 60  # vertices; coarsening stops at or below this
@@ -22,10 +22,10 @@ _VERTICES_PER_PATIENCE = 100
 _MOST_TRIAL_EDGES = 1 << 25
 
 
-class Task(NamedTuple):
+class MultiwayTask(NamedTuple):
     """What to minimise, over how many parts, and how many splits to try for each part."""
 
-    objective: Objective
+    objective: MultiwayObjective
     k: int
     trials: int
 
@@ -68,7 +68,7 @@ def valley_ladder(graph: Graph, k: int, rng: np.random.Generator) -> Ladder:
 
 
 def descend(
-    steps: Ladder, task: Task, rng: np.random.Generator, start: Indices | None = None
+    steps: Ladder, task: MultiwayTask, rng: np.random.Generator, start: Indices | None = None
 ) -> Indices:
     """Find a partition, or improve on `start`, whose borders the levels must then keep."""
     top = steps.top
@@ -82,7 +82,7 @@ def descend(
     return refine_down(steps, task, labels)
 
 
-def refine_down(steps: Ladder, task: Task, labels: Indices) -> Indices:
+def refine_down(steps: Ladder, task: MultiwayTask, labels: Indices) -> Indices:
     """Refine labels of the coarsest graph there and on each finer one."""
     graphs = [steps.graph, *(level.graph for level in steps.levels)]
     parts, moves = as_parts(steps.top, labels, task.k), empty_moves(steps.graph.n, task.k)

@@ -7,7 +7,7 @@ import numpy as np
 from cheeger._core.arrays import Flags, Floats, as_int
 from cheeger._core.jit import compiled
 from cheeger.graph.csr import Graph, Indices
-from cheeger.partition.multiway.parts import Objective, Parts, cost, move, value_of
+from cheeger.partition.multiway.parts import MultiwayObjective, Parts, cost, move, value_of
 from cheeger.partition.queues import Queues, clear, empty_queues, pop, put
 
 #: A gain below this fraction of the value is taken for rounding.
@@ -44,7 +44,12 @@ def empty_moves(vertices: int, parts: int) -> Moves:
 
 @compiled
 def refine(
-    graph: Graph, objective: Objective, parts: Parts, moves: Moves, patience: int, passes: int
+    graph: Graph,
+    objective: MultiwayObjective,
+    parts: Parts,
+    moves: Moves,
+    patience: int,
+    passes: int,
 ) -> bool:
     """Improve `parts` in place, until a pass gains nothing. Say whether that happened."""
     for _ in range(passes):  # noqa: SIM110
@@ -55,7 +60,7 @@ def refine(
 
 @compiled(inline=True)
 def _one_pass(
-    graph: Graph, objective: Objective, parts: Parts, moves: Moves, patience: int
+    graph: Graph, objective: MultiwayObjective, parts: Parts, moves: Moves, patience: int
 ) -> bool:
     """Make the best move over and over, then go back to the best state. Say if that is a new one.
 
@@ -107,7 +112,7 @@ def _one_pass(
 
 @compiled
 def _choose_target(
-    graph: Graph, objective: Objective, parts: Parts, moves: Moves, vertex: int
+    graph: Graph, objective: MultiwayObjective, parts: Parts, moves: Moves, vertex: int
 ) -> float:
     """Note the neighbouring part that it is best for a vertex to join, and return the gain."""
     sums, touched, own = moves.sums, moves.touched, parts.labels[vertex]
@@ -135,7 +140,7 @@ def _choose_target(
 
 @compiled(inline=True)
 def _saving(
-    objective: Objective, parts: Parts, part: int, cut: float, size: float, count: float
+    objective: MultiwayObjective, parts: Parts, part: int, cut: float, size: float, count: float
 ) -> float:
     """Return how much less a part would cost with these amounts added to it."""
     had = parts.cuts[part], parts.sizes[part], parts.counts[part]

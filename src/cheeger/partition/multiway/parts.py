@@ -11,7 +11,7 @@ from cheeger.graph.csr import Graph, Indices, degrees
 OBJECTIVES = ("cheeger", "ratio", "normalized")
 
 
-class Objective(NamedTuple):
+class MultiwayObjective(NamedTuple):
     """The sum over the parts of Cut(A) / min(slope |A|, ceiling − |A|).
 
     A part that holds fewer than `least` input vertices also pays a fine, of one to two `fine`s.
@@ -35,13 +35,13 @@ class Parts(NamedTuple):
     members: Indices
 
 
-def objective_for(graph: Graph, name: str, k: int, least: float = 0.0) -> Objective:
+def objective_for(graph: Graph, name: str, k: int, least: float = 0.0) -> MultiwayObjective:
     """Return the named objective on `graph.sizes`, which for "normalized" must be the degrees."""
     shape = (k - 1.0, float(graph.sizes.sum())) if name == "cheeger" else (1.0, np.inf)
     if least == 0:
-        return Objective(*shape)
+        return MultiwayObjective(*shape)
     dearest_part = float((degrees(graph) / np.where(graph.sizes > 0, graph.sizes, 1)).max())
-    return Objective(*shape, float(least), k * dearest_part)
+    return MultiwayObjective(*shape, float(least), k * dearest_part)
 
 
 def as_parts(graph: Graph, labels: Integers, room: int) -> Parts:
@@ -53,7 +53,7 @@ def as_parts(graph: Graph, labels: Integers, room: int) -> Parts:
 
 
 @compiled
-def cost(objective: Objective, cut: float, size: float, count: float) -> float:
+def cost(objective: MultiwayObjective, cut: float, size: float, count: float) -> float:
     """Return one part's term of the objective."""
     inside, outside = objective.slope * size, objective.ceiling - size
     balance, into_bevel = min(inside, outside), objective.bevel - abs(inside - outside)
@@ -66,7 +66,7 @@ def cost(objective: Objective, cut: float, size: float, count: float) -> float:
 
 
 @compiled
-def value_of(objective: Objective, parts: Parts) -> float:
+def value_of(objective: MultiwayObjective, parts: Parts) -> float:
     """Return the objective's value, fines included."""
     total = 0.0
     for part in range(len(parts.cuts)):

@@ -10,7 +10,7 @@ from cheeger._core.workers import chunks
 from cheeger.graph.csr import Graph, Indices, degrees
 from cheeger.partition.multiway.moves import ROUNDING, Moves, empty_moves, refine
 from cheeger.partition.multiway.parts import (
-    Objective,
+    MultiwayObjective,
     Parts,
     as_parts,
     cost,
@@ -36,7 +36,7 @@ class _Partners(NamedTuple):
     following: Indices
 
 
-def agglomerate(graph: Graph, objective: Objective, k: int) -> Indices:
+def agglomerate(graph: Graph, objective: MultiwayObjective, k: int) -> Indices:
     """Merge vertices greedily into `k` parts. The graph must have at most `k` components."""
     objective = objective._replace(least=0.0)  # at first every part is too small
     parts = as_parts(graph, np.arange(graph.n, dtype=np.int32), graph.n)
@@ -49,7 +49,11 @@ def agglomerate(graph: Graph, objective: Objective, k: int) -> Indices:
 
 
 def regroup(
-    graph: Graph, objective: Objective, labels: Indices, trials: int, rng: np.random.Generator
+    graph: Graph,
+    objective: MultiwayObjective,
+    labels: Indices,
+    trials: int,
+    rng: np.random.Generator,
 ) -> Indices:
     """Improve a partition of a small graph by trials: split a part, merge two others, refine."""
     room = int(labels.max()) + 2
@@ -69,7 +73,7 @@ def _empty_partners(vertices: int, parts: int) -> _Partners:
 @compiled
 def _try_seeds(
     graph: Graph,
-    objective: Objective,
+    objective: MultiwayObjective,
     parts: Parts,
     moves: Moves,
     partners: _Partners,
@@ -106,7 +110,12 @@ def _try_seeds(
 
 @compiled
 def _split(
-    graph: Graph, objective: Objective, parts: Parts, moves: Moves, degrees: Floats, seed: int
+    graph: Graph,
+    objective: MultiwayObjective,
+    parts: Parts,
+    moves: Moves,
+    degrees: Floats,
+    seed: int,
 ) -> None:
     """Grow the empty last part from `seed` through its part, and stop where that costs least."""
     source, spare = as_int(parts.labels[seed]), len(parts.cuts) - 1
@@ -137,7 +146,7 @@ def _split(
 @compiled
 def _find_partners(
     graph: Graph,
-    objective: Objective,
+    objective: MultiwayObjective,
     parts: Parts,
     moves: Moves,
     partners: _Partners,
@@ -173,7 +182,12 @@ def _find_partners(
 
 @compiled
 def _merge_pairs(
-    graph: Graph, objective: Objective, parts: Parts, moves: Moves, partners: _Partners, wanted: int
+    graph: Graph,
+    objective: MultiwayObjective,
+    parts: Parts,
+    moves: Moves,
+    partners: _Partners,
+    wanted: int,
 ) -> int:
     """Merge each of the `wanted` keenest parts with its partner, if both are still single."""
     queues, first, nobody, merged = moves.queues, as_int(0), as_int(-1), 0

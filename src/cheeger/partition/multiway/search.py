@@ -8,18 +8,18 @@ from cheeger._core.workers import Workers
 from cheeger.graph.csr import Graph, Indices
 from cheeger.partition.multiway.levels import (
     Ladder,
-    Task,
+    MultiwayTask,
     coarse_size,
     descend,
     ladder,
     refine_down,
     valley_ladder,
 )
-from cheeger.partition.multiway.parts import Objective, as_parts, value_of
+from cheeger.partition.multiway.parts import MultiwayObjective, as_parts, value_of
 from cheeger.partition.multiway.regroup import agglomerate
 
 
-class Effort(NamedTuple):
+class MultiwayEffort(NamedTuple):
     """How hard to search. Work is counted, never timed, so that results repeat."""
 
     runs: int  # independent partitions in a generation
@@ -30,9 +30,9 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {
-    "fast": Effort(runs=1, generations=1, trials=3, vertices=3000, cycles=0),
-    "default": Effort(runs=6, generations=1, trials=5, vertices=12_000, cycles=1),
-    "best": Effort(runs=8, generations=4, trials=16, vertices=100_000, cycles=4),
+    "fast": MultiwayEffort(runs=1, generations=1, trials=3, vertices=3000, cycles=0),
+    "default": MultiwayEffort(runs=6, generations=1, trials=5, vertices=12_000, cycles=1),
+    "best": MultiwayEffort(runs=8, generations=4, trials=16, vertices=100_000, cycles=4),
 }
 
 # A small graph has few cuts worth finding, so the default gives it a run for so many vertices.
@@ -45,14 +45,14 @@ LEAST_FOR_THREADS = 4000  # vertices; below that a run is mostly Python, and hol
 
 def search(
     graph: Graph,
-    objective: Objective,
+    objective: MultiwayObjective,
     k: int,
-    effort: Effort,
+    effort: MultiwayEffort,
     rng: np.random.Generator,
     workers: Workers,
 ) -> Indices:
     """Return labels of `k` non-empty parts, for a graph with at most `k` components."""
-    exact = Task(objective, k, effort.trials)
+    exact = MultiwayTask(objective, k, effort.trials)
     task = exact._replace(objective=objective._replace(bevel=_BEVEL * graph.sizes.sum()))
     if effort.generations == 1:
         runs = min(effort.runs, max(graph.n // _VERTICES_PER_RUN, 1))
@@ -74,7 +74,7 @@ def search(
 
 
 def _runs(
-    graph: Graph, task: Task, count: int, rng: np.random.Generator, workers: Workers
+    graph: Graph, task: MultiwayTask, count: int, rng: np.random.Generator, workers: Workers
 ) -> list[Indices]:
     def run(own: np.random.Generator) -> Indices:
         return descend(ladder(graph, task.k, coarse_size(task.k), own), task, own)
@@ -82,7 +82,9 @@ def _runs(
     return (workers if graph.n >= LEAST_FOR_THREADS else Workers(1)).map(run, rng.spawn(count))
 
 
-def _mix(graph: Graph, task: Task, pool: list[Indices], rng: np.random.Generator) -> Indices:
+def _mix(
+    graph: Graph, task: MultiwayTask, pool: list[Indices], rng: np.random.Generator
+) -> Indices:
     """Improve the best of the pool, on coarse graphs that keep the borders of all of them."""
     best = min(pool, key=lambda labels: value_of(task.objective, as_parts(graph, labels, task.k)))
     blocks = pool[0].astype(np.int64)

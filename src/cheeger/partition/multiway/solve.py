@@ -9,9 +9,9 @@ from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.graph.csr import Graph, Indices, components, degrees, subgraph
 from cheeger.partition.aside import deal
-from cheeger.partition.multiway.levels import Ladder, Task, descend, valley_ladder
-from cheeger.partition.multiway.parts import Objective, as_parts, objective_for, value_of
-from cheeger.partition.multiway.search import Effort, search
+from cheeger.partition.multiway.levels import Ladder, MultiwayTask, descend, valley_ladder
+from cheeger.partition.multiway.parts import MultiwayObjective, as_parts, objective_for, value_of
+from cheeger.partition.multiway.search import MultiwayEffort, search
 
 #: The label of a vertex that took no part in the cut.
 ASIDE = -1
@@ -38,7 +38,11 @@ class RoughCuts(NamedTuple):
 
 
 def multiway_cut(
-    graph: Graph, problem: Problem, effort: Effort, rng: np.random.Generator, workers: Workers
+    graph: Graph,
+    problem: Problem,
+    effort: MultiwayEffort,
+    rng: np.random.Generator,
+    workers: Workers,
 ) -> Indices:
     """Label exactly `k` non-empty parts, of a graph with at least `k` vertices.
 
@@ -70,7 +74,7 @@ def rough_cuts(graph: Graph, problems: Sequence[Problem], rng: np.random.Generat
     steps = valley_ladder(graph, most, rng) if count < most else Ladder(graph, [])
     found, volume = RoughCuts(*np.empty((2, len(problems)))), graph.weights.sum() or 1.0
     for place, problem in enumerate(problems):
-        task = Task(_objective(graph, problem), min(problem.k, graph.n), _ROUGH_TRIALS)
+        task = MultiwayTask(_objective(graph, problem), min(problem.k, graph.n), _ROUGH_TRIALS)
         labels = descend(steps, task, rng) if count < task.k else deal(pieces, graph.counts, task.k)
         parts = as_parts(graph, labels, task.k)
         shares = parts.counts / parts.counts.sum()
@@ -111,5 +115,5 @@ def _rescaled(graph: Graph, objective: str, unit: float) -> Graph:
     return with_sizes(graph._replace(weights=weights.clip(_FAINTEST, out=weights)), objective)
 
 
-def _objective(graph: Graph, problem: Problem) -> Objective:
+def _objective(graph: Graph, problem: Problem) -> MultiwayObjective:
     return objective_for(graph, problem.objective, problem.k, problem.min_size * graph.counts.sum())
