@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.validation import as_points, require_one_per_point
+from cheeger._core.workers import Workers
 
 MISSING = -1
 _CLASSES_NAMED_IN_ERRORS = 6
@@ -41,10 +42,10 @@ def as_labelled(points: ArrayLike, labels: ArrayLike) -> Labelled:
     return Labelled(coordinates, codes, classes, left_out)
 
 
-def as_two_sided(points: ArrayLike, labels: ArrayLike) -> TwoSided:
+def as_two_sided(points: ArrayLike, labels: ArrayLike, workers: Workers | None = None) -> TwoSided:
     """Validate points with at most two classes. The last in sorted order, as True, is inside."""
     if type(labels) is np.ndarray and labels.dtype == bool:
-        coordinates = as_points(points)
+        coordinates = as_points(points, workers=workers)
         require_one_per_point(labels, len(coordinates), "labels")
         return TwoSided(coordinates, np.require(labels, requirements=["C", "W"]), 0)
     coordinates, codes, classes, left_out = as_labelled(points, labels)

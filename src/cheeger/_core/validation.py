@@ -9,12 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cheeger._core.arrays import Floats
+from cheeger._core.workers import Workers, chunks
 
 _MOST_MAGNITUDE = 1e130  # leaves room for the square of a difference in the last digit
+_ROWS_PER_CHUNK = 1 << 20  # a millisecond or two of summing
 _SAMPLED_ROWS = 1000  # enough to tell the units
 
 
-def as_points(points: ArrayLike, name: str = "points") -> Floats:
+def as_points(points: ArrayLike, name: str = "points", workers: Workers | None = None) -> Floats:
     """Return finite coordinates of shape (n, D), in the one layout that the kernels take.
 
     A flat array is n points on a line. The result may be the caller's own array: never write to it.
@@ -27,7 +29,7 @@ def as_points(points: ArrayLike, name: str = "points") -> Floats:
             f"{name} must have shape (n, D), with at least one point and one coordinate; "
             f"got shape {array.shape}."
         )
-    require_finite(array, name)
+    require_finite(array, name, workers)
     require_moderate(array, name)
     return array
 
@@ -47,9 +49,14 @@ def require_one_per_point(array: NDArray[Any], count: int, name: str) -> None:
         raise ValueError(f"{name} must have one entry for each of the {count:,} points; got {got}.")
 
 
-def require_finite(array: NDArray[Any], name: str) -> None:
+def require_finite(array: NDArray[Any], name: str, workers: Workers | None = None) -> None:
     """Raise, with the count and the first of them, if rows hold NaN or infinity."""
-    if len(rows := rows_not_finite(array)):
+    parts = chunks(len(array), _ROWS_PER_CHUNK)
+    found = (workers or Workers(1)).map(
+        lambda part: part.start + rows_not_finite(array[part]), parts
+    )
+    if any(map(len, found)):
+        rows = np.concatenate(found)
         raise not_finite(name, len(rows), len(array), rows[0])
 
 

@@ -57,10 +57,11 @@ def cut_size(
     >>> cut_size([[0, 0], [1, 0], [0, 1], [5, 5]], ["a", "b", "b", "b"], radius=1)
     2
     """
-    cloud, inside, _ = as_two_sided(points, labels)
+    workers = Workers(n_jobs, progress)
+    cloud, inside, _ = as_two_sided(points, labels, workers)
     cloud, period = wrap(cloud, domain)
     around = neighbourhood(as_kernel(kernel), as_positive(radius, "radius"), cloud, period)
-    return cut_weight(cloud, inside, around, Workers(n_jobs, progress))
+    return cut_weight(cloud, inside, around, workers)
 
 
 def graph_perimeter(
