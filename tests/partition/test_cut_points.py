@@ -218,3 +218,9 @@ def test_a_far_point_does_not_change_a_cut_by_neighbours():
 def test_units_whose_squares_underflow_are_refused():
     with pytest.raises(ValueError, match="Rescale"):
         cut(np.random.default_rng(0).random((100, 2)) * 1e-170)
+
+
+def test_the_default_stores_no_dense_graph_for_a_clump_in_many_coordinates():
+    flat = np.random.default_rng(0).random((12_000, 2))
+    flat[3000:] = 0.5 + flat[3000:] / 100
+    assert cut(np.hstack([flat, flat])).n_neighbors == 12

@@ -11,6 +11,7 @@ from cheeger.geometry.box import shortest
 from cheeger.geometry.dimension import intrinsic_dimension
 from cheeger.geometry.kernels import INDICATOR, Kernel
 from cheeger.geometry.nearest import as_rows, nearest
+from cheeger.geometry.pairs import PairSearch
 from cheeger.geometry.sampling import sample_of
 from cheeger.partition.inputs import Joining
 
@@ -29,17 +30,25 @@ _HITS = 64  # random pairs within a radius, from which to judge it
 _THINNED = 16_384  # points, below which a search is too quick to be worth thinning
 # In more dimensions most of a cloud is fringe, and at any one radius the best cut peels that off.
 _MOST_RADIUS_DIMENSIONS = 3
+_STORED_DEGREE = 120  # on average: about three times what an even cloud gets
 _DEFAULT_NEIGHBOURS = 12  # keeps a cluster connected, and seldom bridges two
 _REMOTE = 1000.0  # widths of the bulk
 
 
 def default_joining(points: Floats, joining: Joining, workers: Workers) -> Joining:
-    """Choose a radius for some distinct points or, in many dimensions, a number of neighbours."""
-    if joining.kernel == INDICATOR and points.shape[1] > _MOST_RADIUS_DIMENSIONS:
-        dim = intrinsic_dimension(sample_of(points, _THINNED), joining.period, workers)
-        if dim > _MOST_RADIUS_DIMENSIONS:
-            return joining._replace(n_neighbors=min(_DEFAULT_NEIGHBOURS, max(len(points) // 3, 1)))
-    return joining._replace(radius=default_radius(points, joining.period, joining.kernel, workers))
+    """Choose a radius for some distinct points or, where none suits, a number of neighbours."""
+    period, n = joining.period, len(points)
+    by_neighbours = joining._replace(n_neighbors=min(_DEFAULT_NEIGHBOURS, max(n // 3, 1)))
+    may_switch = joining.kernel == INDICATOR and len(period) > _MOST_RADIUS_DIMENSIONS
+    sample = sample_of(points, _THINNED) if may_switch else points
+    if may_switch and intrinsic_dimension(sample, period, workers) > _MOST_RADIUS_DIMENSIONS:
+        return by_neighbours
+    radius = default_radius(points, period, joining.kernel, workers)
+    if may_switch:  # the graph will be stored, and at one radius its clumps may be too dense
+        pairs = PairSearch(sample, None, radius, period, workers).degrees().sum() - len(sample)
+        if pairs * (n / len(sample)) ** 2 > max(_STORED_DEGREE * n, _CHEAP_ENTRIES):
+            return by_neighbours
+    return joining._replace(radius=radius)
 
 
 def default_radius(points: Floats, period: Floats, kernel: Kernel, workers: Workers) -> float:
