@@ -73,3 +73,10 @@ def test_kernels_run_with_nowhere_to_cache_them(tmp_path):
     (tmp_path / "__pycache__").write_text("a file where the folder would be")
     nowhere = dict.fromkeys(["NUMBA_CACHE_DIR", "XDG_CACHE_HOME"], str(tmp_path / "lone.py" / "x"))
     assert int(run_python("import lone; print(lone.one())", tmp_path, **nowhere)) == 1
+
+
+def test_a_cached_kernel_survives_the_renaming_of_a_type(tmp_path):
+    for name in ("Before", "After"):
+        pair = f"from collections import namedtuple\n{name} = namedtuple('{name}', 'a b')"
+        (tmp_path / "typed.py").write_text(KERNEL.format(pair, "one", "x.a").replace("()", "(x)"))
+        assert int(run_python(f"from typed import *; print(one({name}(1, 2)))", tmp_path)) == 1

@@ -29,7 +29,7 @@ def compiled(function: Any = None, /, *, inline: bool = False, reorder: bool = F
     """
     if function is None:
         return functools.partial(compiled, inline=inline, reorder=reorder)
-    function.__qualname__ += _stamp_of_imported_code(function)
+    function.__qualname__ += _stamp_of_source(function)
     dispatcher = numba.njit(
         nogil=True,
         error_model="numpy",
@@ -43,11 +43,12 @@ def compiled(function: Any = None, /, *, inline: bool = False, reorder: bool = F
     return dispatcher
 
 
-def _stamp_of_imported_code(function: Any) -> str:
-    """Digest the compiled functions that this one can call in other files.
+def _stamp_of_source(function: Any) -> str:
+    """Digest a function's file, and the compiled functions that it can call in other files.
 
-    Numba names a cache entry by `__qualname__` and checks only the function's own file. With this
-    stamp in the name, a change to a callee elsewhere also retires the entry.
+    Numba names a cache entry by `__qualname__`. It checks only the function's own file, and only
+    after unpickling the entry, which fails if a type has been renamed. With this stamp in the name,
+    an outdated entry is never opened.
     """
     imported = [
         cast(Any, value).py_func
@@ -55,7 +56,8 @@ def _stamp_of_imported_code(function: Any) -> str:
         if numba.extending.is_jitted(value) and value.__module__ != function.__module__
     ]
     marks = sorted(callee.__qualname__ + _digest(inspect.getfile(callee)) for callee in imported)
-    return "_" + hashlib.sha256("".join(marks).encode()).hexdigest()[:8] if marks else ""
+    marks.append(_digest(inspect.getfile(function)))
+    return "_" + hashlib.sha256("".join(marks).encode()).hexdigest()[:8]
 
 
 @functools.cache
