@@ -10,11 +10,11 @@ from cheeger._core.labels import encode
 from cheeger.distributed.chunks import Chunk, Codes, recoded
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.sampling import sample_of
+from cheeger.measure.surface.sample import MOST_CLASSES
 from cheeger.measure.surface.walls import OUTERMOST
 
 _SAMPLE = 1 << 15  # a band of 1% of the cloud still has hundreds, from which to lay out tiles
 _LEAST_SAMPLE = 4096  # from a chunk, which might hold nearly all the rows
-_MOST_CLASSES = 4000  # more would swamp the client
 _OUTER = 2 * OUTERMOST  # leaves room for strays
 _TIED = 256  # of a lattice's face, which are enough to show how far it spreads
 
@@ -80,9 +80,9 @@ def _class_sizes(codes: Codes, classes: int) -> list[int]:
 
 def require_few_classes(classes: tuple[Any, ...]) -> None:
     """Refuse labels with so many values that they must be measurements."""
-    if len(classes) > _MOST_CLASSES:
+    if len(classes) > MOST_CLASSES:
         raise ValueError(
-            f"labels may have at most {_MOST_CLASSES:,} classes; got {len(classes):,} or more."
+            f"labels may have at most {MOST_CLASSES:,} classes; got {len(classes):,} or more."
         )
 
 

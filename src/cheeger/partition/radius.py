@@ -21,16 +21,15 @@ _NEIGHBOURS_PER_LOG = 3.0
 _SPARSE_PARTS = 0.95  # this share of the points should keep a third as many neighbours
 _MOST_MEAN_DEGREE = 20  # times the usual, however uneven the density
 _CHEAP_ENTRIES = 2e6  # unless the graph has no more edge entries than this
-_WIDEST = (
-    4.0  # a kernel's tail carries little weight, so it gets up to so many times the neighbours
-)
+# A kernel's tail carries little weight, so it gets up to so many times the neighbours.
+_WIDEST = 4.0
 #: The radius is judged around so many points.
 QUERIES = 1024
 _HITS = 64  # random pairs within a radius, from which to judge it
 _THINNED = 16_384  # points, below which a search is too quick to be worth thinning
 # In more dimensions most of a cloud is fringe, and at any one radius the best cut peels that off.
 _MOST_RADIUS_DIMENSIONS = 3
-_STORED_DEGREE = 120  # on average: about three times what an even cloud gets
+_CLUMPED_DEGREE = 120  # on average: about three times what an even cloud gets
 _DEFAULT_NEIGHBOURS = 12  # keeps a cluster connected, and seldom bridges two
 _REMOTE = 1000.0  # widths of the bulk
 
@@ -46,7 +45,7 @@ def default_joining(points: Floats, joining: Joining, workers: Workers) -> Joini
     radius = default_radius(points, period, joining.kernel, workers)
     if may_switch:  # the graph will be stored, and at one radius its clumps may be too dense
         pairs = PairSearch(sample, None, radius, period, workers).degrees().sum() - len(sample)
-        if pairs * (n / len(sample)) ** 2 > max(_STORED_DEGREE * n, _CHEAP_ENTRIES):
+        if pairs * (n / len(sample)) ** 2 > max(_CLUMPED_DEGREE * n, _CHEAP_ENTRIES):
             return by_neighbours
     return joining._replace(radius=radius)
 
@@ -98,9 +97,8 @@ def remote_points(points: Floats, reach: float, fewer_than: int) -> Flags | None
     trimmed = -(-len(sample) // 100)
     centre, width = sample[len(sample) // 2], (sample[-1 - trimmed] - sample[trimmed]).max()
     far = _REMOTE * max(width, reach)
-    if width <= 0 or max(points.max() - centre.min(), centre.max() - points.min()) <= far + np.ptp(
-        centre
-    ):
+    furthest = max(points.max() - centre.min(), centre.max() - points.min())
+    if width <= 0 or furthest <= far + np.ptp(centre):
         return None
     distances = np.abs(points - centre).max(axis=1)
     remote: Flags = distances > far

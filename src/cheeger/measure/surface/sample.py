@@ -24,7 +24,7 @@ _PITCHES = (1.4, 5.0)  # the distances between sections, in spacings, that call 
 _BALL_IN_SECTIONS = (
     16  # about the points within 1.5 pitches, for each that is in a cube of one pitch
 )
-_MOST_CLASSES = 4000  # a table of every pair is kept
+MOST_CLASSES = 4000  # a table of every pair is kept
 
 
 class PreparedSample(NamedTuple):
@@ -47,8 +47,8 @@ def prepare(
 ) -> PreparedSample:
     """Set aside copies, strays and constant coordinates, and index what is left."""
     classes, one_class = max(int(codes.max()) + 1, 2), codes.min() == codes.max()
-    if classes > _MOST_CLASSES:
-        raise ValueError(f"labels may have at most {_MOST_CLASSES:,} classes; got {classes:,}.")
+    if classes > MOST_CLASSES:
+        raise ValueError(f"labels may have at most {MOST_CLASSES:,} classes; got {classes:,}.")
     dim, domain = as_dimension(dim, points), as_box(domain, points.shape[1])
     points, codes = _distinct(wrap(points, domain)[0], codes)
     if len(points) >= _FEWEST_POINTS:
