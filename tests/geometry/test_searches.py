@@ -6,8 +6,8 @@ from cheeger._core.workers import Workers
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.interface import near_interface
 from cheeger.geometry.kernels import KERNELS
-from cheeger.geometry.pair_sums import Neighbourhood, Sites, pair_sums
-from cheeger.geometry.pairs import PairSearch, reach_of
+from cheeger.geometry.pairs.search import PairSearch, reach_of
+from cheeger.geometry.pairs.sums import Neighbourhood, Sites, pair_sums
 from cheeger.geometry.queries import nearest, nearest_to_each, within
 from cheeger.geometry.tree import build_tree
 

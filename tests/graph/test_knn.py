@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from cheeger._core.workers import Workers
-from cheeger.geometry.nearest import as_rows, nearest
+from cheeger.geometry.neighbours.rows import as_rows
+from cheeger.geometry.neighbours.search import find_neighbours
 from cheeger.graph.convert import to_scipy
 from cheeger.graph.knn import knn_graph
 from cheeger.graph.knn_weights import end_at_leaps, gaussian, locally_scaled
@@ -10,7 +11,7 @@ from cheeger.graph.knn_weights import end_at_leaps, gaussian, locally_scaled
 from naive import clustering as naive
 
 POINTS = np.random.default_rng(0).normal(size=(80, 3))
-LISTS = nearest(as_rows(POINTS), 9, Workers(1))
+LISTS = find_neighbours(as_rows(POINTS), 9, Workers(1))
 
 
 def test_an_edge_needs_only_one_end_to_list_it():
@@ -31,7 +32,7 @@ def test_gaussian_weights():
 
 def test_the_lists_of_a_small_far_group_end_within_it():
     points = np.vstack([POINTS, 50 + 0.1 * POINTS[:4]])
-    lists = nearest(as_rows(points), 9, Workers(1))
+    lists = find_neighbours(as_rows(points), 9, Workers(1))
     end_at_leaps(lists)
     assert np.isfinite(lists.distances).sum(axis=1).tolist() == [9] * 80 + [3] * 4
     assert lists.indices[80:].min() == 80

@@ -4,7 +4,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from cheeger._core.workers import Workers
-from cheeger.geometry.pairs import PairSearch
+from cheeger.geometry.pairs.search import PairSearch
 from cheeger.graph import proximity as parts
 from cheeger.graph.convert import to_dense
 from cheeger.graph.csr import components, cut_weight

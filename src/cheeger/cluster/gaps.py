@@ -5,7 +5,8 @@ import scipy.sparse
 
 from cheeger._core.arrays import Floats, Integers, sums_by
 from cheeger._core.workers import Workers
-from cheeger.geometry.nearest import Rows, nearest
+from cheeger.geometry.neighbours.rows import Rows
+from cheeger.geometry.neighbours.search import find_neighbours
 from cheeger.graph.csr import Graph, Indices, components, subgraph, with_masses
 from cheeger.graph.knn_weights import locally_scaled
 from cheeger.partition.aside import deal
@@ -39,7 +40,7 @@ def close_gaps(
         return
     # The graph is in crumbs, as when each point has many near-copies. Cluster the crumbs.
     rows = rows.take(np.unique(pieces, return_index=True)[1])
-    lists = nearest(rows, _CRUMB_NEIGHBOURS, workers)
+    lists = find_neighbours(rows, _CRUMB_NEIGHBOURS, workers)
     graph = locally_scaled(lists, _CRUMB_NEIGHBOURS, np.ones(count, bool), workers)
     graph = with_masses(graph, totals)
     coarse = multiway_cut(graph, problem, EFFORTS["default"], rng, workers)
@@ -57,7 +58,7 @@ def _join_nearest(
     order = np.random.default_rng(0).permutation(len(pieces))
     order = order[np.argsort(pieces[order], kind="stable")]
     sample = order[np.arange(len(order)) - np.searchsorted(pieces[order], pieces[order]) < _SAMPLE]
-    indices, distances = nearest(rows.take(sample), 2 * _SAMPLE, workers)
+    indices, distances = find_neighbours(rows.take(sample), 2 * _SAMPLE, workers)
     ends = np.repeat(pieces[sample], indices.shape[1]), pieces[sample][indices].ravel()
     by_length = np.argsort(distances, axis=None, kind="stable")
     pairs, ranks = np.unique((ends[0] * np.int64(count) + ends[1])[by_length], return_index=True)

@@ -11,8 +11,9 @@ import scipy.sparse
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.cluster.vertices import Vertices, distinct_rows, weighted_rows
-from cheeger.geometry.nearest import Neighbours, Rows, as_rows, nearest
-from cheeger.geometry.nearest_listed import listed_neighbours
+from cheeger.geometry.neighbours.listed import listed_neighbours
+from cheeger.geometry.neighbours.rows import Neighbours, Rows, as_rows
+from cheeger.geometry.neighbours.search import find_neighbours
 from cheeger.graph.convert import as_graph
 from cheeger.graph.csr import Graph, subgraph, with_masses
 from cheeger.graph.knn_weights import end_at_leaps, gaussian, locally_scaled, outliers
@@ -56,7 +57,7 @@ class Source:
             every_row = as_rows(data, unit=wiring.metric == "cosine")
             self.vertices = distinct_rows(every_row, weights)
             self.rows = every_row.take(self.vertices.first)
-            lists = nearest(self.rows, self._sizes()[-1] - 1, workers)
+            lists = find_neighbours(self.rows, self._sizes()[-1] - 1, workers)
         longest = 1 + int(np.isfinite(lists.distances).any(axis=0).sum())
         self.neighbourhoods = sorted({min(size, longest) for size in self._sizes()})
         if wiring.affinity != "rbf":
@@ -127,7 +128,9 @@ class Labeller(NamedTuple):
         """Label `data[chosen]`. A row joined to no training row goes to cluster 0."""
         if self.rows is not None:
             queries = Rows(data, chosen, self.rows.unit)
-            return np.asarray(self.labels[nearest(self.rows, 1, workers, queries).indices[:, 0]])
+            return np.asarray(
+                self.labels[find_neighbours(self.rows, 1, workers, queries).indices[:, 0]]
+            )
         block = data[chosen][:, self.columns]
         if self.affinity == "precomputed":
             entries = np.ones(len(self.labels)), (np.arange(len(self.labels)), self.labels)

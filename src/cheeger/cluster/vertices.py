@@ -8,7 +8,7 @@ import scipy.sparse
 from cheeger._core.arrays import Floats, Integers, sums_by
 from cheeger._core.workers import chunks
 from cheeger.geometry.duplicates import find_copies
-from cheeger.geometry.nearest import Rows
+from cheeger.geometry.neighbours.rows import Rows
 from cheeger.graph.csr import Graph
 
 #: The vertex of a row that has no weight.

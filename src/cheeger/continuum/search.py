@@ -12,7 +12,8 @@ from cheeger.continuum.relax import Schedule, relax
 from cheeger.continuum.seeds import seed_sets
 from cheeger.continuum.space import Space, build_space
 from cheeger.geometry.interpolation import interpolate
-from cheeger.geometry.nearest import as_rows, nearest
+from cheeger.geometry.neighbours.rows import as_rows
+from cheeger.geometry.neighbours.search import find_neighbours
 
 _COARSEST = (
     700  # points on a surface: fewer would misplace a border by more than they straighten it
@@ -60,7 +61,7 @@ def levels_of(space: Space, workers: Workers) -> list[Resolution]:
         points, period = space.near.points, space.near.period
         space = build_space(points[rows], space.dim, space.domain, quiet)
         finer = rows[space.rows]
-        found = nearest(as_rows(points[finer]), 1, quiet, as_rows(points), period)
+        found = find_neighbours(as_rows(points[finer]), 1, quiet, as_rows(points), period)
         levels.append(Resolution(space, finer, found.indices[:, 0]))
     return levels
 

@@ -13,7 +13,8 @@ from cheeger.continuum.weights import edge_weights, step_chances, summable
 from cheeger.geometry.box import Box, as_box, wrap
 from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
 from cheeger.geometry.duplicates import find_copies
-from cheeger.geometry.nearest import as_rows, nearest
+from cheeger.geometry.neighbours.rows import as_rows
+from cheeger.geometry.neighbours.search import find_neighbours
 from cheeger.geometry.strays import find_strays
 from cheeger.geometry.tree import build_tree
 from cheeger.graph.csr import Graph, Indices, components
@@ -67,7 +68,9 @@ def build_space(points: Floats, dim: int | None, domain: Box | None, workers: Wo
     vertices = np.full(len(distinct), -1)
     vertices[rows] = np.arange(len(rows))
     if (dropped := vertices < 0).any():
-        found = nearest(as_rows(near.points), 1, workers, as_rows(distinct[dropped]), period)
+        found = find_neighbours(
+            as_rows(near.points), 1, workers, as_rows(distinct[dropped]), period
+        )
         vertices[dropped] = found.indices[:, 0]
 
     unit = float(np.median(near.distances[:, -1]))
@@ -123,7 +126,7 @@ def _neighbourhoods(
         )
     points = points[tree.blocks.order]
     count = min(_NEIGHBOURS.get(dim, _MOST_NEIGHBOURS), len(points) // 5)
-    indices, distances = nearest(as_rows(points), count, workers, period=period)
+    indices, distances = find_neighbours(as_rows(points), count, workers, period=period)
     return Neighbourhoods(points, period, dim, indices, distances), rows[tree.blocks.order]
 
 

@@ -22,7 +22,7 @@ from cheeger.geometry.box import Box
 from cheeger.geometry.density import radius_for_degree
 from cheeger.geometry.dimension import intrinsic_dimension
 from cheeger.geometry.kernels import INDICATOR, KernelLike, as_kernel
-from cheeger.geometry.pair_sums import Neighbourhood
+from cheeger.geometry.pairs.sums import Neighbourhood
 from cheeger.geometry.sampling import sample_rows
 from cheeger.geometry.tree import build_tree
 from cheeger.measure.estimate import Estimate

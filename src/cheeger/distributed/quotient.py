@@ -11,8 +11,8 @@ from cheeger._core.workers import Workers
 from cheeger.distributed.tasks import Lazy, Parcels, each, together
 from cheeger.distributed.tiles import TILE_POINTS, Tile, Tiling
 from cheeger.geometry.kernels import INDICATOR
-from cheeger.geometry.pair_sums import Neighbourhood
-from cheeger.geometry.pairs import PairSearch
+from cheeger.geometry.pairs.search import PairSearch
+from cheeger.geometry.pairs.sums import Neighbourhood
 from cheeger.graph.csr import Graph, Indices, components, from_rows
 from cheeger.graph.proximity import Proximity, any_quotient
 from cheeger.partition.cloud import Cloud

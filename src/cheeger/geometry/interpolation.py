@@ -15,7 +15,7 @@ from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.grid import GRID_AXES, sort_into_cells, sparse_grid
 from cheeger.geometry.kernels import KERNELS, ball_volume
-from cheeger.geometry.pair_sums import Neighbourhood, Sites, pair_sums
+from cheeger.geometry.pairs.sums import Neighbourhood, Sites, pair_sums
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.sampling import sample_of
 from cheeger.geometry.tree import Tree, build_tree

@@ -5,13 +5,14 @@ import numpy as np
 from cheeger._core.arrays import Floats, Integers
 from cheeger._core.jit import compiled
 from cheeger._core.workers import Workers
-from cheeger.geometry.nearest import as_rows, nearest
+from cheeger.geometry.neighbours.rows import as_rows
+from cheeger.geometry.neighbours.search import find_neighbours
 from cheeger.graph.csr import Graph, Indices, contract, from_rows
 
 
 def knn_graph(points: Floats, count: int, workers: Workers, period: Floats | None = None) -> Graph:
     """Join two points, with weight 1, if either is among the `count` nearest to the other."""
-    indices = nearest(as_rows(points), count, workers, period=period).indices
+    indices = find_neighbours(as_rows(points), count, workers, period=period).indices
     graph = from_lists(indices, np.ones(indices.shape))
     return graph._replace(weights=np.ones(len(graph.weights)))
 

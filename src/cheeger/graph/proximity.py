@@ -9,7 +9,7 @@ from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.jit import compiled
 from cheeger._core.workers import chunks
 from cheeger.geometry.blocks import Blocks
-from cheeger.geometry.pairs import Pairs, PairSearch
+from cheeger.geometry.pairs.search import Pairs, PairSearch
 from cheeger.graph.csr import DROPPED, Graph, Indices, contract, cut_weight, from_rows
 
 # A cell with more than this share of the points would stand in the way of a balanced cut.

@@ -6,7 +6,8 @@ import numpy as np
 
 from cheeger._core.arrays import Flags, Floats, Integers, sums_by
 from cheeger._core.workers import Workers
-from cheeger.geometry.nearest import as_rows, nearest
+from cheeger.geometry.neighbours.rows import as_rows
+from cheeger.geometry.neighbours.search import find_neighbours
 from cheeger.graph.csr import Graph, Indices
 
 
@@ -24,7 +25,7 @@ def nearest_sides(
     points: Floats, side: Flags, aside: Flags, parts: Integers, period: Floats, workers: Workers
 ) -> Flags:
     """Return the side of the kept point nearest to each component that is set aside, by point."""
-    found = nearest(as_rows(points[~aside]), 1, workers, as_rows(points[aside]), period)
+    found = find_neighbours(as_rows(points[~aside]), 1, workers, as_rows(points[aside]), period)
     order = np.lexsort((found.distances[:, 0], parts))
     closest = order[np.searchsorted(parts[order], parts)]
     sides: Flags = side[~aside][found.indices[closest, 0]]

@@ -9,7 +9,7 @@ from cheeger._core.arrays import Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.kernels import INDICATOR, Kernel
-from cheeger.geometry.pairs import reach_of
+from cheeger.geometry.pairs.search import reach_of
 from cheeger.graph.csr import Graph, degrees, drop_last_bits, with_masses
 from cheeger.graph.knn import knn_graph
 from cheeger.partition.cloud import Cloud, Weighting, radius_graph

@@ -10,8 +10,9 @@ from cheeger._core.workers import Workers
 from cheeger.geometry.box import shortest
 from cheeger.geometry.dimension import intrinsic_dimension
 from cheeger.geometry.kernels import INDICATOR, Kernel
-from cheeger.geometry.nearest import as_rows, nearest
-from cheeger.geometry.pairs import PairSearch
+from cheeger.geometry.neighbours.rows import as_rows
+from cheeger.geometry.neighbours.search import find_neighbours
+from cheeger.geometry.pairs.search import PairSearch
 from cheeger.geometry.sampling import sample_of
 from cheeger.partition.inputs import Joining
 
@@ -59,7 +60,9 @@ def default_radius(points: Floats, period: Floats, kernel: Kernel, workers: Work
     def distances(size: int, count: int) -> Floats:
         thinned = sample_of(points, size)
         queries = as_rows(sample_of(thinned, QUERIES))
-        return nearest(as_rows(thinned), count + 1, workers, queries, period).distances[:, 1:]
+        return find_neighbours(as_rows(thinned), count + 1, workers, queries, period).distances[
+            :, 1:
+        ]
 
     return radius_from(len(points), distances, points, period, kernel)
 

@@ -6,8 +6,8 @@ from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers
 from cheeger.geometry.interface import near_interface
 from cheeger.geometry.kernels import INDICATOR, Kernel
-from cheeger.geometry.pair_sums import Neighbourhood, Sites, pair_sums
-from cheeger.geometry.pairs import PairSearch, reach_of
+from cheeger.geometry.pairs.search import PairSearch, reach_of
+from cheeger.geometry.pairs.sums import Neighbourhood, Sites, pair_sums
 
 
 def neighbourhood(kernel: Kernel, radius: float, points: Floats, period: Floats) -> Neighbourhood:

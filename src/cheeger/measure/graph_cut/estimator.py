@@ -15,7 +15,7 @@ from cheeger.geometry.box import Box, as_box, wrap
 from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.kernels import INDICATOR, Kernel, KernelLike, as_kernel, ball_volume
-from cheeger.geometry.pair_sums import Neighbourhood
+from cheeger.geometry.pairs.sums import Neighbourhood
 from cheeger.geometry.strays import find_strays
 from cheeger.geometry.tree import build_tree
 from cheeger.measure.estimate import Estimate

@@ -11,7 +11,7 @@ from cheeger._core.arrays import Flags, Floats, Integers, sums_by
 from cheeger._core.workers import Workers
 from cheeger.geometry.interface import near_interface
 from cheeger.geometry.kernels import INDICATOR, ball_volume
-from cheeger.geometry.pair_sums import Neighbourhood, PairSums, Sites, pair_sums
+from cheeger.geometry.pairs.sums import Neighbourhood, PairSums, Sites, pair_sums
 from cheeger.measure.graph_cut.counting import cross_degrees
 from cheeger.measure.graph_cut.overlap import cap_share, share_within
 from cheeger.measure.surface.walls import Walls

@@ -8,7 +8,7 @@ from cheeger._core.arrays import Floats, Integers
 from cheeger._core.jit import compiled
 from cheeger._core.workers import Workers
 from cheeger.geometry.kernels import INDICATOR, Kernel
-from cheeger.geometry.pairs import Pairs, PairSearch
+from cheeger.geometry.pairs.search import Pairs, PairSearch
 
 
 class Sites(NamedTuple):

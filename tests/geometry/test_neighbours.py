@@ -3,9 +3,10 @@ import pytest
 import scipy.sparse
 
 from cheeger._core.workers import Workers
-from cheeger.geometry import nearest as module
-from cheeger.geometry.nearest import as_rows, nearest
-from cheeger.geometry.nearest_listed import listed_neighbours
+from cheeger.geometry.neighbours import search as module
+from cheeger.geometry.neighbours.listed import listed_neighbours
+from cheeger.geometry.neighbours.rows import as_rows
+from cheeger.geometry.neighbours.search import find_neighbours
 
 from naive import clustering as naive
 
@@ -20,14 +21,14 @@ def assert_same(found, expected):
 @pytest.mark.parametrize("width", [1, 3, 8, 9, 30])
 def test_small_inputs_are_searched_exactly(width):
     points = np.random.default_rng(width).normal(size=(300, width))
-    assert_same(nearest(as_rows(points), 7, ONE), naive.nearest_others(points, 7))
+    assert_same(find_neighbours(as_rows(points), 7, ONE), naive.nearest_others(points, 7))
 
 
 @pytest.mark.parametrize("width", [2, 12])
 def test_periodic_axes(width):
     points = np.random.default_rng(0).random((200, width))
     period = np.where(np.arange(width) % 2, np.inf, 1.0)
-    found = nearest(as_rows(points), 5, ONE, period=period)
+    found = find_neighbours(as_rows(points), 5, ONE, period=period)
     assert_same(found, naive.nearest_others(points, 5, period))
 
 
@@ -36,14 +37,14 @@ def test_periodic_axes(width):
 def test_ties_go_to_the_earlier_row_in_any_units(width, scale, shift):
     values = np.random.default_rng(0).integers(0, 20 if width == 2 else 2, (300, width))
     points = np.random.default_rng(1).permutation(np.unique(values, axis=0))
-    found = nearest(as_rows(points * scale + shift), 6, ONE)
+    found = find_neighbours(as_rows(points * scale + shift), 6, ONE)
     np.testing.assert_array_equal(found.indices, naive.nearest_others(points, 6)[0])
 
 
 @pytest.mark.parametrize("width", [2, 10])
 def test_a_point_with_twins_is_not_its_own_neighbour(width):
     points = np.repeat(np.random.default_rng(0).random((5, width)), 8, axis=0)
-    indices, distances = nearest(as_rows(points), 4, ONE)
+    indices, distances = find_neighbours(as_rows(points), 4, ONE)
     assert not (indices == np.arange(40)[:, None]).any()
     assert not distances.any()
 
@@ -53,7 +54,7 @@ def test_sparse_rows_match_dense_ones(unit):
     matrix = scipy.sparse.random_array((150, 40), density=0.4, format="csr", rng=0)
     points = matrix.toarray()
     points /= np.linalg.norm(points, axis=1, keepdims=True) if unit else 1
-    assert_same(nearest(as_rows(matrix, unit), 5, ONE), naive.nearest_others(points, 5))
+    assert_same(find_neighbours(as_rows(matrix, unit), 5, ONE), naive.nearest_others(points, 5))
 
 
 @pytest.fixture
@@ -67,16 +68,16 @@ def test_approximate_search_has_high_recall_and_repeats():
     rng = np.random.default_rng(0)
     points = 1e7 + rng.normal(size=(3000, 6)) @ rng.normal(size=(6, 24))
     points[-1] += 1e8
-    found = nearest(as_rows(points), 10, ONE)
+    found = find_neighbours(as_rows(points), 10, ONE)
     exact = np.argsort(naive.distances(points[:100], points), axis=1)[:, 1:11]
     assert (found.indices[:100, :, None] == exact[:, None, :]).any(axis=2).mean() > 0.95
-    assert_same(nearest(as_rows(points), 10, Workers(2)), found)
+    assert_same(find_neighbours(as_rows(points), 10, Workers(2)), found)
 
 
 @pytest.mark.usefixtures("approximate")
 def test_approximate_search_of_other_points():
     points = np.random.default_rng(0).normal(size=(1500, 12)).astype(np.float32)
-    found = nearest(as_rows(points), 1, ONE, as_rows(points[::-3]))
+    found = find_neighbours(as_rows(points), 1, ONE, as_rows(points[::-3]))
     np.testing.assert_array_equal(found.indices[:, 0], np.arange(1500)[::-3])
 
 

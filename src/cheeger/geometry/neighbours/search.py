@@ -7,11 +7,9 @@ from cheeger._core.arrays import Floats
 from cheeger._core.jit import compiled
 from cheeger._core.workers import Workers
 from cheeger.geometry import queries as tree_queries
-from cheeger.geometry.nearest_rows import TIE, Neighbours, Rows, as_rows
-from cheeger.geometry.nearest_scan import scan
+from cheeger.geometry.neighbours.rows import TIE, Neighbours, Rows
+from cheeger.geometry.neighbours.scan import scan
 from cheeger.geometry.tree import build_tree
-
-__all__ = ["Neighbours", "Rows", "as_rows", "nearest"]
 
 # With more coordinates than this, a tree visits too many of its leaves.
 _TREE_WIDTH = 8
@@ -25,7 +23,7 @@ _TIE_ROOM = 32
 _MOST_ENTRIES, _ALWAYS_ALLOWED = 50_000_000, 200
 
 
-def nearest(
+def find_neighbours(
     points: Rows,
     count: int,
     workers: Workers,
@@ -64,7 +62,7 @@ def _search(
         return _search_tree(points, queries, count, workers, period)
     if queries.n <= max(_EXACT_PRODUCTS / (points.n * points.width), _EXACT_QUERIES):
         return scan(points, queries, count, workers)
-    from cheeger.geometry.nearest_cells import search_cells
+    from cheeger.geometry.neighbours.approximate import search_cells
 
     indices, distances = search_cells(points, queries, count, workers)
     _order_ties(indices, distances)

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from cheeger._core.arrays import Floats
 from cheeger._core.workers import Workers, chunks
-from cheeger.geometry import pair_kernels
 from cheeger.geometry.blocks import Blocks, Runs
 from cheeger.geometry.grid import (
     GRID_AXES,
@@ -18,7 +17,8 @@ from cheeger.geometry.grid import (
     sort_into_cells,
     sparse_grid,
 )
-from cheeger.geometry.pair_kernels import Batch, room_for, run_sizes
+from cheeger.geometry.pairs import loops
+from cheeger.geometry.pairs.loops import Batch, room_for, run_sizes
 from cheeger.geometry.queries import leaf_runs
 from cheeger.geometry.sampling import sample_of
 from cheeger.geometry.tree import build_tree
@@ -153,7 +153,7 @@ class PairSearch:
             bounds = batch.runs.bounds[: batch.runs.starts[-1]]
             most = (block_of[bounds[:, 1] - 1] - block_of[bounds[:, 0]] + 1).sum()
             links = np.empty((most + 1, 3), np.int64)
-            found = pair_kernels.fill_block_pairs(links, degrees, block_of, room_for(batch), batch)
+            found = loops.fill_block_pairs(links, degrees, block_of, room_for(batch), batch)
             return links[:found]
 
         plan = self.plan(_COUNTED_PER_BATCH)
@@ -181,7 +181,7 @@ class PairSearch:
         return [spans[first:last] for first, last in pairwise(edges)]
 
     def batch(self, spans: NDArray[np.int64]) -> Batch:
-        """Prepare one entry of a `plan` for the loops in `pair_kernels`."""
+        """Prepare one entry of a `plan` for the loops in `loops`."""
         runs = self._runs(np.searchsorted(self.sources.starts, spans[:, 0], side="right") - 1)
         columns = self.sources.columns, self.targets.columns
         return Batch(spans, runs, *columns, self.period, self.reach**2)
@@ -194,7 +194,7 @@ def _subdivisions(points: Floats, reach: float, period: Floats) -> int:
 
 
 def _add_degrees(degrees: NDArray[np.int64], batch: Batch) -> None:
-    pair_kernels.add_degrees(degrees, room_for(batch), batch)
+    loops.add_degrees(degrees, room_for(batch), batch)
 
 
 def _listed(batch: Batch) -> Pairs:
@@ -203,5 +203,5 @@ def _listed(batch: Batch) -> Pairs:
     most = int(sizes @ run_sizes(batch.runs)) + 1
     starts = np.zeros(len(sources) + 1, np.int64)
     targets, squared = np.empty(most, np.int32), np.empty(most)
-    pair_kernels.fill_pairs(starts, targets, squared, room_for(batch), batch)
+    loops.fill_pairs(starts, targets, squared, room_for(batch), batch)
     return Pairs(sources, starts, targets[: starts[-1]], squared[: starts[-1]])
