@@ -18,13 +18,13 @@ from cheeger.geometry.box import Box
 from cheeger.geometry.dimension import as_dimension
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.kernels import ball_volume
+from cheeger.geometry.walls import Walls, no_walls
 from cheeger.measure.estimate import Estimate
 from cheeger.measure.graph_cut.radius import survey
 from cheeger.measure.interface_table import Interfaces
 from cheeger.measure.perimeter import interfaces_of
 from cheeger.measure.surface.measurement import measure
 from cheeger.measure.surface.sample import PreparedSample, prepare
-from cheeger.measure.surface.walls import Walls, no_walls
 
 # The fit reads the neighbours of the points that have an unlike neighbour: about so many spacings
 # deep, by dimension. Where a band is cheap, it is deep enough for the search across a gap too.

@@ -10,8 +10,8 @@ from cheeger._core.labels import encode
 from cheeger.distributed.chunks import Chunk, Codes, recoded
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.sampling import sample_of
+from cheeger.geometry.walls import OUTERMOST
 from cheeger.measure.surface.sample import MOST_CLASSES
-from cheeger.measure.surface.walls import OUTERMOST
 
 _SAMPLE = 1 << 15  # a band of 1% of the cloud still has hundreds, from which to lay out tiles
 _LEAST_SAMPLE = 4096  # from a chunk, which might hold nearly all the rows

@@ -8,8 +8,8 @@ from cheeger._core.arrays import Floats, Integers
 from cheeger.distributed.chunks import Codes
 from cheeger.distributed.cloud import Spread
 from cheeger.distributed.tasks import fold
+from cheeger.geometry.walls import FEWEST_IN_LAYERS, Walls, find_walls
 from cheeger.measure.surface.sample import without_constant_axes
-from cheeger.measure.surface.walls import FEWEST_IN_LAYERS, Walls, find_walls
 
 _BINS = 4096  # across the layers behind a face: a bin is far thinner than the wall's error
 _DOUBT = 1.3  # the factor by which the census's sample may misjudge their density

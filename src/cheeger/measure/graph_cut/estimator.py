@@ -18,13 +18,13 @@ from cheeger.geometry.kernels import INDICATOR, Kernel, KernelLike, as_kernel, b
 from cheeger.geometry.pairs.sums import Neighbourhood
 from cheeger.geometry.strays import find_strays
 from cheeger.geometry.tree import build_tree
+from cheeger.geometry.walls import Walls, find_walls, no_walls
 from cheeger.measure.estimate import Estimate
 from cheeger.measure.graph_cut import intervals
 from cheeger.measure.graph_cut.counting import cut_weight, neighbourhood
 from cheeger.measure.graph_cut.evening import even_sample
 from cheeger.measure.graph_cut.radius import Choice, Survey, choose_radius, survey
 from cheeger.measure.graph_cut.tally import EdgeTally, Stencil, counting_ball, tally
-from cheeger.measure.surface.walls import Walls, find_walls, no_walls
 
 _DENSITY_DEGREE = 30  # a count of so many is rarely near zero, even where the density is a third
 _DOUBTFUL_SHARE = 0.05  # may rest on almost empty balls, or be hidden by curvature, if resolved

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from cheeger._core.arrays import Floats
-from cheeger.measure.surface.walls import Walls
+from cheeger.geometry.walls import Walls
 
 _HEIGHTS = np.linspace(0, 1, 257)  # interpolating between so many is good to four digits
 

@@ -12,9 +12,9 @@ from cheeger._core.workers import Workers
 from cheeger.geometry.interface import near_interface
 from cheeger.geometry.kernels import INDICATOR, ball_volume
 from cheeger.geometry.pairs.sums import Neighbourhood, PairSums, Sites, pair_sums
+from cheeger.geometry.walls import Walls
 from cheeger.measure.graph_cut.counting import cross_degrees
 from cheeger.measure.graph_cut.overlap import cap_share, share_within
-from cheeger.measure.surface.walls import Walls
 
 _FEW_NEIGHBOURS = 5  # a count below this says little of the density
 

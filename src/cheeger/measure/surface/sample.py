@@ -14,8 +14,8 @@ from cheeger.geometry.queries import nearest
 from cheeger.geometry.sampling import sample_of
 from cheeger.geometry.strays import find_strays
 from cheeger.geometry.tree import Tree, build_tree
+from cheeger.geometry.walls import Walls, find_walls, no_walls
 from cheeger.measure.surface.contacts import Codes, LabelledCloud
-from cheeger.measure.surface.walls import Walls, find_walls, no_walls
 
 _FEWEST_POINTS = 8
 _PROBES = 1024

@@ -8,10 +8,10 @@ from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.tree import Tree
+from cheeger.geometry.walls import Walls
 from cheeger.measure.surface.edges import depths_in_cloud
 from cheeger.measure.surface.patches import Problem
 from cheeger.measure.surface.region import Nodes, Region, nodes_at_once
-from cheeger.measure.surface.walls import Walls
 from cheeger.measure.surface.witnesses import testimony
 
 _FAR_FROM_BAND = 14.0  # spacings; chance leaves no longer break in a band
