@@ -31,6 +31,11 @@ class Tree(NamedTuple):
     period: Floats
     depth: int
 
+    @property
+    def corners(self) -> Floats:
+        """The corners of the box around all the points."""
+        return np.asarray(self.boxes[0])
+
 
 def build_tree(points: Floats, period: Floats, workers: Workers) -> Tree:
     """Build a tree, level by level, on points that `wrap` has put into their box."""

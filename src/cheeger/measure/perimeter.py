@@ -190,7 +190,7 @@ def length_curve(
     if scales is None:
         finest = typical_spacing(sample.cloud, workers)
         coarsest = max(
-            _COARSEST_SCALE * np.ptp(sample.cloud.tree.boxes[0], axis=0).max(), 2 * finest
+            _COARSEST_SCALE * np.ptp(sample.cloud.tree.corners, axis=0).max(), 2 * finest
         )
         count = 1 + round(_SCALES_PER_DOUBLING * math.log2(coarsest / finest))
         scales = np.geomspace(finest, coarsest, count)

@@ -87,7 +87,7 @@ def _in_box(points: Floats, spacing: Floats, region: Region) -> Floats:
     """Return the depths, up to 1, within a margin around the bounding box, where it has no wall."""
     tree = region.cloud.tree
     open_faces = np.isinf(region.walls.positions) & np.isinf(tree.period)
-    faces = np.where(open_faces, tree.boxes[0], [[-np.inf], [np.inf]])
+    faces = np.where(open_faces, tree.corners, [[-np.inf], [np.inf]])
     if not open_faces.any() or region.cloud.dim < points.shape[1]:  # a closed surface touches it
         return np.ones(len(points))
     depths: Floats = np.minimum(points - faces[0], faces[1] - points).min(axis=1) / spacing

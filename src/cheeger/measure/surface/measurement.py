@@ -77,7 +77,7 @@ def typical_spacing(cloud: LabelledCloud, workers: Workers) -> float:
 def _spacing(cloud: LabelledCloud, contacts: Contacts) -> float:
     if len(contacts.rows):
         return float(np.median(contacts.spacings(cloud.dim)))
-    return float(np.ptp(cloud.tree.boxes[0], axis=0).max() / len(cloud.points) ** (1 / cloud.dim))
+    return float(np.ptp(cloud.tree.corners, axis=0).max() / len(cloud.points) ** (1 / cloud.dim))
 
 
 def _nothing(sample: PreparedSample, method: str) -> Estimate:

@@ -80,7 +80,7 @@ class Problem(NamedTuple):
 def cover(problem: Problem, workers: Workers) -> list[Patch]:
     """Try ever smaller patches around the seeds that are left, starting with one for them all."""
     band, tree = problem.band, problem.tree
-    extent = np.where(np.isinf(tree.period), tree.boxes[0, 1] - tree.boxes[0, 0], tree.period)
+    extent = np.where(np.isinf(tree.period), np.ptp(tree.corners, axis=0), tree.period)
     radius = min(float(np.linalg.norm(extent) + band.spacing.max()) / _CORE, tree.period.min() / 2)
     pending, patches = _separate_quadrics(problem, workers)
     # Once a patch holds a point or two, what is left cannot be fitted.

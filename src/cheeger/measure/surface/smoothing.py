@@ -99,7 +99,7 @@ def span_of(sample: PreparedSample, spacing: float) -> tuple[Floats, Floats]:
     cloud, positions = sample.cloud, sample.walls.positions
     corners = np.where(
         np.isinf(positions),
-        cloud.tree.boxes[0] + _MARGIN * spacing * np.array([[-1], [1]]),
+        cloud.tree.corners + _MARGIN * spacing * np.array([[-1], [1]]),
         positions,
     )
     if cloud.domain is not None:
