@@ -19,21 +19,27 @@ _REORDERED_SUMS = {"reassoc", "contract", "nsz", "arcp"}
 @overload
 def compiled(function: Function, /) -> Function: ...
 @overload
-def compiled(*, inline: bool = ..., reorder: bool = ...) -> Callable[[Function], Function]: ...
-def compiled(function: Any = None, /, *, inline: bool = False, reorder: bool = False) -> Any:
+def compiled(
+    *, inline: bool = ..., reorder: bool = ..., borrows: bool = ...
+) -> Callable[[Function], Function]: ...
+def compiled(
+    function: Any = None, /, *, inline: bool = False, reorder: bool = False, borrows: bool = False
+) -> Any:
     """Compile a function on its first call, to run without the GIL, and cache it on disk.
 
     Division by zero gives infinity or NaN, as in NumPy. `inline` pastes a small helper into its
     callers, which spares the counting of references to its arrays. `reorder` allows
-    floating-point sums in any order.
+    floating-point sums in any order. A function that `borrows` counts no references at all, which
+    is faster to run and to compile, but it can neither make an array nor return one.
     """
     if function is None:
-        return functools.partial(compiled, inline=inline, reorder=reorder)
+        return functools.partial(compiled, inline=inline, reorder=reorder, borrows=borrows)
     function.__qualname__ += _stamp_of_source(function)
     dispatcher = numba.njit(
         nogil=True,
         error_model="numpy",
         no_cfunc_wrapper=True,
+        _nrt=not borrows,
         inline="always" if inline else "never",
         fastmath=_REORDERED_SUMS if reorder else False,
     )(function)
