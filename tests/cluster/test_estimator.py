@@ -18,9 +18,13 @@ from naive import clustering as naive
 POINTS, BLOBS = make_blobs([300, 120, 40], centers=[[0, 0], [6, 0], [2, 6]], random_state=0)
 
 
-def checks_that_give_features_for_a_square_matrix(estimator):
-    precomputed = estimator.affinity.startswith("precomputed")
-    return {"check_clustering": "ignores the pairwise tag"} if precomputed else {}
+class FromFeatures(CheegerClustering):
+    """Makes the square matrix itself. `check_clustering` ignores the pairwise tag, and gives
+    features, which `check_nonsquare_error` requires to be refused."""
+
+    def fit(self, points):
+        distances = pairwise_distances(points)
+        return super().fit(np.exp(-(distances**2)) if self.affinity == "precomputed" else distances)
 
 
 @parametrize_with_checks(
@@ -31,9 +35,10 @@ def checks_that_give_features_for_a_square_matrix(estimator):
         CheegerClustering(affinity="precomputed_nearest_neighbors"),
         CheegerClustering("auto", max_clusters=4),
     ],
-    expected_failed_checks=checks_that_give_features_for_a_square_matrix,
 )
 def test_scikit_learn_checks(estimator, check):
+    if estimator.affinity.startswith("precomputed") and "function check_clustering " in repr(check):
+        estimator = FromFeatures(**estimator.get_params())
     check(estimator)
 
 
@@ -142,7 +147,7 @@ def test_spare_pieces_join_their_nearest():
 def test_progress_reaches_the_end():
     reports = []
     CheegerClustering(4).fit(POINTS, progress=lambda *report: reports.append(report))
-    assert reports[-1] == ("Cutting", 1.0)
+    assert reports[-1][1] == 1
 
 
 @pytest.mark.parametrize(

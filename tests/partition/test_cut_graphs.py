@@ -7,7 +7,7 @@ import pytest
 from scipy.sparse import block_diag, coo_array, csr_array, csr_matrix
 
 from cheeger import cut
-from cheeger.partition.objective import OBJECTIVES
+from cheeger.partition.twoway.objective import OBJECTIVES
 
 from naive import cuts
 

@@ -7,8 +7,8 @@ from scipy.sparse import csr_array
 from scipy.spatial import cKDTree
 
 from cheeger import Box, cut
-from cheeger.partition import band
-from cheeger.partition.objective import OBJECTIVES
+from cheeger.partition.twoway import band
+from cheeger.partition.twoway.objective import OBJECTIVES
 
 from naive import cuts
 

@@ -5,10 +5,10 @@ import scipy.sparse
 from cheeger._core.workers import Workers
 from cheeger.graph.convert import as_graph
 from cheeger.partition.multiway.basins import basins
+from cheeger.partition.multiway.effort import EFFORTS
 from cheeger.partition.multiway.moves import empty_moves, refine
 from cheeger.partition.multiway.parts import OBJECTIVES, as_parts, objective_for, value_of
 from cheeger.partition.multiway.regroup import agglomerate, regroup
-from cheeger.partition.multiway.search import EFFORTS
 from cheeger.partition.multiway.solve import Problem, multiway_cut, objective_value, with_sizes
 
 from naive import clustering as naive

@@ -3,16 +3,23 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
+from cheeger._core.workers import Workers
 from cheeger.graph.convert import as_graph, to_dense
-from cheeger.partition import exact, queues
+from cheeger.partition import queues
 from cheeger.partition.coarsen import coarsen
-from cheeger.partition.effort import EFFORTS
-from cheeger.partition.flows import best_flow_cut
-from cheeger.partition.multilevel import bisect, improve
-from cheeger.partition.objective import OBJECTIVES, objective_for, price_of, value_of
-from cheeger.partition.split import flip, tally_of
+from cheeger.partition.twoway import exact
+from cheeger.partition.twoway.effort import EFFORTS
+from cheeger.partition.twoway.flows import best_flow_cut
+from cheeger.partition.twoway.objective import OBJECTIVES, objective_for, price_of, value_of
+from cheeger.partition.twoway.phases import TwoWay, good_tallies, improve_split
+from cheeger.partition.twoway.split import flip, split_of, tally_of
 
 from naive import cuts
+
+
+def bisect(graph, objective, rng):
+    phases = TwoWay(graph, objective, EFFORTS["default"])
+    return split_of(good_tallies(phases, rng, Workers(1))[0], objective)
 
 
 @pytest.fixture
@@ -59,7 +66,7 @@ def test_the_price_is_the_slope_of_the_level_curve(lattice, options, size):
 
 def test_levels_are_quotients_that_respect_blocks(lattice, rng):
     finer, blocks = lattice, np.arange(1200) // 500
-    for coarse, groups in coarsen(lattice, rng, 20, blocks):
+    for coarse, groups in coarsen(lattice, rng, 20, blocks).levels:
         np.testing.assert_array_equal(
             to_dense(coarse), cuts.quotient(to_dense(finer), groups, coarse.n)
         )
@@ -72,7 +79,7 @@ def test_levels_are_quotients_that_respect_blocks(lattice, rng):
 
 @pytest.mark.parametrize("graph", [nx.star_graph(5000), nx.empty_graph(5000)])
 def test_coarsening_does_not_stall(graph, rng):
-    assert coarsen(as_graph(graph), rng, 50)[-1].graph.n < 100
+    assert coarsen(as_graph(graph), rng, 50).top.n < 100
 
 
 def test_a_flow_straightens_and_balances_a_ragged_cut(lattice, rng):
@@ -90,7 +97,7 @@ def test_fixed_vertices_stay(lattice, rng):
     side = np.arange(1200) == 1199
     side[:300] = True
     objective = objective_for(lattice)._replace(fixed=2)
-    assert improve(lattice, objective, side, EFFORTS["default"], rng).side[-2:].tolist() == [
+    assert improve_split(lattice, objective, side, EFFORTS["default"], rng).side[-2:].tolist() == [
         False,
         True,
     ]
@@ -98,7 +105,7 @@ def test_fixed_vertices_stay(lattice, rng):
 
 @pytest.mark.parametrize("fraction", [0.2, 0.35, 0.8])
 def test_the_least_cut_at_a_given_fraction(lattice, rng, fraction):
-    split = bisect(lattice, objective_for(lattice, fraction=fraction), EFFORTS["default"], rng)
+    split = bisect(lattice, objective_for(lattice, fraction=fraction), rng)
     assert (split.cut, split.size) == (20, 1200 * fraction)
 
 
@@ -106,5 +113,5 @@ def test_the_search_reaches_the_exact_optimum(rng):
     for _ in range(15):
         graph = as_graph(csr_array(cuts.random_adjacency(rng, 22, rng.uniform(0.2, 0.6))))
         objective = objective_for(graph)
-        found = bisect(graph, objective, EFFORTS["default"], rng)
+        found = bisect(graph, objective, rng)
         assert found.value == pytest.approx(exact.best_split(graph, objective).value)

@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
-import cheeger
+from cheeger._core.arrays import Integers
 from cheeger._core.labels import MISSING
+from cheeger._core.workers import Workers
 from cheeger.cli.inputs import Graph, given, point_file, points_or_graph, refuse, what_was_read
 from cheeger.cli.outputs import LABEL_SUFFIXES, Outputs
 from cheeger.cli.terminal import Terminal, blaming
 from cheeger.cli.wording import counted, number, table
+from cheeger.cluster.arguments import as_request, as_table
+from cheeger.cluster.fitting import find_clusters
 from cheeger.io import PointSet
 from cheeger.io.source import InputFile
 
@@ -29,21 +32,25 @@ def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
     else:
         data, affinity, columns = content.points, "nearest_neighbors", content.columns
         newcomers = [(_read_like(content, new, chosen), target) for new, target in chosen.predict]
-    model = cheeger.CheegerClustering(
+    request = as_request(
         **given(chosen, "n_clusters", "metric", "objective", "effort", "n_neighbors", "min_size"),
         affinity=affinity,
         random_state=chosen.seed,
-        n_jobs=chosen.jobs,
-    ).fit(data, progress=terminal.progress)
+    )
+    workers = Workers(chosen.jobs, terminal.progress)
+    found, _ = find_clusters(as_table(data, affinity), request, workers)
     lines, facts = what_was_read(name, content)
-    summary = model.to_dict() | _agreement(content, model.labels_) | {"input": facts}
-    headline = counted(model.n_clusters_, "cluster")
-    outputs.labels(chosen.output, content, "cluster", model.labels_)
+    summary = found.to_dict() | _agreement(content, found.labels) | {"input": facts}
+    headline = counted(found.n_clusters, "cluster")
+    outputs.labels(chosen.output, content, "cluster", found.labels)
     for cloud, target in newcomers:
         terminal.progress("labelling new rows")
-        outputs.labels(target, cloud, "cluster", model.predict(cloud.points))
-    outputs.figure(chosen.plot, lambda plot: plot.clusters(model, data, names=columns), headline)
-    terminal.report(lines + _details(summary, model.evidence_) + outputs.summary(), lambda: summary)
+        predicted = found.predict(as_table(cloud.points, affinity), Workers(chosen.jobs))
+        outputs.labels(target, cloud, "cluster", predicted)
+    outputs.figure(
+        chosen.plot, lambda plot: plot.clusters(found.labels, data, names=columns), headline
+    )
+    terminal.report(lines + _details(summary, found.evidence) + outputs.summary(), lambda: summary)
 
 
 def _read_like(fitted: PointSet, path: str, chosen: SimpleNamespace) -> PointSet:
@@ -64,10 +71,21 @@ def _read_like(fitted: PointSet, path: str, chosen: SimpleNamespace) -> PointSet
 def _agreement(content: PointSet | Graph, clusters: Any) -> dict[str, float]:
     if isinstance(content, Graph) or content.coded is None or len(content.coded.values) < 2:
         return {}
-    from sklearn.metrics import adjusted_rand_score
-
     known = content.coded.codes != MISSING
-    return {"adjusted_rand_index": adjusted_rand_score(content.coded.codes[known], clusters[known])}
+    return {"adjusted_rand_index": _adjusted_rand(content.coded.codes[known], clusters[known])}
+
+
+def _adjusted_rand(one: Integers, other: Integers) -> float:
+    """Return the share of pairs on which two labellings agree, from 0 by chance to 1 for all."""
+
+    def pairs_within(labels: Integers) -> float:
+        sizes = np.unique(labels, return_counts=True)[1]
+        return float(sizes @ (sizes - 1)) / 2
+
+    first, second = pairs_within(one), pairs_within(other)
+    both = pairs_within(one.astype(np.int64) * (other.max() + 1) + other)
+    chance, most = first * second / pairs_within(np.zeros_like(one)), (first + second) / 2
+    return 1.0 if both == most else (both - chance) / (most - chance)
 
 
 def _details(summary: dict[str, Any], evidence: Any) -> list[str]:

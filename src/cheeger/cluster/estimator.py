@@ -1,34 +1,17 @@
-"""The scikit-learn estimator."""
+"""The scikit-learn estimator, a thin layer over `find_clusters`."""
 
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from cheeger._core.arrays import Floats, Integers, Seed
-from cheeger._core.results import json_ready
-from cheeger._core.validation import (
-    as_count,
-    as_positive,
-    as_values,
-    require_choice,
-    require_finite,
-    require_moderate,
-)
+from cheeger._core.arrays import Integers, Seed
 from cheeger._core.workers import Progress, Workers
-from cheeger.cluster.fitting import Request, find_clusters
-from cheeger.cluster.sources import Wiring
-from cheeger.partition.multiway.parts import OBJECTIVES
-from cheeger.partition.multiway.search import EFFORTS
-
-_PRECOMPUTED = ("precomputed", "precomputed_nearest_neighbors")
-_AFFINITIES = ("nearest_neighbors", "rbf", *_PRECOMPUTED)
-_METRICS = ("euclidean", "cosine")
+from cheeger.cluster.arguments import PRECOMPUTED, as_request, as_table
+from cheeger.cluster.fitting import find_clusters
 
 
 class CheegerClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -154,20 +137,25 @@ class CheegerClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         progress : callable, optional
             Called with the name of a stage and the fraction of it that is done.
         """
-        request, workers = self._request(), Workers(self.n_jobs, progress)
+        request = as_request(
+            self.n_clusters,
+            affinity=self.affinity,
+            n_neighbors=self.n_neighbors,
+            metric=self.metric,
+            gamma=self.gamma,
+            objective=self.objective,
+            min_size=self.min_size,
+            max_clusters=self.max_clusters,
+            effort=self.effort,
+            random_state=_as_seed(self.random_state),
+        )
+        workers = Workers(self.n_jobs, progress)
         data = self._validated(X, reset=True)
-        n = data.shape[0]
-        if self.affinity in _PRECOMPUTED and n != data.shape[1]:
-            raise ValueError(f"X must be square for {self.affinity!r}; got shape {data.shape}.")
-        if n < (request.n_clusters or 0):
-            raise ValueError(
-                f"`n_clusters` is {request.n_clusters:,}, more than the points (n_samples={n})."
-            )
-        found = find_clusters(data, _as_weights(sample_weight, n), request, workers)
+        found, affinity_matrix = find_clusters(data, request, workers, sample_weight)
         self.labels_, self.set_aside_ = found.labels, found.set_aside
-        self.n_clusters_, self.evidence_ = int(found.labels.max()) + 1, found.evidence
-        self.affinity_matrix_, self.n_neighbors_ = found.affinity, found.n_neighbors
-        self.objective_value_, self._labeller = found.value, found.labeller
+        self.n_clusters_, self.evidence_ = found.n_clusters, found.evidence
+        self.affinity_matrix_, self.n_neighbors_ = affinity_matrix(), found.n_neighbors
+        self.objective_value_, self._found = found.value, found
         return self
 
     def predict(self, X: ArrayLike) -> Integers:  # noqa: N803
@@ -177,90 +165,26 @@ class CheegerClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         goes to the cluster with the largest sum of them; a row with no entry goes to cluster 0.
         """
         check_is_fitted(self)
-        data = self._validated(X, reset=False)
-        labels = self._labeller.label(data, np.arange(data.shape[0]), Workers(self.n_jobs))
-        return labels.astype(np.int64)
+        return self._found.predict(self._validated(X, reset=False), Workers(self.n_jobs))
 
     def to_dict(self) -> dict[str, Any]:
         """Return a summary of the fit, ready for JSON."""
         check_is_fitted(self)
-        summary = {
-            "value": self.objective_value_,
-            "objective": self.objective,
-            "n_clusters": self.n_clusters_,
-            "sizes": np.bincount(self.labels_),
-            "n": len(self.labels_),
-            "n_neighbors": self.n_neighbors_,
-            "set_aside": np.count_nonzero(self.set_aside_),
-            "evidence": self.evidence_ and self.evidence_.to_dict(),
-        }
-        return dict(json_ready(summary))
+        return self._found.to_dict()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.affinity in _PRECOMPUTED
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.affinity in PRECOMPUTED
         return tags
-
-    def _request(self) -> Request:
-        require_choice(self.affinity, _AFFINITIES, "`affinity`")
-        require_choice(self.metric, _METRICS, "`metric`")
-        require_choice(self.objective, OBJECTIVES, "`objective`")
-        require_choice(self.effort, EFFORTS, "`effort`")
-        k = _count_or_auto(self.n_clusters, "`n_clusters`", least=1)
-        n_neighbors = _count_or_auto(self.n_neighbors, "`n_neighbors`", least=2)
-        gamma = None if self.gamma is None else as_positive(self.gamma, "`gamma`")
-        return Request(
-            k,
-            as_count(self.max_clusters, "`max_clusters`", least=2),
-            Wiring(self.affinity, self.metric, n_neighbors, gamma),
-            self.objective,
-            _as_min_size(self.min_size, k or 2),
-            self.effort,
-            _as_seed(self.random_state),
-        )
 
     def _validated(self, table: ArrayLike, reset: bool) -> Any:
         if np.ma.is_masked(table):
             table = np.ma.asarray(table, float).filled(np.nan)
         data = check_array(table, accept_sparse="csr", ensure_all_finite=False, estimator=self)
-        if scipy.sparse.issparse(data) and not data.has_canonical_format:
-            data = data.copy()
-            data.sum_duplicates()
-        require_finite(_lowest_and_highest(data) if scipy.sparse.issparse(data) else data, "X")
+        data = as_table(data, self.affinity)
         validate_data(self, table, reset=reset, skip_check_array=True)  # the names and the width
-        if self.affinity in _PRECOMPUTED and data.min() < 0:
-            rows = (data < 0).nonzero()[0]
-            raise ValueError(
-                f"Negative values in data: X has {len(rows):,} negative entries, first in row "
-                f"{rows[0]}. Similarities and distances must be zero or more."
-            )
-        if self.affinity != "precomputed":
-            require_moderate(data, "X")
         return data
-
-
-def _lowest_and_highest(matrix: Any) -> Floats:
-    return np.column_stack([matrix.min(axis=1).toarray(), matrix.max(axis=1).toarray()])
-
-
-def _count_or_auto(value: object, name: str, least: int) -> int | None:
-    if not isinstance(value, str):
-        return as_count(value, name, least)
-    if value != "auto":
-        raise ValueError(f'{name} must be a whole number or "auto"; got {value!r}.')
-    return None
-
-
-def _as_min_size(value: object, k: int) -> float | None:
-    if isinstance(value, str) and value == "auto":
-        return None
-    if not isinstance(value, Real) or not 0 <= float(value) <= 1 / k:
-        raise ValueError(
-            f'`min_size` must be "auto" or a fraction of the points, from 0 to 1/{k} for {k} '
-            f"clusters; got {value!r}."
-        )
-    return float(value)
 
 
 def _as_seed(state: Seed | np.random.RandomState) -> int:
@@ -268,19 +192,4 @@ def _as_seed(state: Seed | np.random.RandomState) -> int:
         return int(state.integers(2**31))
     if state is None or isinstance(state, np.random.RandomState):
         return int(check_random_state(state).randint(2**31 - 1))
-    return as_count(state, "`random_state`", least=0)
-
-
-def _as_weights(sample_weight: ArrayLike | None, n: int) -> Floats:
-    if sample_weight is None:
-        return np.ones(n)
-    weights = as_values(np.asarray(sample_weight), n, "sample_weight")
-    if len(negative := np.flatnonzero(weights < 0)):
-        raise ValueError(
-            f"sample_weight is negative in {len(negative):,} of {n:,} rows, first in row "
-            f"{negative[0]}. Weights must be zero or more."
-        )
-    if not weights.any():
-        raise ValueError("sample_weight is zero in every row; at least one must be positive.")
-    require_moderate(weights, "sample_weight")
-    return weights
+    return state

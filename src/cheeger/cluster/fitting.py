@@ -1,60 +1,38 @@
 """From a source to clusters: choose the graph and the number, cut, and label what was left."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.arrays import Floats, Integers
 from cheeger._core.workers import Workers
+from cheeger.cluster.arguments import Request, as_weights, require_shape
 from cheeger.cluster.gaps import close_gaps
 from cheeger.cluster.islands import wanted_islands
+from cheeger.cluster.result import Clustering
 from cheeger.cluster.selection import CLEAR_RISE, Evidence, clearest_graph, weigh_numbers
-from cheeger.cluster.sources import Candidates, Labeller, Source, Wiring
+from cheeger.cluster.sources import Candidates, Labeller, Source
 from cheeger.cluster.vertices import NO_VERTEX, affinity_of_rows
 from cheeger.graph.csr import Graph, Indices
-from cheeger.partition.multiway.search import EFFORTS
+from cheeger.partition.multiway.effort import EFFORTS
 from cheeger.partition.multiway.solve import ASIDE, Problem, multiway_cut, objective_value
 
-# By default a cluster holds this share of an average one, so that sizes may differ by over 10 to 1,
-# or more for the objectives that are chosen to find small clusters. It never needs more than the
-# second share of all the points.
-_LEAST_OF_AVERAGE = {"cheeger": 0.08, "ratio": 0.02, "normalized": 0.02}
-_LEAST_OF_ALL = 0.02
 _OUTLIERS_PER_LEAST = 2.0  # outliers may number so many times the least cluster
 _MOST_OUTLIERS = 0.05  # of all the points: more could be a sparse cluster
 
 
-class Request(NamedTuple):
-    """The estimator's parameters, validated. None stands for "auto"."""
+def find_clusters(
+    data: Any, request: Request, workers: Workers, sample_weight: ArrayLike | None = None
+) -> tuple[Clustering, Callable[[], Any]]:
+    """Cluster the rows of a table from `as_table`.
 
-    n_clusters: int | None
-    max_clusters: int
-    wiring: Wiring
-    objective: str
-    min_size: float | None
-    effort: str
-    seed: int
-
-    def problem(self, k: int) -> Problem:
-        """Return what to ask of the solver for `k` clusters."""
-        default = min(_LEAST_OF_AVERAGE[self.objective] / k, _LEAST_OF_ALL)
-        return Problem(k, self.objective, default if self.min_size is None else self.min_size)
-
-
-class Clustering(NamedTuple):
-    """What a fit finds. The arrays and the matrix are by rows of the input."""
-
-    labels: Integers
-    set_aside: Flags
-    affinity: Any
-    value: float
-    n_neighbors: int | None
-    evidence: Evidence | None
-    labeller: Labeller
-
-
-def find_clusters(data: Any, weights: Floats, request: Request, workers: Workers) -> Clustering:
-    """Cluster the rows of validated data."""
+    Also returns a function that makes the graph that was cut, as a sparse matrix on the rows.
+    """
+    require_shape(data.shape, request)
+    weights = as_weights(sample_weight, data.shape[0])
     source = Source(data, weights, request.wiring, workers)
     vertices = source.vertices
     k, evidence = request.n_clusters, None
@@ -76,8 +54,8 @@ def find_clusters(data: Any, weights: Floats, request: Request, workers: Workers
     if problem.k < k:  # too few distinct points, so that copies must part
         spare = np.setdiff1d(np.arange(len(labels)), vertices.first)[: k - problem.k]
         labels[spare] = np.arange(problem.k, k)
-    affinity = affinity_of_rows(graph, vertices, weights)
-    return Clustering(labels, set_aside, affinity, value, n_neighbors, evidence, labeller)
+    found = Clustering(labels, set_aside, request.objective, value, n_neighbors, evidence, labeller)
+    return found, partial(affinity_of_rows, graph, vertices, weights)
 
 
 def _cut_vertices(

@@ -1,7 +1,6 @@
 """Joining the pieces of a graph that has more of them than there are clusters."""
 
 import numpy as np
-import scipy.sparse
 
 from cheeger._core.arrays import Floats, Integers, sums_by
 from cheeger._core.workers import Workers
@@ -10,7 +9,7 @@ from cheeger.geometry.neighbours.search import find_neighbours
 from cheeger.graph.csr import Graph, Indices, components, subgraph, with_masses
 from cheeger.graph.knn_weights import locally_scaled
 from cheeger.partition.aside import deal
-from cheeger.partition.multiway.search import EFFORTS
+from cheeger.partition.multiway.effort import EFFORTS
 from cheeger.partition.multiway.solve import ASIDE, Problem, multiway_cut
 
 _SAMPLE = 32  # points that stand for a piece; twice as many neighbours always reach another piece
@@ -52,6 +51,7 @@ def _join_nearest(
     rows: Rows, pieces: Indices, masses: Floats, k: int, workers: Workers
 ) -> Integers:
     """Label `k` parts by closing the narrowest gaps between pieces."""
+    from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
     count = int(pieces.max()) + 1
@@ -63,7 +63,7 @@ def _join_nearest(
     by_length = np.argsort(distances, axis=None, kind="stable")
     pairs, ranks = np.unique((ends[0] * np.int64(count) + ends[1])[by_length], return_index=True)
     between = (side.astype(np.int32) for side in np.divmod(pairs, count))
-    gaps = scipy.sparse.csr_array((ranks + 1.0, tuple(between)), shape=(count, count))
+    gaps = csr_array((ranks + 1.0, tuple(between)), shape=(count, count))
     tree = minimum_spanning_tree(gaps)
     tree.data[np.argsort(tree.data)[count - k :]] = 0
     tree.eliminate_zeros()

@@ -12,8 +12,8 @@ from cheeger.cluster.selection import CLEAR_RISE, rises_by_graph
 from cheeger.cluster.sources import Candidates
 from cheeger.graph.csr import Graph, components, contract, degrees
 from cheeger.partition.multiway.basins import basins
+from cheeger.partition.multiway.effort import EFFORTS
 from cheeger.partition.multiway.parts import as_parts
-from cheeger.partition.multiway.search import EFFORTS
 from cheeger.partition.multiway.solve import ASIDE, Problem, multiway_cut
 
 _LEAST_OF_AVERAGE = 0.01  # of a cluster: fewer points are outliers, whatever the rest shows

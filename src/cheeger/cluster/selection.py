@@ -11,7 +11,7 @@ from cheeger._core.results import json_ready
 from cheeger._core.workers import Workers
 from cheeger.cluster.sources import Candidates
 from cheeger.graph.csr import Graph
-from cheeger.partition.multiway.search import LEAST_FOR_THREADS
+from cheeger.partition.multiway.phases import LEAST_FOR_THREADS
 from cheeger.partition.multiway.solve import Problem, rough_cuts, with_sizes
 
 # Cuts that differ by this share of one vertex's edges, for each cluster, differ only by chance.

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import scipy.sparse
 
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
@@ -47,7 +46,7 @@ class Source:
         self.neighbourhoods: Sequence[int | None] = [None]
         if wiring.affinity == "precomputed":
             self.vertices: Vertices = weighted_rows(weights)
-            self._given = subgraph(as_graph(scipy.sparse.csr_array(data), "X"), weights > 0)
+            self._given = subgraph(as_graph(_compressed(data), "X"), weights > 0)
             return
         if wiring.affinity == "precomputed_nearest_neighbors":
             self.vertices = weighted_rows(weights)
@@ -134,7 +133,13 @@ class Labeller(NamedTuple):
         block = data[chosen][:, self.columns]
         if self.affinity == "precomputed":
             entries = np.ones(len(self.labels)), (np.arange(len(self.labels)), self.labels)
-            totals = scipy.sparse.csr_array(block) @ scipy.sparse.csr_array(entries)
+            totals = _compressed(block) @ _compressed(entries)
             return np.asarray(totals.argmax(axis=1)).ravel()
         closest, distances = listed_neighbours(block, 1, skip_diagonal=False)
         return np.where(distances < np.inf, self.labels.take(closest, mode="clip"), 0).ravel()
+
+
+def _compressed(matrix: Any) -> Any:
+    from scipy.sparse import csr_array  # a small run on features takes less than this import
+
+    return csr_array(matrix)

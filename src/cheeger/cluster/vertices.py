@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
 
 from cheeger._core.arrays import Floats, Integers, sums_by
 from cheeger._core.workers import chunks
@@ -57,6 +56,8 @@ def affinity_of_rows(graph: Graph, vertices: Vertices, weights: Floats) -> Any:
 
     A copy is joined to the first copy of each neighbour, since all pairs could be too many.
     """
+    import scipy.sparse
+
     n = len(weights)
     rows = graph.weights, vertices.first.astype(np.int32)[graph.neighbours], graph.starts
     matrix = scipy.sparse.csr_matrix(rows, (graph.n, n))[vertices.of]

@@ -6,8 +6,8 @@ from cheeger._core.arrays import Flags, Floats, sums_by
 from cheeger._core.workers import Workers
 from cheeger.continuum.space import Space
 from cheeger.graph.csr import Graph, subgraph
-from cheeger.partition.effort import EFFORTS
-from cheeger.partition.solve import Task, solve
+from cheeger.partition.twoway.effort import EFFORTS
+from cheeger.partition.twoway.solve import Task, solve
 
 _STEEPNESS = 20.0  # so steep that a narrow neck at another fraction does not draw the cut away
 _ORDERS = 256  # of the pieces of a disconnected space: all of them, for up to four or five pieces

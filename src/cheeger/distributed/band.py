@@ -12,12 +12,12 @@ from cheeger.distributed.tiles import tiling_of
 from cheeger.geometry.sampling import sample_of
 from cheeger.graph.csr import Graph, Indices, contract, numbered
 from cheeger.measure.graph_cut.counting import cut_weight
-from cheeger.partition.band import refine_points, room_among
 from cheeger.partition.cloud import Cloud
-from cheeger.partition.effort import Effort
-from cheeger.partition.multilevel import improve
-from cheeger.partition.objective import Objective
-from cheeger.partition.split import Split, spread
+from cheeger.partition.twoway.band import refine_points, room_among
+from cheeger.partition.twoway.effort import Effort
+from cheeger.partition.twoway.objective import Objective
+from cheeger.partition.twoway.phases import improve_split
+from cheeger.partition.twoway.split import Split, spread
 
 _ENTRIES_AT_ONCE = 4_000_000  # which take some hundred megabytes to refine
 _SAMPLE = 4096  # points, by which the band is divided
@@ -58,7 +58,7 @@ def refined(rules: Rules, goal: Goal, columns: list[Any]) -> Moves:
     cells, holders = coarsest_of(prepared)
     sizes, objective = prepared.row_sizes(), goal.objective._replace(fixed=2)
     graph, groups, start = _anchored(cells, holders[prepared.vertices], strip, sizes, goal)
-    split, groups = improve(graph, objective, start, goal.effort, rng), groups[holders]
+    split, groups = improve_split(graph, objective, start, goal.effort, rng), groups[holders]
     if isinstance(prepared.graph, Cloud) and len(graph.neighbours) and graph.n > 2:
         entries = prepared.graph.entries * np.mean(groups < graph.n - 2)
         cloud = prepared.graph._replace(quotient=graph, groups=groups, entries=entries)

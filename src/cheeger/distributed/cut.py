@@ -24,9 +24,9 @@ from cheeger.graph.csr import Indices
 from cheeger.measure.graph_cut.counting import neighbourhood
 from cheeger.partition.answer import KEPT, note, score
 from cheeger.partition.cut import as_task
-from cheeger.partition.objective import BY_DEGREE, INFEASIBLE
 from cheeger.partition.result import Cut
-from cheeger.partition.solve import Task
+from cheeger.partition.twoway.objective import BY_DEGREE, INFEASIBLE
+from cheeger.partition.twoway.solve import Task
 
 _LEAST_TILES = 4  # so that a small cloud too is shared among the workers
 _VERTICES = 1 << 18  # in the quotient, which then takes a few seconds to cut

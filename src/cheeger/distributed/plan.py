@@ -9,10 +9,10 @@ from cheeger._core.workers import Workers
 from cheeger.distributed.quotient import Patch, shrunk
 from cheeger.graph.csr import Graph, nearest_in_hops, subgraph
 from cheeger.partition.answer import KEPT
-from cheeger.partition.objective import Objective
-from cheeger.partition.refine import refine
-from cheeger.partition.solve import Task, solve
-from cheeger.partition.split import Split, split_of, tally_of
+from cheeger.partition.twoway.objective import Objective
+from cheeger.partition.twoway.phases import refine_split
+from cheeger.partition.twoway.solve import Task, solve
+from cheeger.partition.twoway.split import Split, split_of, tally_of
 
 # A tile's clusters are ragged but its faces are flat, which would draw the cut to a seam. So the
 # cut is chosen among clusters of about so many of the tiles' own, which straddle the seams.
@@ -46,14 +46,14 @@ def plan_cut(task: Task, ragged: bool, seed: int, n_jobs: int | None, whole: Pat
     top, groups = shrunk(whole, graph.n // _STRADDLING if ragged else graph.n, rng)
     solution = solve(top.graph, task, rng, Workers(n_jobs), top.members)
     strays = np.full(top.graph.n, KEPT, np.int32)
-    strays[solution.set_aside] = solution.strays
+    strays[solution.set_aside] = solution.aside_in
     strays, side = strays[groups], solution.split.side[groups]
     kept = strays == KEPT
     core = subgraph(graph, kept)
     objective = task.on(core, task.least_count(graph.counts.sum()))
     optimal = solution.optimal and (solution.split.value == 0 or graph.counts.max() == 1)
     if ragged and not optimal:
-        side[kept] = refine(core, objective, side[kept], task.effort, rng).side
+        side[kept] = refine_split(core, objective, side[kept], task.effort, rng).side
     tally = tally_of(graph, side)
     border = np.flatnonzero((tally.across > 0) & (not optimal))
     split, degree = split_of(tally, objective), 2 * whole.weight / graph.counts.sum()

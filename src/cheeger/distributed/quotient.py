@@ -83,7 +83,7 @@ def coarsest_of(prepared: Prepared) -> tuple[Graph, Indices]:
 def shrunk(patch: Patch, vertices: int, rng: np.random.Generator) -> tuple[Patch, Indices]:
     """Coarsen within components, and return also the new vertex of each old one."""
     graph, groups = patch.graph, np.arange(patch.graph.n, dtype=np.int32)
-    for level in coarsen(graph, rng, vertices, components(graph)[0]):
+    for level in coarsen(graph, rng, vertices, components(graph)[0]).levels:
         graph, groups = level.graph, level.groups[groups]
     return Patch(graph, sums_by(groups, patch.members), patch.weight), groups
 

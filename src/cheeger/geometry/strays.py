@@ -10,16 +10,16 @@ _FAR = 20.0  # widths of the cloud's bulk
 _MOST_STRAYS = 8  # more could be a cloud of their own
 
 
-def find_strays(points: Floats) -> Flags:
-    """Mark the points that are far outside the bulk of the cloud, if there are only a few."""
+def find_strays(points: Floats, widths: float = _FAR, most: int = _MOST_STRAYS) -> Flags:
+    """Mark the points so many `widths` outside the bulk of the cloud, unless over `most` are."""
     ranked, far = np.sort(sample_of(points, _SAMPLE), axis=0), np.zeros(len(points), bool)
     if len(points) < _MOST_STRAYS:  # too few to have a bulk
         return far
     trimmed = max(len(ranked) // 10, 1)
     low, high = ranked[trimmed], ranked[-1 - trimmed]
-    margin = _FAR * (high - low).max()
+    margin = widths * (high - low).max()
     for axis, column in enumerate(points.T):
         far |= (column < low[axis] - margin) | (column > high[axis] + margin)
-    if np.count_nonzero(far) > _MOST_STRAYS or not margin:
+    if np.count_nonzero(far) > most or not margin:
         far[:] = False
     return far

@@ -10,18 +10,18 @@ from cheeger._core.workers import Workers
 from cheeger.graph.csr import components, cut_weight, from_rows
 from cheeger.partition.cloud import Cloud
 from cheeger.partition.inputs import Prepared
-from cheeger.partition.objective import INFEASIBLE, value_of
 from cheeger.partition.result import Cut
-from cheeger.partition.solve import Task, solve
+from cheeger.partition.twoway.objective import INFEASIBLE, value_of
+from cheeger.partition.twoway.solve import Task, solve
 
 KEPT = -1
 
 
 class RowSolution(NamedTuple):
-    """A solution, row by row. `strays` holds the component of a row set aside, or else `KEPT`."""
+    """A solution, row by row. `aside_in` is the component of a row set aside, or else `KEPT`."""
 
     side: Flags
-    strays: Integers
+    aside_in: Integers
     sizes: Floats
     cut: float
     components: int
@@ -34,16 +34,16 @@ def solve_rows(
 ) -> RowSolution:
     """Solve, and return to the rows. Those set aside are on the False side."""
     solution, vertices = solve(prepared.graph, task, rng, workers), prepared.vertices
-    strays = np.full(len(solution.set_aside), KEPT, np.int32)
-    strays[solution.set_aside] = solution.strays
+    aside_in = np.full(len(solution.set_aside), KEPT, np.int32)
+    aside_in[solution.set_aside] = solution.aside_in
     # Only the splits that keep copies together were tried.
-    optimal = solution.optimal and (len(vertices) == len(strays) or solution.split.value == 0)
+    optimal = solution.optimal and (len(vertices) == len(aside_in) or solution.split.value == 0)
     side, cut = solution.split.side[vertices], solution.split.cut
     if not isinstance(prepared.graph, Cloud):  # a running sum drifts, unless weights are whole
         cut = cut_weight(prepared.graph, solution.split.side)
     return RowSolution(
         side,
-        strays[vertices],
+        aside_in[vertices],
         prepared.row_sizes(),
         cut,
         solution.components,
@@ -52,14 +52,14 @@ def solve_rows(
     )
 
 
-def with_remote(rows: RowSolution, remote: Flags, prepared: Prepared) -> RowSolution:
-    """Add, as set aside, the rows marked `remote`, of which `prepared` is the stored graph."""
+def with_strays(rows: RowSolution, strays: Flags, prepared: Prepared) -> RowSolution:
+    """Add, as set aside, the rows marked `strays`, of which `prepared` is the stored graph."""
     assert not isinstance(prepared.graph, Cloud)
-    strays = components(prepared.graph)[0][prepared.vertices] + rows.strays.max() + 1
-    places = np.flatnonzero(remote) - np.arange(len(strays))
+    aside_in = components(prepared.graph)[0][prepared.vertices] + rows.aside_in.max() + 1
+    places = np.flatnonzero(strays) - np.arange(len(aside_in))
     return rows._replace(
         side=np.insert(rows.side, places, False),
-        strays=np.insert(rows.strays, places, strays),
+        aside_in=np.insert(rows.aside_in, places, aside_in),
         sizes=np.insert(rows.sizes, places, prepared.row_sizes()),
     )
 
@@ -70,7 +70,7 @@ def as_cut(rows: RowSolution, task: Task, bound: Callable[[], float]) -> Cut:
     labels = ~rows.side if 2 * count > n or (2 * count == n and not rows.side[0]) else rows.side
     # Summed apart, a small side's size keeps its digits beside a large one's.
     sizes = sums_by(labels, rows.sizes, 2)
-    smaller, aside = min(count, n - count), rows.strays != KEPT
+    smaller, aside = min(count, n - count), rows.aside_in != KEPT
     return Cut(
         labels=labels,
         value=score(task, rows.cut, sizes),
@@ -91,13 +91,13 @@ def score(task: Task, cut: float, sizes: Floats) -> float:
     return value_of(task.on(sides, 1), cut, sizes.min(), 1.0)
 
 
-def note(cut: float, parts: int, large_enough: bool, aside: int, n: int) -> str:
+def note(cut: float, pieces: int, large_enough: bool, aside: int, n: int) -> str:
     """Say why a cut is 0, why a side is small, and how many of n vertices were set aside."""
     sentences = []
     if cut == 0:
         sentences.append(
             f"The cut is 0 because the graph is disconnected: its sides are made of "
-            f"{parts:,} separate components."
+            f"{pieces:,} separate components."
         )
     if not large_enough:
         sentences.append("A side is below `min_size`, because copies of a point stay together.")

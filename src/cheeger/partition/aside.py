@@ -1,4 +1,4 @@
-"""Disconnected graphs: the components that are set aside, and cuts of weight zero."""
+"""What takes no part in a cut, and cuts of weight zero."""
 
 import heapq
 
@@ -8,37 +8,54 @@ from cheeger._core.arrays import Flags, Floats, Integers, sums_by
 from cheeger._core.workers import Workers
 from cheeger.geometry.neighbours.rows import as_rows
 from cheeger.geometry.neighbours.search import find_neighbours
+from cheeger.geometry.strays import find_strays
 from cheeger.graph.csr import Graph, Indices
 
+# Strays are left out before the graph is made, so they must be further than any heavy tail reaches.
+_STRAY_WIDTHS = 1000.0
 
-def kept_vertices(graph: Graph, parts: Indices, lone: Flags, least_count: float) -> Flags:
-    """Mark the vertices whose components reach `least_count`, or all if too few would be left.
 
-    A `lone` vertex is one isolated point, and counts once however many copies of it were given.
+def unjoined_strays(points: Floats, reach: float, most: int) -> Flags:
+    """Mark the strays, if a gap wider than `reach` and than the rest of the cloud cuts them off."""
+    strays = find_strays(points, _STRAY_WIDTHS, most)
+    if strays.any():
+        low, high = points[~strays].min(axis=0), points[~strays].max(axis=0)
+        gap = np.maximum(low - points[strays], points[strays] - high).max(axis=1).min()
+        strays &= gap > max(reach, (high - low).max())
+    return strays
+
+
+def kept_vertices(
+    graph: Graph, component: Indices, counts: Floats, least: float, parts: int, enough: float
+) -> Flags:
+    """Mark the vertices of the components whose `counts` reach `least`. The rest are set aside.
+
+    All are kept if there would be fewer than `parts` of them, or not `enough` of `graph.counts`.
     """
-    large = np.bincount(parts, np.where(lone, 1, graph.counts)) >= least_count
-    kept: Flags = large[parts]
-    return kept if graph.counts[kept].sum() >= 2 * least_count else np.ones(graph.n, bool)
+    kept: Flags = (sums_by(component, counts) >= least)[component]
+    if np.count_nonzero(kept) < parts or graph.counts @ kept < enough:
+        kept[:] = True
+    return kept
 
 
 def nearest_sides(
-    points: Floats, side: Flags, aside: Flags, parts: Integers, period: Floats, workers: Workers
+    points: Floats, side: Flags, aside: Flags, component: Integers, period: Floats, workers: Workers
 ) -> Flags:
     """Return the side of the kept point nearest to each component that is set aside, by point."""
     found = find_neighbours(as_rows(points[~aside]), 1, workers, as_rows(points[aside]), period)
-    order = np.lexsort((found.distances[:, 0], parts))
-    closest = order[np.searchsorted(parts[order], parts)]
+    order = np.lexsort((found.distances[:, 0], component))
+    closest = order[np.searchsorted(component[order], component)]
     sides: Flags = side[~aside][found.indices[closest, 0]]
     return sides
 
 
-def deal(pieces: Integers, masses: Floats, k: int) -> Indices:
-    """Label `k` parts by dealing out whole pieces, largest first, to the part that has least."""
-    counts = sums_by(pieces, masses)
-    parts, loads = np.empty(len(counts), np.int32), [(0.0, part) for part in range(k)]
-    order = np.argsort(-counts, kind="stable")
-    for component, count in zip(order.tolist(), counts[order].tolist(), strict=True):
+def deal(component: Integers, masses: Floats, k: int) -> Indices:
+    """Label `k` parts by dealing out whole components, largest first, to the lightest part."""
+    totals = sums_by(component, masses)
+    parts, loads = np.empty(len(totals), np.int32), [(0.0, part) for part in range(k)]
+    order = np.argsort(-totals, kind="stable")
+    for number, total in zip(order.tolist(), totals[order].tolist(), strict=True):
         load, part = loads[0]
-        heapq.heapreplace(loads, (load + count, part))
-        parts[component] = part
-    return parts[pieces]
+        heapq.heapreplace(loads, (load + total, part))
+        parts[number] = part
+    return parts[component]

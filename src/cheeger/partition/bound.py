@@ -9,8 +9,8 @@ from cheeger.graph.spectrum import spectral_gap
 from cheeger.partition.cloud import Cloud, TooManyPairsError
 from cheeger.partition.coarsen import coarsen
 from cheeger.partition.inputs import Joining, distinct_points, from_graph, from_points
-from cheeger.partition.objective import BY_DEGREE, value_of
-from cheeger.partition.solve import Task
+from cheeger.partition.twoway.objective import BY_DEGREE, value_of
+from cheeger.partition.twoway.solve import Task
 
 _COARSEST = 200  # vertices, on which the preconditioner solves exactly
 
@@ -42,7 +42,7 @@ def _bound(graph: Graph | Cloud, task: Task) -> float:
     gap = lightest = 0.0
     if components(graph)[1] == 1:
         rng = np.random.default_rng(0)
-        gap = spectral_gap(graph, coarsen(graph, rng, _COARSEST), rng)
+        gap = spectral_gap(graph, coarsen(graph, rng, _COARSEST).levels, rng)
         lightest = float(graph.weights.min())
     total, middle = objective.total_size, objective.total_count / 2
 

@@ -1,6 +1,6 @@
 """Shrinking a graph by merging tightly joined vertices."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,10 +15,10 @@ _RUN = 16
 # A level that keeps more than this share of the vertices is not worth its cost.
 _STALLED = 0.85
 # In a dense graph, clusters should stop growing by themselves: one that is full turns away the
-# vertices that belong in it, and the clusters interleave. So the growth allowed is the square of
-# the mean degree over this one, up to a limit.
+# vertices that belong in it, and the clusters interleave. So a cluster may hold so many times
+# the mean count of a vertex: the square of the mean degree over this one, within limits.
 _DEGREE_SCALE = 5.0
-_MOST_GROWTH = 64.0
+_LEAST_GROWTH, _MOST_GROWTH = 3.0, 64.0
 _DENSE = 16  # above this mean degree, a second round of propagation does not repay its time
 
 
@@ -27,6 +27,40 @@ class Level(NamedTuple):
 
     graph: Graph
     groups: Indices
+
+
+class Ladder(NamedTuple):
+    """A graph and its ever coarser levels."""
+
+    graph: Graph
+    levels: list[Level]
+
+    @property
+    def top(self) -> Graph:
+        """The coarsest graph."""
+        return self.levels[-1].graph if self.levels else self.graph
+
+    def downward(self) -> Iterator[tuple[Graph, Indices]]:
+        """Yield each graph below the top, coarsest first, with its groups in the one above."""
+        for depth in reversed(range(len(self.levels))):
+            yield self.levels[depth - 1].graph if depth else self.graph, self.levels[depth].groups
+
+    def lifted(self, labels: NDArray[Any]) -> NDArray[Any]:
+        """Carry labels up to the top. No level may merge across them."""
+        for level in self.levels:
+            finer, labels = labels, np.empty(level.graph.n, labels.dtype)
+            labels[level.groups] = finer
+        return labels
+
+    def down_to(self, vertices: int) -> "Ladder":
+        """Leave out the levels with fewer than so many vertices."""
+        return Ladder(self.graph, [level for level in self.levels if level.graph.n >= vertices])
+
+    def split(self, vertices: int) -> tuple["Ladder", "Ladder"]:
+        """Cut the ladder in two at its first graph with no more than so many vertices."""
+        depth = sum(graph.n > vertices for graph, _ in self.downward())
+        lower = Ladder(self.graph, self.levels[:depth])
+        return lower, Ladder(lower.top, self.levels[depth:])
 
 
 class _Clusters(NamedTuple):
@@ -43,24 +77,21 @@ def coarsen(
     rng: np.random.Generator,
     vertices: int,
     blocks: Integers | None = None,
-    growth: float = 3.0,
     entries: int = -1,
     fixed: int = 0,
-) -> list[Level]:
+) -> Ladder:
     """Return ever coarser levels, down to about `vertices` vertices or `entries` edge entries.
 
-    Vertices whose `blocks` differ are never merged, and the last `fixed` stay last and alone. A
-    cluster may hold `growth` times the mean count of the level below, or more in a dense graph.
-    Labels go up a level by `coarse[level.groups] = fine`, and down by `coarse[level.groups]`.
+    Vertices whose `blocks` differ are never merged, and the last `fixed` stay last and alone.
     """
-    levels: list[Level] = []
+    ladder = Ladder(graph, [])
     blocks = np.zeros(graph.n, np.int32) if blocks is None else blocks.astype(np.int32)
     blocks[graph.n - fixed :] = blocks.max() + 1 + np.arange(fixed)
     total = graph.counts[: graph.n - fixed].sum()
     while graph.n > vertices and len(graph.neighbours) > entries:
         degree = len(graph.neighbours) / graph.n
         most = min((degree / _DEGREE_SCALE) ** 2, _MOST_GROWTH, graph.n / vertices)
-        limit = float(max(growth, most) * total / graph.n)
+        limit = float(max(_LEAST_GROWTH, most) * total / graph.n)
         clusters = _Clusters(np.arange(graph.n, dtype=np.int32), graph.counts.copy(), blocks, limit)
         order = _shuffled(graph.n, rng)
         for _ in range(1 if degree > _DENSE else 2):
@@ -72,8 +103,8 @@ def coarsen(
             break
         graph, blocks = contract(graph, clusters.of, count), np.empty(count, np.int32)
         blocks[clusters.of] = clusters.blocks
-        levels.append(Level(graph, clusters.of))
-    return levels
+        ladder.levels.append(Level(graph, clusters.of))
+    return ladder
 
 
 def reshaped(graph: Graph, groups: Integers, rng: np.random.Generator) -> tuple[Indices, int]:
@@ -140,11 +171,3 @@ def _number(groups: Indices, numbers: Indices) -> int:
             count += 1
         groups[vertex] = numbers[groups[vertex]]
     return count
-
-
-def lifted(levels: Sequence[Level], labels: NDArray[Any]) -> NDArray[Any]:
-    """Carry labels up to the last of some levels, none of which merges across them."""
-    for level in levels:
-        finer, labels = labels, np.empty(level.graph.n, labels.dtype)
-        labels[level.groups] = finer
-    return labels

@@ -15,11 +15,10 @@ from cheeger.geometry.dimension import as_dimension
 from cheeger.geometry.kernels import INDICATOR, KernelLike, as_kernel
 from cheeger.graph.convert import as_graph, is_graph, node_names
 from cheeger.graph.csr import Graph, cut_weight
-from cheeger.partition.answer import KEPT, as_cut, solve_rows, with_remote
-from cheeger.partition.aside import nearest_sides
+from cheeger.partition.answer import KEPT, as_cut, solve_rows, with_strays
+from cheeger.partition.aside import nearest_sides, unjoined_strays
 from cheeger.partition.bound import bound_for_graph, bound_for_points
 from cheeger.partition.cloud import Cloud
-from cheeger.partition.effort import EFFORTS
 from cheeger.partition.inputs import (
     Joining,
     distinct_points,
@@ -27,10 +26,11 @@ from cheeger.partition.inputs import (
     from_points,
     in_units_of_heaviest,
 )
-from cheeger.partition.objective import BY_DEGREE, OBJECTIVES
-from cheeger.partition.radius import default_joining, remote_points
+from cheeger.partition.radius import default_joining
 from cheeger.partition.result import Cut
-from cheeger.partition.solve import Task
+from cheeger.partition.twoway.effort import EFFORTS
+from cheeger.partition.twoway.objective import BY_DEGREE, OBJECTIVES
+from cheeger.partition.twoway.solve import Task
 
 
 def cut(
@@ -129,7 +129,7 @@ def _cut_graph(graph: Graph, task: Task, rng: np.random.Generator, workers: Work
     scaled, unit = in_units_of_heaviest(graph)
     prepared = from_graph(scaled, by_degree)
     rows = solve_rows(prepared, task._replace(gamma=task.gamma / unit), rng, workers)
-    aside = rows.strays != KEPT
+    aside = rows.aside_in != KEPT
     true_is_larger = rows.sizes[rows.side].sum() > rows.sizes[~rows.side & ~aside].sum()
     side = rows.side | (aside & true_is_larger)
     rows = rows._replace(side=side)
@@ -143,11 +143,11 @@ def _cut_graph(graph: Graph, task: Task, rng: np.random.Generator, workers: Work
 def _cut_points(
     points: Floats, joining: Joining, task: Task, rng: np.random.Generator, workers: Workers
 ) -> Cut:
-    by_degree, remote = task.objective in BY_DEGREE, None
+    by_degree, strays = task.objective in BY_DEGREE, np.zeros(len(points), bool)
     if np.isinf(joining.period).all():
         reach = (joining.radius or 0) * joining.kernel.support
-        remote = remote_points(points, reach, task.least_count(len(points)))
-    bulk = points if remote is None else points[~remote]
+        strays = unjoined_strays(points, reach, task.least_count(len(points)) - 1)
+    bulk = points[~strays] if strays.any() else points
     distinct = distinct_points(bulk)
     if len(distinct.points) < 2:
         raise ValueError(f"data must have two distinct points to cut; its {len(bulk):,} are one.")
@@ -156,15 +156,15 @@ def _cut_points(
     prepared = from_points(distinct, joining, by_degree, workers)
     task = with_gamma(task, prepared.graph)
     rows = solve_rows(prepared, task, rng, workers)
-    if remote is not None:
-        # Remote points are joined only to each other, since their nearest would reach the bulk.
+    if strays.any():
+        # Strays are joined only to each other, since their nearest would reach the bulk.
         apart = joining._replace(radius=joining.radius or float(np.ptp(bulk, axis=0).max()))
-        far = from_points(distinct_points(points[remote]), apart, by_degree, workers, store=True)
-        rows = with_remote(rows, remote, far)
-    aside = rows.strays != KEPT
+        far = from_points(distinct_points(points[strays]), apart, by_degree, workers, store=True)
+        rows = with_strays(rows, strays, far)
+    aside = rows.aside_in != KEPT
     if aside.any():
         rows.side[aside] = nearest_sides(
-            points, rows.side, aside, rows.strays[aside], joining.period, workers
+            points, rows.side, aside, rows.aside_in[aside], joining.period, workers
         )
     bound = partial(bound_for_points, points, ~aside, joining, task)
     return replace(

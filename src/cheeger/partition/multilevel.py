@@ -1,152 +1,188 @@
-"""The two-way solver: coarsen, start in many ways, and refine on the way back."""
+"""The multilevel search: coarsen, start on the coarsest graph, and refine on the way back.
 
-from collections.abc import Iterable, Sequence
-from typing import TypeVar
+It serves cuts in two and in many, which differ only in their `Phases` and their `Schedule`.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
 
-from cheeger._core.arrays import Flags
 from cheeger._core.workers import Workers
-from cheeger.graph.csr import Graph
-from cheeger.partition.coarsen import Level, coarsen, lifted
-from cheeger.partition.effort import EFFORTS as EFFORTS
-from cheeger.partition.effort import Effort
-from cheeger.partition.moves import grow_regions
-from cheeger.partition.objective import Objective
-from cheeger.partition.refine import refine
-from cheeger.partition.split import Split, is_lower
+from cheeger.graph.csr import Graph, Indices
+from cheeger.partition.coarsen import Ladder
 
 Item = TypeVar("Item")
+#: A partition of one graph, with whatever running sums its refiners keep.
+State = TypeVar("State")
+Labels: TypeAlias = NDArray[Any]
+#: Returns a partition that is no worse than the one it is given, which it may change.
+Refiner: TypeAlias = Callable[[Graph, State, Generator], State]
 
-_COARSEST = 48  # vertices: few enough for many starts, and enough to tell them apart
-_TRUNK_SHARE = 64  # the runs may have this fraction of a large graph's entries to themselves
-_MOST_REPEATS = 64  # of a run's starts, on a graph that needs no coarsening
-_CHILDREN = 4  # in a generation
-_SLACK = 0.5  # of a coarse vertex: an imbalance that finer levels can mend at almost no cost
-
-
-def bisect(
-    graph: Graph,
-    objective: Objective,
-    effort: Effort,
-    rng: np.random.Generator,
-    workers: Workers | None = None,
-) -> Split:
-    """Return the best split found of a graph with at least two vertices."""
-    return good_splits(graph, objective, effort, rng, workers or Workers(1))[0]
+# A value must fall by this fraction to count as lower, so that rounding cannot pass for progress.
+_PROGRESS = 1e-12
 
 
-def good_splits(
-    graph: Graph, objective: Objective, effort: Effort, rng: np.random.Generator, workers: Workers
-) -> list[Split]:
-    """Return up to `effort.carried` different splits, best first.
+class Phases(Protocol[State]):
+    """What the search needs to know of one kind of cut."""
 
+    @property
+    def refiners(self) -> Sequence[Refiner[State]]:
+        """What is applied on each level, in order."""
+
+    def ladder(self, graph: Graph, rng: Generator, blocks: Labels | None) -> Ladder:
+        """Coarsen a graph, never across `blocks`, until it is small enough to `start` on."""
+
+    def start(self, graph: Graph, labels: Labels | None, rng: Generator) -> State:
+        """Find a good partition of a coarsest graph, which is no worse than any `labels`."""
+
+    def project(self, graph: Graph, coarse: State, groups: Indices) -> State:
+        """Give each vertex of `graph` the part of its group."""
+
+    def labels(self, state: State) -> Labels:
+        """Return the part of each vertex."""
+
+    def score(self, graph: Graph, state: State) -> float:
+        """Return the objective. Lower is better."""
+
+
+class Schedule(NamedTuple):
+    """How long to search. Work is counted, never timed, so that results repeat."""
+
+    runs: int  # independent descents above the trunk
+    generations: int = 0  # rounds of recombining their partitions
+    children: int = 1  # in a generation
+    parents: int = 2  # of a child
+    carried: int = 1  # the most partitions that are taken back down the trunk
+    cycles: int = 0  # the most further descents of the whole graph
+    work: int = 0  # the edge entries that the carried ones may cover on a level, and the cycles
+
+    def affords(self, graph: Graph) -> int:
+        """Return how many times `work` covers a graph."""
+        return self.work // (len(graph.neighbours) + 1)
+
+
+def search(
+    trunk: Ladder,
+    phases: Phases[State],
+    schedule: Schedule,
+    rng: Generator,
+    workers: Workers,
+    pool: Sequence[State] = (),
+) -> list[State]:
+    """Return up to `schedule.carried` different partitions of `trunk.graph`, best first.
+
+    The runs share the levels of the trunk, and join any partitions of its top that are in `pool`.
     Many cuts of a round or uniform shape are nearly equal, and only finer levels can rank them.
     """
-    if graph.n <= _COARSEST:  # the runs would not differ, and starts are cheap
-        starts = effort.starts * min(effort.runs**2 // 2 or 1, _MOST_REPEATS)
-        return ranked(grow_regions(graph, objective, starts, rng))[: effort.carried]
-    shared = max(effort.trunk, len(graph.neighbours) // _TRUNK_SHARE)
-    trunk = coarsen(graph, rng, _COARSEST, entries=shared)
-    top, goal = _coarsest(graph, objective, trunk)
-    splits = ranked(
-        workers.map(lambda rng: _run(top, goal, effort, rng), rng.spawn(effort.runs), "Cutting")
-    )
+    top = trunk.top
 
-    def child(rng: np.random.Generator) -> Split:
-        parents = splits[rng.integers(len(splits), size=2).min()], splits[rng.integers(len(splits))]
-        better, other = sorted(parents, key=lambda split: split.value)
-        return improve(top, goal, better.side, effort, rng, other.side)
+    def run(rng: Generator) -> State:
+        return descend(phases.ladder(top, rng, None), phases, rng)
 
-    for done in range(effort.generations if top.n > _COARSEST else 0):
-        splits = ranked(splits + workers.map(child, rng.spawn(_CHILDREN)))[: effort.runs]
-        workers.report("Recombining cuts", (done + 1) / effort.generations)
-    splits = splits[: effort.carried]
-    for depth in reversed(range(len(trunk))):
-        splits = _step_back(
-            *_coarsest(graph, objective, trunk[:depth]), trunk[depth], splits, effort, rng, workers
-        )
-        workers.report("Refining cuts", 1 - depth / len(trunk))
-    return splits
+    def child(rng: Generator) -> State:
+        parents = [pool[rank] for rank in _drawn_ranks(len(pool), schedule.parents, rng)]
+        return improve(top, phases, [phases.labels(parent) for parent in parents], rng)
+
+    pool = ranked(top, phases, [*pool, *workers.map(run, rng.spawn(schedule.runs), "Cutting")])
+    for done in range(schedule.generations):
+        children = workers.map(child, rng.spawn(schedule.children))
+        pool = ranked(top, phases, pool + children)[: schedule.runs]
+        workers.report("Recombining cuts", (done + 1) / schedule.generations)
+    pool = pool[: schedule.carried]
+    for done, (graph, groups) in enumerate(trunk.downward(), start=1):
+        pool = _step_down(graph, groups, phases, pool[: schedule.affords(graph) or 1], rng, workers)
+        workers.report("Refining cuts", done / len(trunk.levels))
+    return pool
+
+
+def polish(
+    graph: Graph,
+    phases: Phases[State],
+    pool: Sequence[State],
+    schedule: Schedule,
+    rng: Generator,
+    workers: Workers,
+) -> State:
+    """Improve the best of some partitions by further descents, with each of the others in turn."""
+    pool, cycles = ranked(graph, phases, pool), min(schedule.cycles, schedule.affords(graph))
+    for done in range(cycles):
+        parents = [phases.labels(pool[rank]) for rank in (0, (done + 1) % len(pool))]
+        pool = ranked(graph, phases, [*pool, improve(graph, phases, parents, rng)])
+        workers.report("Polishing the cut", (done + 1) / cycles)
+    return pool[0]
 
 
 def improve(
-    graph: Graph,
-    objective: Objective,
-    side: Flags,
-    effort: Effort,
-    rng: np.random.Generator,
-    other: Flags | None = None,
-) -> Split:
-    """Coarsen without merging across a split, and refine it on every level.
+    graph: Graph, phases: Phases[State], parents: Sequence[Labels], rng: Generator
+) -> State:
+    """Improve the first of some partitions, on levels that keep the borders of all of them.
 
-    Nothing is merged across the split `other` either, so the result can take parts of both.
+    The result can therefore take a stretch of border from each.
     """
-    blocks = side + 2 * (side if other is None else other)
-    levels = coarsen(graph, rng, _COARSEST, blocks, fixed=objective.fixed)
-    start = refine(*_coarsest(graph, objective, levels), lifted(levels, side), effort, rng)
-    return _uncoarsen(graph, objective, levels, start, effort, rng)
+    blocks = parents[-1].astype(np.int64)
+    for labels in reversed(parents[:-1]):
+        blocks = blocks * (int(labels.max()) + 1) + labels
+        if blocks.max() >= graph.n:
+            blocks = np.unique(blocks, return_inverse=True)[1]
+    return descend(phases.ladder(graph, rng, blocks), phases, rng, parents[0])
 
 
-def with_generators(
-    items: Sequence[Item], rng: np.random.Generator
-) -> list[tuple[Item, np.random.Generator]]:
+def descend(
+    ladder: Ladder, phases: Phases[State], rng: Generator, labels: Labels | None = None
+) -> State:
+    """Find a partition, or improve on `labels`, whose borders the levels must then keep."""
+    state = phases.start(ladder.top, None if labels is None else ladder.lifted(labels), rng)
+    for graph, groups in ladder.downward():
+        state = refined(graph, phases, phases.project(graph, state, groups), rng)
+    return state
+
+
+def refined(graph: Graph, phases: Phases[State], state: State, rng: Generator) -> State:
+    """Apply each refiner in turn."""
+    for refiner in phases.refiners:
+        state = refiner(graph, state, rng)
+    return state
+
+
+def ranked(graph: Graph, phases: Phases[State], states: Iterable[State]) -> list[State]:
+    """Sort partitions, best first, and keep one of each value."""
+    kept: list[tuple[float, State]] = []
+    scored = [(phases.score(graph, state), state) for state in states]
+    for value, state in sorted(scored, key=lambda pair: pair[0]):
+        if not kept or is_lower(kept[-1][0], value):
+            kept.append((value, state))
+    return [state for _, state in kept]
+
+
+def is_lower(value: float, other: float) -> bool:
+    """Tell whether `value` is below `other` by more than rounding."""
+    return value < other * (1 - _PROGRESS)
+
+
+def with_generators(items: Sequence[Item], rng: Generator) -> list[tuple[Item, Generator]]:
     """Give each item a generator of its own, so that threads cannot change the result."""
     return list(zip(items, rng.spawn(len(items)), strict=True))
 
 
-def ranked(splits: Iterable[Split]) -> list[Split]:
-    """Sort splits, best first, and keep one of each value."""
-    kept: list[Split] = []
-    for split in sorted(splits, key=lambda split: split.value):
-        if not kept or is_lower(kept[-1].value, split.value):
-            kept.append(split)
-    return kept
+def _drawn_ranks(size: int, count: int, rng: Generator) -> list[int]:
+    """Draw `count` ranks in a pool, one of them the better of two, and put the best first."""
+    if count >= size:
+        return list(range(size))
+    return sorted([rng.integers(size, size=2).min(), *rng.integers(size, size=count - 1)])
 
 
-def _run(graph: Graph, objective: Objective, effort: Effort, rng: np.random.Generator) -> Split:
-    levels = coarsen(graph, rng, _COARSEST)
-    starts = grow_regions(*_coarsest(graph, objective, levels), effort.starts, rng)
-    return _uncoarsen(graph, objective, levels, ranked(starts)[0], effort, rng)
-
-
-def _step_back(
+def _step_down(
     graph: Graph,
-    objective: Objective,
-    coarser: Level,
-    splits: list[Split],
-    effort: Effort,
-    rng: np.random.Generator,
+    groups: Indices,
+    phases: Phases[State],
+    pool: Sequence[State],
+    rng: Generator,
     workers: Workers,
-) -> list[Split]:
-    """Refine on `graph` as many of the best splits of a coarser level as the effort affords."""
-    sides = [split.side[coarser.groups] for split in splits[: effort.affords(graph) or 1]]
-    return ranked(
-        workers.map(
-            lambda each: refine(graph, objective, each[0], effort, each[1]),
-            with_generators(sides, rng),
-        )
-    )
+) -> list[State]:
+    def step(each: tuple[State, Generator]) -> State:
+        return refined(graph, phases, phases.project(graph, each[0], groups), each[1])
 
-
-def _uncoarsen(
-    graph: Graph,
-    objective: Objective,
-    levels: list[Level],
-    split: Split,
-    effort: Effort,
-    rng: np.random.Generator,
-) -> Split:
-    for depth in reversed(range(len(levels))):
-        side = split.side[levels[depth].groups]
-        split = refine(*_coarsest(graph, objective, levels[:depth]), side, effort, rng)
-    return split
-
-
-def _coarsest(graph: Graph, objective: Objective, levels: list[Level]) -> tuple[Graph, Objective]:
-    """Return the last level's graph, and the objective as it is to be judged there."""
-    if not levels:
-        return graph, objective
-    coarse = levels[-1].graph
-    mean_size = float(coarse.sizes[: coarse.n - objective.fixed].mean())
-    return coarse, objective._replace(slack=_SLACK * mean_size)
+    return ranked(graph, phases, workers.map(step, with_generators(pool, rng)))

@@ -1,11 +1,11 @@
-"""Choosing how to join a cloud, and leaving out points so remote that they would sway it."""
+"""Choosing how to join a cloud."""
 
 import math
 from collections.abc import Callable
 
 import numpy as np
 
-from cheeger._core.arrays import Flags, Floats
+from cheeger._core.arrays import Floats
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import shortest
 from cheeger.geometry.dimension import intrinsic_dimension
@@ -32,7 +32,6 @@ _THINNED = 16_384  # points, below which a search is too quick to be worth thinn
 _MOST_RADIUS_DIMENSIONS = 3
 _CLUMPED_DEGREE = 120  # on average: about three times what an even cloud gets
 _DEFAULT_NEIGHBOURS = 12  # keeps a cluster connected, and seldom bridges two
-_REMOTE = 1000.0  # widths of the bulk
 
 
 def default_joining(points: Floats, joining: Joining, workers: Workers) -> Joining:
@@ -92,20 +91,6 @@ def radius_from(
         share = most / n + (1 / len(sample) - 1 / n)  # a sample pairs more points with themselves
         radius = max(min(radius, _joining(sample, share, period)), typical)
     return float(min(radius, period.min() / 2) / kernel.support)
-
-
-def remote_points(points: Floats, reach: float, fewer_than: int) -> Flags | None:
-    """Mark the points far beyond the bulk, if they are few and a wide gap cuts them off."""
-    sample = np.sort(sample_of(points, QUERIES), axis=0)
-    trimmed = -(-len(sample) // 100)
-    centre, width = sample[len(sample) // 2], (sample[-1 - trimmed] - sample[trimmed]).max()
-    far = _REMOTE * max(width, reach)
-    furthest = max(points.max() - centre.min(), centre.max() - points.min())
-    if width <= 0 or furthest <= far + np.ptp(centre):
-        return None
-    distances = np.abs(points - centre).max(axis=1)
-    remote: Flags = distances > far
-    return remote if 0 < remote.sum() < fewer_than and distances[~remote].max() < far / 2 else None
 
 
 def _joining(points: Floats, share: float, period: Floats) -> float:

@@ -51,7 +51,7 @@ def agglomerate(graph: Graph, objective: MultiwayObjective, k: int) -> Indices:
 def regroup(
     graph: Graph,
     objective: MultiwayObjective,
-    labels: Indices,
+    labels: Integers,
     trials: int,
     rng: np.random.Generator,
 ) -> Indices:

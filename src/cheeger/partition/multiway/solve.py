@@ -7,11 +7,13 @@ import numpy as np
 
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
-from cheeger.graph.csr import Graph, Indices, components, degrees, subgraph
-from cheeger.partition.aside import deal
-from cheeger.partition.multiway.levels import Ladder, MultiwayTask, descend, valley_ladder
+from cheeger.graph.csr import Graph, Indices, components, degrees, numbered, subgraph
+from cheeger.partition.aside import deal, kept_vertices
+from cheeger.partition.coarsen import Ladder
+from cheeger.partition.multilevel import descend
+from cheeger.partition.multiway.effort import Effort
 from cheeger.partition.multiway.parts import MultiwayObjective, as_parts, objective_for, value_of
-from cheeger.partition.multiway.search import MultiwayEffort, search
+from cheeger.partition.multiway.phases import Multiway, best_labels
 
 #: The label of a vertex that took no part in the cut.
 ASIDE = -1
@@ -40,7 +42,7 @@ class RoughCuts(NamedTuple):
 def multiway_cut(
     graph: Graph,
     problem: Problem,
-    effort: MultiwayEffort,
+    effort: Effort,
     rng: np.random.Generator,
     workers: Workers,
 ) -> Indices:
@@ -48,16 +50,18 @@ def multiway_cut(
 
     Components smaller than `min_size` are labelled `ASIDE`.
     """
-    kept, pieces = _large_pieces(graph, problem)
+    kept, component = _kept(graph, problem)
     labels = np.full(graph.n, ASIDE, np.int32)
-    if pieces.max() + 1 >= problem.k:
-        labels[kept] = deal(pieces, graph.counts[kept], problem.k)
-    elif problem.k == len(pieces):
+    if component.max() + 1 >= problem.k:
+        labels[kept] = deal(component, graph.counts[kept], problem.k)
+    elif problem.k == len(component):
         labels[kept] = np.arange(problem.k)
     else:
         graph = subgraph(graph, kept)
         graph = _rescaled(graph, problem.objective, graph.weights.max())
-        labels[kept] = search(graph, _objective(graph, problem), problem.k, effort, rng, workers)
+        labels[kept] = best_labels(
+            graph, _objective(graph, problem), problem.k, effort, rng, workers
+        )
     return labels
 
 
@@ -67,16 +71,18 @@ def rough_cuts(graph: Graph, problems: Sequence[Problem], rng: np.random.Generat
     The cuts share their levels, and set aside what the last problem does.
     """
     name, most = problems[-1].objective, problems[-1].k
-    kept, pieces = _large_pieces(graph, problems[-1])
-    graph, count = subgraph(graph, kept), pieces.max() + 1
+    kept, component = _kept(graph, problems[-1])
+    graph, count = subgraph(graph, kept), component.max() + 1
     unit = graph.weights.max(initial=0) or 1.0
     graph = _rescaled(graph, name, unit)
-    steps = valley_ladder(graph, most, rng) if count < most else Ladder(graph, [])
+    phases = [Multiway(_objective(graph, p), min(p.k, graph.n), _ROUGH_TRIALS) for p in problems]
+    ladder = phases[-1].valley_ladder(graph, rng) if count < most else Ladder(graph, [])
     found, volume = RoughCuts(*np.empty((2, len(problems)))), graph.weights.sum() or 1.0
-    for place, problem in enumerate(problems):
-        task = MultiwayTask(_objective(graph, problem), min(problem.k, graph.n), _ROUGH_TRIALS)
-        labels = descend(steps, task, rng) if count < task.k else deal(pieces, graph.counts, task.k)
-        parts = as_parts(graph, labels, task.k)
+    for place, task in enumerate(phases):
+        if count < task.k:
+            parts = descend(ladder, task, rng).parts
+        else:
+            parts = as_parts(graph, deal(component, graph.counts, task.k), task.k)
         shares = parts.counts / parts.counts.sum()
         found.values[place] = value_of(task.objective._replace(least=0.0), parts)
         found.modularities[place] = 1 - parts.cuts.sum() / volume - shares @ shares
@@ -95,19 +101,13 @@ def with_sizes(graph: Graph, objective: str) -> Graph:
     return graph._replace(sizes=degrees(graph)) if objective == "normalized" else graph
 
 
-def _large_pieces(graph: Graph, problem: Problem) -> tuple[Flags, Integers]:
-    """Mark the components that reach `min_size`, or all if too little would be left to cut.
-
-    Also returns the component of each marked vertex, numbered from 0.
-    """
-    pieces, total = components(graph)[0], graph.counts.sum()
-    large = np.bincount(pieces, graph.counts) >= problem.min_size * total
-    if problem.min_size > 0:
-        large &= np.bincount(pieces) > 1  # however small the graph, a lone vertex is no cluster
-    kept = large[pieces]
-    if np.count_nonzero(kept) < problem.k or graph.counts[kept].sum() < total / 2:
-        return np.ones(graph.n, bool), pieces
-    return kept, (np.cumsum(large) - 1)[pieces[kept]]
+def _kept(graph: Graph, problem: Problem) -> tuple[Flags, Integers]:
+    """Mark the vertices that are not set aside, and number the components of those from 0."""
+    component, total = components(graph)[0], graph.counts.sum()
+    counts = graph.counts * (np.diff(graph.starts) > 0)  # a lone vertex is no cluster
+    kept = kept_vertices(graph, component, counts, problem.min_size * total, problem.k, total / 2)
+    component = component[kept]
+    return kept, numbered(np.bincount(component) > 0)[component]
 
 
 def _rescaled(graph: Graph, objective: str, unit: float) -> Graph:

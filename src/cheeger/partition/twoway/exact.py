@@ -7,8 +7,8 @@ from cheeger._core.jit import compiled
 from cheeger._core.workers import chunks
 from cheeger.graph.convert import to_dense
 from cheeger.graph.csr import Graph
-from cheeger.partition.objective import Objective, is_symmetric, value_of
-from cheeger.partition.split import Split, split_of, tally_of
+from cheeger.partition.twoway.objective import Objective, is_symmetric, value_of
+from cheeger.partition.twoway.split import Split, split_of, tally_of
 
 #: The most vertices that are solved exactly: 2²³ splits take some hundredths of a second.
 MOST_VERTICES = 24

@@ -5,9 +5,9 @@ import numpy as np
 from cheeger._core.arrays import Flags, Integers, as_int
 from cheeger._core.jit import compiled
 from cheeger.graph.csr import Graph, Indices
-from cheeger.partition.objective import Objective, price_of, value_of
 from cheeger.partition.queues import Queues, clear, empty_queues, pop, put
-from cheeger.partition.split import Split, Tally, flip, split_of, tally_of
+from cheeger.partition.twoway.objective import Objective, price_of, value_of
+from cheeger.partition.twoway.split import Tally, flip, tally_of
 
 _MOST_PASSES = 12
 _NEAR_TARGET = 0.02
@@ -33,10 +33,10 @@ def move_vertices(
 
 def grow_regions(
     graph: Graph, objective: Objective, count: int, rng: np.random.Generator
-) -> list[Split]:
+) -> list[Tally]:
     """Return `count` splits of a small graph, each grown from one vertex and then improved."""
     queues, moved, locked = _room(graph)
-    splits: list[Split] = []
+    splits: list[Tally] = []
     for seed in np.resize(rng.permutation(graph.n), count):
         tally = tally_of(graph, np.arange(graph.n) == seed)
         order = rng.permutation(graph.n)
@@ -46,7 +46,7 @@ def grow_regions(
             patience = _LEAST_PATIENCE if done else graph.n
             if not _one_pass(graph, objective, tally, order, patience, queues, moved, locked):
                 break
-        splits.append(split_of(tally, objective))
+        splits.append(tally)
     return splits
 
 

@@ -8,15 +8,16 @@ import numpy as np
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers
 from cheeger.graph.csr import DROPPED, Graph, Indices, components, numbered, subgraph
-from cheeger.partition import exact
 from cheeger.partition.aside import deal, kept_vertices
-from cheeger.partition.band import along_gaps, refine_points
 from cheeger.partition.cloud import Cloud
-from cheeger.partition.effort import EFFORTS, Effort
-from cheeger.partition.multilevel import good_splits, improve, ranked
-from cheeger.partition.objective import Objective, is_ratio, objective_for, value_of
-from cheeger.partition.refine import best_of_periphery, refine
-from cheeger.partition.split import Split, spread
+from cheeger.partition.multilevel import polish
+from cheeger.partition.twoway import exact
+from cheeger.partition.twoway.band import along_gaps, refine_points
+from cheeger.partition.twoway.effort import EFFORTS, Effort
+from cheeger.partition.twoway.flows import best_of_periphery
+from cheeger.partition.twoway.objective import Objective, is_ratio, objective_for, value_of
+from cheeger.partition.twoway.phases import TwoWay, good_tallies
+from cheeger.partition.twoway.split import Split, split_of, spread
 
 _LEAST_SIZE = 1e-9  # of the total: see `Objective.least_size`
 
@@ -52,7 +53,7 @@ class Solution(NamedTuple):
 
     split: Split
     set_aside: Flags
-    strays: Indices  # the component of each vertex that is set aside
+    aside_in: Indices  # the component of each vertex that is set aside
     components: int  # among the kept vertices
     optimal: bool
 
@@ -70,13 +71,14 @@ def solve(
     """
     whole = graph.quotient if isinstance(graph, Cloud) else graph
     holders = graph.groups if isinstance(graph, Cloud) else np.arange(graph.n)
-    parts, least = components(whole)[0], task.least_count(whole.counts.sum())
+    component, least = components(whole)[0], task.least_count(whole.counts.sum())
+    # An isolated point counts once, however many copies of it were given.
     lone = (np.diff(whole.starts) == 0) & (np.bincount(holders, members) == 1)
-    kept = kept_vertices(whole, parts, lone, least)
+    kept = kept_vertices(whole, component, np.where(lone, 1, whole.counts), least, 2, 2 * least)
     core, groups = subgraph(whole, kept), numbered(kept)[holders]
     objective = task.on(core, least)
 
-    best = _between_components(core, objective, parts[kept])
+    best = _between_components(core, objective, component[kept])
     optimal = is_ratio(objective) and best.value == 0
     if not optimal and isinstance(graph, Graph) and core.n <= exact.MOST_VERTICES:
         best, optimal = exact.best_split(core, objective), True
@@ -89,13 +91,13 @@ def solve(
         else:
             found = spread(_search(core, objective, task.effort, rng, workers), groups)
         best = found if found.value <= best.value else best
-    aside, count = groups == DROPPED, np.count_nonzero(np.bincount(parts[kept]))
-    return Solution(best, aside, parts[holders[aside]], int(count), optimal)
+    aside, count = groups == DROPPED, np.count_nonzero(np.bincount(component[kept]))
+    return Solution(best, aside, component[holders[aside]], int(count), optimal)
 
 
-def _between_components(graph: Graph, objective: Objective, parts: Indices) -> Split:
+def _between_components(graph: Graph, objective: Objective, component: Indices) -> Split:
     """Return a split that cuts no edge. It is infeasible if the graph is connected."""
-    side = deal(parts, graph.counts, 2) == 0
+    side = deal(component, graph.counts, 2) == 0
     size, count = float(graph.sizes @ side), float(graph.counts @ side)
     return Split(side, 0.0, size, count, value_of(objective, 0.0, size, count))
 
@@ -103,21 +105,18 @@ def _between_components(graph: Graph, objective: Objective, parts: Indices) -> S
 def _search_cloud(
     cloud: Cloud, objective: Objective, effort: Effort, rng: np.random.Generator, workers: Workers
 ) -> Split:
-    cloud = along_gaps(cloud, rng, workers) if effort.regroup else cloud
-    splits = good_splits(cloud.quotient, objective, effort, rng, workers)
+    cloud = along_gaps(cloud, rng, workers) if effort.follow_gaps else cloud
+    tallies = good_tallies(TwoWay(cloud.quotient, objective, effort), rng, workers)
+    splits = [split_of(tally, objective) for tally in tallies]
     return refine_points(cloud, objective, splits, effort, rng, workers)
 
 
 def _search(
     graph: Graph, objective: Objective, effort: Effort, rng: np.random.Generator, workers: Workers
 ) -> Split:
-    splits = good_splits(graph, objective, effort, rng, workers)
+    phases = TwoWay(graph, objective, effort)
+    pool = good_tallies(phases, rng, workers)
     periphery = best_of_periphery(graph, objective) if is_ratio(objective) else None
     if periphery is not None:
-        splits = ranked([*splits, refine(graph, objective, periphery, effort, rng)])
-    cycles = min(effort.cycles, effort.affords(graph))
-    for done in range(cycles):
-        other = splits[(done + 1) % len(splits)].side
-        splits = ranked([*splits, improve(graph, objective, splits[0].side, effort, rng, other)])
-        workers.report("Polishing the cut", (done + 1) / cycles)
-    return splits[0]
+        pool.append(phases.start(graph, periphery, rng))
+    return split_of(polish(graph, phases, pool, effort.schedule, rng, workers), objective)

@@ -2,15 +2,18 @@
 
 import numpy as np
 
-from cheeger._core.arrays import Integers
+from cheeger._core.arrays import Flags, Integers
 from cheeger._core.jit import compiled
-from cheeger.graph.csr import Graph, nearest_in_hops
+from cheeger.graph.csr import Graph, cut_weight, degrees, nearest_in_hops
 from cheeger.graph.flow import network_on, source_side
-from cheeger.partition.objective import Objective, price_of
-from cheeger.partition.split import Tally, copy_of, flip, split_of
+from cheeger.partition.twoway.objective import Objective, price_of
+from cheeger.partition.twoway.split import Tally, copy_of, flip, split_of, tally_of
 
 _MOST_PRICES = 12  # the search usually ends by itself after three or four
 _MOST_OF_A_SIDE = 0.7  # the rest anchors the flow
+# In a mesh, the edges that leave a large ball are a far smaller share of its edges than this.
+_EXPANDING = 0.1
+_PROBE = 16  # a first look takes in one vertex in so many
 
 
 def band_around(graph: Graph, objective: Objective, tally: Tally, width: float) -> Integers:
@@ -56,6 +59,25 @@ def best_flow_cut(graph: Graph, objective: Objective, start: Tally, band: Intege
             break
         nodes, price = remaining, min(wanted, chord) if wanted > price else max(wanted, chord)
     return best
+
+
+def best_of_periphery(graph: Graph, objective: Objective) -> Flags | None:
+    """Return the best subset of the half of a network that is furthest from its hub.
+
+    Around an expanding core, the best cut is a union of small, scattered pieces, which coarsening
+    would bury. This is Lang and Rao's MQI. It returns None for a graph with no such core.
+    """
+    degree = degrees(graph)
+    hub = np.array([degree.argmax()])
+    for most in (graph.n // _PROBE + 1, graph.n):  # a small ball turns most graphs away cheaply
+        outward = nearest_in_hops(graph, hub, most, graph.n)
+        sizes = graph.sizes[outward]
+        ball = outward[np.cumsum(sizes) - sizes < objective.total_size / 2]
+        core = np.zeros(graph.n, bool)
+        core[ball] = True
+        if cut_weight(graph, core) <= _EXPANDING * degree[ball].sum():
+            return None
+    return best_flow_cut(graph, objective, tally_of(graph, ~core), np.flatnonzero(~core)).side
 
 
 @compiled

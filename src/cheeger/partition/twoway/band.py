@@ -11,10 +11,11 @@ from cheeger.graph.csr import DROPPED, degrees, nearest_in_hops, subgraph
 from cheeger.graph.proximity import any_quotient, band_graph
 from cheeger.partition.cloud import Cloud
 from cheeger.partition.coarsen import reshaped
-from cheeger.partition.effort import Effort
-from cheeger.partition.multilevel import improve, with_generators
-from cheeger.partition.objective import Objective
-from cheeger.partition.split import Split, split_of, spread, tally_of
+from cheeger.partition.multilevel import with_generators
+from cheeger.partition.twoway.effort import Effort
+from cheeger.partition.twoway.objective import Objective
+from cheeger.partition.twoway.phases import improve_split
+from cheeger.partition.twoway.split import Split, split_of, spread, tally_of
 
 # A band may hold so many edge entries for each point of the cloud, which keeps memory in
 # proportion to the points whatever the radius, or this many in all, if that is more.
@@ -85,7 +86,7 @@ def refine_points(
     cost = entries @ groups_near(field[0].border)
     affordable = max(int(effort.band_work * most / (cost + 1)), 1)
     field += [_on_points(cloud, split) for split in splits[1 : (affordable + 1) // 2]]
-    for _ in range(1 + effort.cycles):
+    for _ in range(1 + effort.schedule.cycles):
         affordable -= len(field)
         field = workers.map(cycle, with_generators(field, rng), "Refining points")
         field.sort(key=lambda candidate: candidate.split.value)
@@ -147,7 +148,9 @@ def refine_band(
         counts=with_the_rest(cloud.counts[band], objective.total_count, split.count),
     )
     start = np.append(inside, [False, True])
-    tally = tally_of(graph, improve(graph, objective._replace(fixed=2), start, effort, rng).side)
+    tally = tally_of(
+        graph, improve_split(graph, objective._replace(fixed=2), start, effort, rng).side
+    )
     better, ends = split_of(tally, objective), band[tally.across[:-2] > 0]
     if better.value > split.value:  # coarse levels are lenient about balance
         return split, ends

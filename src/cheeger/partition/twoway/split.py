@@ -7,10 +7,7 @@ import numpy as np
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.jit import compiled
 from cheeger.graph.csr import Graph, Indices
-from cheeger.partition.objective import Objective, value_of
-
-# A value must fall by this fraction to count as lower, so that rounding cannot pass for progress.
-_PROGRESS = 1e-12
+from cheeger.partition.twoway.objective import Objective, value_of
 
 
 class Split(NamedTuple):
@@ -30,11 +27,6 @@ class Tally(NamedTuple):
     across: Floats  # the weight of each vertex's edges to the other side
     degrees: Floats
     totals: Floats  # the cut weight, and the size and the count of the True side
-
-
-def is_lower(value: float, other: float) -> bool:
-    """Tell whether `value` is below `other` by more than rounding."""
-    return value < other * (1 - _PROGRESS)
 
 
 def spread(split: Split, groups: Indices) -> Split:

@@ -1,0 +1,148 @@
+"""Validating what is to be clustered, and how."""
+
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cheeger._core.arrays import Floats
+from cheeger._core.validation import (
+    as_count,
+    as_positive,
+    as_values,
+    require_choice,
+    require_finite,
+    require_moderate,
+)
+from cheeger.cluster.sources import Wiring
+from cheeger.partition.multiway.effort import EFFORTS
+from cheeger.partition.multiway.parts import OBJECTIVES
+from cheeger.partition.multiway.solve import Problem
+
+PRECOMPUTED = ("precomputed", "precomputed_nearest_neighbors")
+_AFFINITIES = ("nearest_neighbors", "rbf", *PRECOMPUTED)
+_METRICS = ("euclidean", "cosine")
+# By default a cluster holds this share of an average one, so that sizes may differ by over 10 to 1,
+# or more for the objectives that are chosen to find small clusters. It never needs more than the
+# second share of all the points.
+_LEAST_OF_AVERAGE = {"cheeger": 0.08, "ratio": 0.02, "normalized": 0.02}
+_LEAST_OF_ALL = 0.02
+
+
+class Request(NamedTuple):
+    """The parameters of a clustering, validated. None stands for "auto"."""
+
+    n_clusters: int | None
+    max_clusters: int
+    wiring: Wiring
+    objective: str
+    min_size: float | None
+    effort: str
+    seed: int
+
+    def problem(self, k: int) -> Problem:
+        """Return what to ask of the solver for `k` clusters."""
+        default = min(_LEAST_OF_AVERAGE[self.objective] / k, _LEAST_OF_ALL)
+        return Problem(k, self.objective, default if self.min_size is None else self.min_size)
+
+
+def as_request(
+    n_clusters: int | str = 8,
+    *,
+    affinity: str = "nearest_neighbors",
+    n_neighbors: int | str = "auto",
+    metric: str = "euclidean",
+    gamma: float | None = None,
+    objective: str = "cheeger",
+    min_size: float | str = "auto",
+    max_clusters: int = 30,
+    effort: str = "default",
+    random_state: int = 0,
+) -> Request:
+    """Validate the parameters that `CheegerClustering` describes."""
+    require_choice(affinity, _AFFINITIES, "`affinity`")
+    require_choice(metric, _METRICS, "`metric`")
+    require_choice(objective, OBJECTIVES, "`objective`")
+    require_choice(effort, EFFORTS, "`effort`")
+    k = _count_or_auto(n_clusters, "`n_clusters`", least=1)
+    neighbourhood = _count_or_auto(n_neighbors, "`n_neighbors`", least=2)
+    gamma = None if gamma is None else as_positive(gamma, "`gamma`")
+    return Request(
+        k,
+        as_count(max_clusters, "`max_clusters`", least=2),
+        Wiring(affinity, metric, neighbourhood, gamma),
+        objective,
+        _as_min_size(min_size, k or 2),
+        effort,
+        as_count(random_state, "`random_state`", least=0),
+    )
+
+
+def as_table(data: Any, affinity: str) -> Any:
+    """Check the values of a real 2-D array, which is not copied, or of a SciPy sparse matrix."""
+    if isinstance(data, np.ndarray):
+        require_finite(data, "X")
+    else:
+        data = data.tocsr()
+        if not data.has_canonical_format:
+            data = data.copy()
+            data.sum_duplicates()
+        require_finite(_lowest_and_highest(data), "X")
+    if affinity in PRECOMPUTED and data.min() < 0:
+        rows = (data < 0).nonzero()[0]
+        raise ValueError(
+            f"Negative values in data: X has {len(rows):,} negative entries, first in row "
+            f"{rows[0]}. Similarities and distances must be zero or more."
+        )
+    if affinity != "precomputed":
+        require_moderate(data, "X")
+    return data
+
+
+def require_shape(shape: tuple[int, int], request: Request) -> None:
+    """Raise unless a table of this shape can be clustered as requested."""
+    affinity, k = request.wiring.affinity, request.n_clusters or 0
+    if affinity in PRECOMPUTED and shape[0] != shape[1]:
+        raise ValueError(f"X must be square for {affinity!r}; got shape {shape}.")
+    if shape[0] < k:
+        raise ValueError(f"`n_clusters` is {k:,}, more than the points (n_samples={shape[0]}).")
+
+
+def as_weights(sample_weight: ArrayLike | None, n: int) -> Floats:
+    """Return the weight of each of n rows."""
+    if sample_weight is None:
+        return np.ones(n)
+    weights = as_values(np.asarray(sample_weight), n, "sample_weight")
+    if len(negative := np.flatnonzero(weights < 0)):
+        raise ValueError(
+            f"sample_weight is negative in {len(negative):,} of {n:,} rows, first in row "
+            f"{negative[0]}. Weights must be zero or more."
+        )
+    if not weights.any():
+        raise ValueError("sample_weight is zero in every row; at least one must be positive.")
+    require_moderate(weights, "sample_weight")
+    return weights
+
+
+def _lowest_and_highest(matrix: Any) -> Floats:
+    return np.column_stack([matrix.min(axis=1).toarray(), matrix.max(axis=1).toarray()])
+
+
+def _count_or_auto(value: object, name: str, least: int) -> int | None:
+    if not isinstance(value, str):
+        return as_count(value, name, least)
+    if value != "auto":
+        raise ValueError(f'{name} must be a whole number or "auto"; got {value!r}.')
+    return None
+
+
+def _as_min_size(value: object, k: int) -> float | None:
+    if isinstance(value, str) and value == "auto":
+        return None
+    if not isinstance(value, Real) or not 0 <= float(value) <= 1 / k:
+        raise ValueError(
+            f'`min_size` must be "auto" or a fraction of the points, from 0 to 1/{k} for {k} '
+            f"clusters; got {value!r}."
+        )
+    return float(value)
