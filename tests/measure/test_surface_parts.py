@@ -3,14 +3,14 @@ import pytest
 
 from cheeger._core.workers import Workers
 from cheeger.geometry.tree import build_tree
-from cheeger.measure.surface.contacts import find_contacts
-from cheeger.measure.surface.contour import contour_of_array, grid_over
-from cheeger.measure.surface.pieces import pieces_of
-from cheeger.measure.surface.polynomials import basis_of, isotropic_variances, monomials
-from cheeger.measure.surface.posterior import infer
-from cheeger.measure.surface.quadrature import trace
+from cheeger.measure.surface.area.quadrature import trace
+from cheeger.measure.surface.band.contacts import find_contacts
+from cheeger.measure.surface.extent.voids import Balls, depths_outside
+from cheeger.measure.surface.mesh.contour import contour_of_array, grid_over
+from cheeger.measure.surface.patchwork.pieces import pieces_of
+from cheeger.measure.surface.patchwork.polynomials import basis_of, isotropic_variances, monomials
+from cheeger.measure.surface.patchwork.posterior import infer
 from cheeger.measure.surface.sample import prepare
-from cheeger.measure.surface.voids import Balls, depths_outside
 
 from naive import surfaces as naive
 

@@ -11,22 +11,21 @@ from cheeger._core.arrays import Flags
 from cheeger._core.workers import Workers
 from cheeger.measure.estimate import Estimate
 from cheeger.measure.graph_perimeter import graph_perimeter
-from cheeger.measure.surface.band import survey
-from cheeger.measure.surface.calibration import METHOD, estimate_from
-from cheeger.measure.surface.contacts import (
-    FEWEST_IN_CLASS,
+from cheeger.measure.surface.area.borders import fit_borders
+from cheeger.measure.surface.area.calibration import METHOD, estimate_from
+from cheeger.measure.surface.band.contacts import (
     Contacts,
     LabelledCloud,
     find_contacts,
-    mixed_classes,
     usual_neighbours,
 )
-from cheeger.measure.surface.contour import Mesh
-from cheeger.measure.surface.fit import fit_borders
-from cheeger.measure.surface.levels import levels
-from cheeger.measure.surface.outline import outline
+from cheeger.measure.surface.band.mixing import FEWEST_IN_CLASS, mixed_classes
+from cheeger.measure.surface.band.survey import survey
+from cheeger.measure.surface.mesh.contour import Mesh
+from cheeger.measure.surface.mesh.outline import outline
 from cheeger.measure.surface.sample import PreparedSample
-from cheeger.measure.surface.smoothing import Regions, blur, lined_regions, relabelled
+from cheeger.measure.surface.scale.levels import levels
+from cheeger.measure.surface.scale.smoothing import Regions, blur, lined_regions, relabelled
 
 Pair = tuple[int, int]
 

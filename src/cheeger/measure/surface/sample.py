@@ -15,15 +15,14 @@ from cheeger.geometry.sampling import sample_of
 from cheeger.geometry.strays import find_strays
 from cheeger.geometry.tree import Tree, build_tree
 from cheeger.geometry.walls import Walls, find_walls, no_walls
-from cheeger.measure.surface.contacts import Codes, LabelledCloud
+from cheeger.measure.surface.band.contacts import Codes, LabelledCloud
 
 _FEWEST_POINTS = 8
 _PROBES = 1024
 _FEWEST_SECTIONS = 5
 _PITCHES = (1.4, 5.0)  # the distances between sections, in spacings, that call for care
-_BALL_IN_SECTIONS = (
-    16  # about the points within 1.5 pitches, for each that is in a cube of one pitch
-)
+_BALL_IN_SECTIONS = 16  # about the points within 1.5 pitches, for each in a cube of one pitch
+_MARGIN = 3.0  # spacings past the cloud, enough for its edge to be noticed
 MOST_CLASSES = 4000  # a table of every pair is kept
 
 
@@ -40,6 +39,20 @@ class PreparedSample(NamedTuple):
         return PreparedSample(
             cloud, np.array([self.sizes.sum() - self.sizes[code], self.sizes[code]]), self.walls
         )
+
+    def span(self, spacing: float) -> tuple[Floats, Floats]:
+        """Return the corners of a box that ends at walls and periodic faces, or past the cloud."""
+        cloud, positions = self.cloud, self.walls.positions
+        corners = np.where(
+            np.isinf(positions),
+            cloud.tree.corners + _MARGIN * spacing * np.array([[-1], [1]]),
+            positions,
+        )
+        if cloud.domain is not None:
+            corners = np.where(
+                cloud.domain.periodic, [cloud.domain.low, cloud.domain.high], corners
+            )
+        return corners[0], corners[1]
 
 
 def prepare(

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from cheeger._core.arrays import Floats
 from cheeger._core.jit import compiled
-from cheeger.measure.surface.polynomials import Basis, monomials
+from cheeger.measure.surface.patchwork.polynomials import Basis, monomials
 
 _GRAZING = 0.04  # the squared component below which an axis takes no share
 _STEPS = (12, 96)  # the fewest and most places on a line at which the sign is looked at

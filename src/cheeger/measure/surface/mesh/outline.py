@@ -7,13 +7,19 @@ import numpy as np
 from cheeger._core.arrays import Floats
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import wrap
-from cheeger.measure.surface.contour import Grid, Indices, Mesh, contour, corner_offsets, grid_over
-from cheeger.measure.surface.fit import Border
-from cheeger.measure.surface.heights import heights_above
-from cheeger.measure.surface.region import Nodes
+from cheeger.measure.surface.area.borders import Border
+from cheeger.measure.surface.extent.region import Nodes
+from cheeger.measure.surface.extent.shares import shares_of
+from cheeger.measure.surface.mesh.contour import (
+    Grid,
+    Indices,
+    Mesh,
+    contour,
+    corner_offsets,
+    grid_over,
+)
+from cheeger.measure.surface.patchwork.patch import heights_above
 from cheeger.measure.surface.sample import PreparedSample
-from cheeger.measure.surface.shares import shares_of
-from cheeger.measure.surface.smoothing import span_of
 
 _STEP = {2: 0.5, 3: 0.8}  # in spacings
 _MOST_CELLS = 1 << 19  # along the border; a denser sample gets a coarser mesh
@@ -25,7 +31,7 @@ def outline(border: Border, sample: PreparedSample, workers: Workers) -> Mesh:
     problem, dim = border.problem, border.problem.dim
     spacing = float(np.median(problem.band.spacing))
     step = max(_STEP[dim] * spacing, (border.sums.terms.area / _MOST_CELLS) ** (1 / (dim - 1)))
-    grid = grid_over(*span_of(sample, spacing), step)
+    grid = grid_over(*sample.span(spacing), step)
     mesh = contour(grid, *_crossed_cells(border, grid))
     centres = wrap(mesh.centres(), problem.domain)[0]
     nodes = Nodes(centres, -mesh.normals(), np.full(centres.shape, step * 1e-6))

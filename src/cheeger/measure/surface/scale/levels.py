@@ -11,12 +11,12 @@ from cheeger._core.arrays import Floats
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import wrap
 from cheeger.measure.estimate import Estimate
-from cheeger.measure.surface.contacts import spacing_at
-from cheeger.measure.surface.contour import Mesh, contour_of_array
-from cheeger.measure.surface.edges import depths_in_cloud, variance_of_ends
-from cheeger.measure.surface.region import Nodes, Region
+from cheeger.measure.surface.band.contacts import spacing_at
+from cheeger.measure.surface.extent.edges import depths_in_cloud, variance_of_ends
+from cheeger.measure.surface.extent.region import Nodes, Region
+from cheeger.measure.surface.mesh.contour import Mesh, contour_of_array
 from cheeger.measure.surface.sample import PreparedSample
-from cheeger.measure.surface.smoothing import Blurred, Image
+from cheeger.measure.surface.scale.smoothing import Blurred, Image
 
 # The variance of the volume that nearest-point cells misplace, for each unit of a border's area,
 # in spacings. It moves a curved border, and roughens any border.

@@ -9,10 +9,10 @@ from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.tree import Tree
 from cheeger.geometry.walls import Walls
-from cheeger.measure.surface.edges import depths_in_cloud
-from cheeger.measure.surface.patches import Problem
-from cheeger.measure.surface.region import Nodes, Region, nodes_at_once
-from cheeger.measure.surface.witnesses import testimony
+from cheeger.measure.surface.extent.edges import depths_in_cloud
+from cheeger.measure.surface.extent.region import Nodes, Region, nodes_at_once
+from cheeger.measure.surface.extent.witnesses import testimony
+from cheeger.measure.surface.patchwork.cover import Problem
 
 _FAR_FROM_BAND = 14.0  # spacings; chance leaves no longer break in a band
 _RAMP = 0.5  # spacings over which a node's share goes from 0 to 1 at the edge of the cloud

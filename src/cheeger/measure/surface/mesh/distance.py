@@ -9,8 +9,8 @@ from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.box import shortest, wrap
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.tree import Tree, build_tree
-from cheeger.measure.surface.contacts import LabelledCloud
-from cheeger.measure.surface.contour import Mesh
+from cheeger.measure.surface.band.contacts import LabelledCloud
+from cheeger.measure.surface.mesh.contour import Mesh
 
 _CANDIDATES = {2: 6, 3: 12}  # cells with the nearest centroids, among which the nearest is sought
 _QUERIES_AT_ONCE = 1 << 12

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cheeger._core.arrays import Floats
-from cheeger.measure.surface.polynomials import basis_of, monomials
+from cheeger.measure.surface.patchwork.polynomials import basis_of, monomials
 
 _LIFT_DEGREES = {1: 6, 2: 5, 3: 4, 4: 3, 5: 3}
 _LIFT_RIDGE = 1e-9  # a band is too thin to fix every coefficient across it

@@ -10,13 +10,14 @@ from cheeger._core.workers import Workers
 from cheeger.geometry.box import shortest, wrap
 from cheeger.geometry.queries import within
 from cheeger.geometry.tree import build_tree
-from cheeger.measure.surface.edges import variance_of_ends
-from cheeger.measure.surface.patches import Patch, Problem
-from cheeger.measure.surface.quadrature import Trace, trace
-from cheeger.measure.surface.region import Nodes, Region
-from cheeger.measure.surface.sensitivity import Terms, Weights, terms_of
-from cheeger.measure.surface.shares import shares_of
-from cheeger.measure.surface.witnesses import density_contrast
+from cheeger.measure.surface.area.quadrature import Trace, trace
+from cheeger.measure.surface.area.sensitivity import Terms, Weights, terms_of
+from cheeger.measure.surface.extent.edges import variance_of_ends
+from cheeger.measure.surface.extent.region import Nodes, Region
+from cheeger.measure.surface.extent.shares import shares_of
+from cheeger.measure.surface.extent.witnesses import density_contrast
+from cheeger.measure.surface.patchwork.cover import Problem
+from cheeger.measure.surface.patchwork.patch import Patch
 
 # By dimension, the lines across a patch: so many for each spacing, the fewest and the most.
 _LINES = {1: (0, 1, 1), 2: (2, 32, 400), 3: (1.3, 12, 24), 4: (1.3, 8, 12), 5: (1.3, 6, 8)}

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cheeger._core.arrays import Flags, Floats
-from cheeger.measure.surface.polynomials import Basis, basis_of, isotropic_variances
-from cheeger.measure.surface.posterior import WATCHED, Posterior, infer
+from cheeger.measure.surface.patchwork.polynomials import Basis, basis_of, isotropic_variances
+from cheeger.measure.surface.patchwork.posterior import WATCHED, Posterior, infer
 
 
 class Family(NamedTuple):

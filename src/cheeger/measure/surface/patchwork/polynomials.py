@@ -54,7 +54,7 @@ def monomials(points: Floats, basis: Basis, factors: Floats | None = None) -> Fl
     return values
 
 
-@compiled
+@compiled(borrows=True)
 def _fill_monomials(
     values: Floats, points: Floats, lower: NDArray[np.int64], last: NDArray[np.int64]
 ) -> None:

@@ -9,8 +9,8 @@ from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.kernels import ball_volume
 from cheeger.geometry.tree import Tree, build_tree
-from cheeger.measure.surface.region import Nodes, Region, around, nodes_at_once
-from cheeger.measure.surface.voids import Balls, Voids, depths_outside, find_voids
+from cheeger.measure.surface.extent.region import Nodes, Region, around, nodes_at_once
+from cheeger.measure.surface.extent.voids import Balls, Voids, depths_outside, find_voids
 
 # Of the place where a border ends: its variance from spot to spot, in squared spacings, and the
 # error that all spots share, in spacings, since it depends on the shape of the edge.

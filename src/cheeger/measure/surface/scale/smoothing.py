@@ -12,8 +12,8 @@ from cheeger.geometry.box import wrap
 from cheeger.geometry.interpolation import interpolate
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.tree import Tree, build_tree
-from cheeger.measure.surface.contacts import Codes, LabelledCloud
-from cheeger.measure.surface.contour import Grid, Mesh, grid_over
+from cheeger.measure.surface.band.contacts import Codes, LabelledCloud
+from cheeger.measure.surface.mesh.contour import Grid, Mesh, grid_over
 from cheeger.measure.surface.sample import PreparedSample
 
 Image = NDArray[np.float32]
@@ -23,7 +23,6 @@ _SAMPLES_PER_SPACING = {2: 2.0, 3: 1.2}
 _MOST_VALUES = 1 << 27  # half a gigabyte
 _MOST_SAMPLES_PER_POINT = 32  # which only a cloud that fills little of its box comes to
 _SAMPLES_AT_ONCE = 1 << 20
-_MARGIN = 3.0  # spacings past the cloud, enough for its edge to be noticed
 _LINING_DEPTH = 0.05  # in spacings
 
 
@@ -73,7 +72,7 @@ def blur(sample: PreparedSample, regions: Regions, scale: float, workers: Worker
     from scipy.ndimage import gaussian_filter
 
     cloud, classes, spacing = sample.cloud, len(sample.sizes), regions.spacing
-    grid = grid_over(*span_of(sample, spacing), scale / _STEPS_PER_SCALE[cloud.dim])
+    grid = grid_over(*sample.span(spacing), scale / _STEPS_PER_SCALE[cloud.dim])
     if math.prod(map(float, grid.cells + 1)) * classes > _MOST_VALUES:
         raise ValueError(
             f"`scale` {scale:g} needs a grid of {' x '.join(map(str, grid.cells))} cells for "
@@ -92,19 +91,6 @@ def blur(sample: PreparedSample, regions: Regions, scale: float, workers: Worker
         for image in _raster(regions, classes, grid, fineness, workers)
     ]
     return Blurred(grid, [_at_corners(image, modes) for image in shares], scale, regions.lined)
-
-
-def span_of(sample: PreparedSample, spacing: float) -> tuple[Floats, Floats]:
-    """Return the corners of a box that ends at the walls and periodic faces, or past the cloud."""
-    cloud, positions = sample.cloud, sample.walls.positions
-    corners = np.where(
-        np.isinf(positions),
-        cloud.tree.corners + _MARGIN * spacing * np.array([[-1], [1]]),
-        positions,
-    )
-    if cloud.domain is not None:
-        corners = np.where(cloud.domain.periodic, [cloud.domain.low, cloud.domain.high], corners)
-    return corners[0], corners[1]
 
 
 def _raster(regions: Regions, classes: int, grid: Grid, fineness: int, workers: Workers) -> Image:

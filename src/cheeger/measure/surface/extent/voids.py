@@ -12,8 +12,8 @@ from cheeger.geometry.box import wrap
 from cheeger.geometry.kernels import ball_volume
 from cheeger.geometry.queries import within
 from cheeger.geometry.tree import Tree
-from cheeger.measure.surface.contacts import spacing_at, spacing_of
-from cheeger.measure.surface.region import Region, around, nodes_at_once
+from cheeger.measure.surface.band.contacts import spacing_at, spacing_of
+from cheeger.measure.surface.extent.region import Region, around, nodes_at_once
 
 _BALLS_AT_ONCE = 1 << 10
 _SHORE_NEIGHBOURS = 16  # for each dimension, which reach a few spacings past a void's edge

@@ -9,7 +9,7 @@ from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.box import wrap
 from cheeger.geometry.queries import nearest
-from cheeger.measure.surface.contacts import Codes, Contacts, LabelledCloud, find_contacts
+from cheeger.measure.surface.band.contacts import Codes, Contacts, LabelledCloud, find_contacts
 
 # The expected number of flipped labels that the first vote may leave, and that may then pass for
 # the core of a region.

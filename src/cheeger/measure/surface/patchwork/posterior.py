@@ -22,22 +22,30 @@ _MOST_SWEEPS = 30
 # Flips give a sharp sign many narrow modes, and the sweeps would settle in the first that they met.
 # So the sign is blurred, by a variance of so many times the flip rate times the cavity's.
 _SOFTENING = 10.0
+_PRECISION, _SHIFT, _SCORE, _EVIDENCE = range(4)  # the rows of the table of sites
 
 
 class Posterior(NamedTuple):
     """The coefficients' mean and covariance, and what each point contributed.
 
     `precisions` are the sites'. `scores` say by how many standard deviations the other points put
-    each one on its own side. `freedom` is the number of coefficients that the labels determine, and
-    `evidence` the log probability of the labels.
+    each one on its own side. `evidence` is the log probability of the labels.
     """
 
     mean: Floats
     covariance: Floats
     precisions: Floats
     scores: Floats
-    freedom: float
     evidence: float
+
+
+class _State(NamedTuple):
+    """The Gaussian so far, the sites, and room for the covariance times one row."""
+
+    mean: Floats
+    covariance: Floats
+    sites: Floats
+    spread: Floats
 
 
 def infer(
@@ -46,35 +54,33 @@ def infer(
     """Condition a prior, given as variances, on `rows @ coefficients > 0`.
 
     Returns None, usually early, once more than `most_errors` points contradict the fit or it needs
-    more than `most_freedom`.
+    more than `most_freedom`, which counts the coefficients that the labels determine.
     """
-    mean, covariance, sites = np.zeros(len(prior)), np.diag(prior), np.zeros((4, len(rows)))
-    freedom, evidence = _propagate(
-        mean, covariance, sites, rows, prior, flip_rates, most_errors, most_freedom
-    )
+    terms = len(prior)
+    state = _State(np.zeros(terms), np.diag(prior), np.zeros((4, len(rows))), np.empty(terms))
+    evidence = _propagate(state, rows, prior, flip_rates, most_errors, most_freedom)
     if not math.isfinite(evidence):
         return None
-    return Posterior(mean, covariance, sites[0], sites[2], freedom, evidence)
+    mean, covariance, sites, _ = state
+    return Posterior(mean, covariance, sites[_PRECISION], sites[_SCORE], evidence)
 
 
-@compiled(reorder=True)
+@compiled(reorder=True, borrows=True)
 def _propagate(
-    mean: Floats,
-    covariance: Floats,
-    sites: Floats,
+    state: _State,
     rows: Floats,
     prior: Floats,
     flip_rates: Floats,
     most_errors: float,
     most_freedom: float,
-) -> tuple[float, float]:
-    """Sweep over the sites, whose rows are precision, shift, score and share of the evidence."""
-    terms, spread = len(mean), np.empty(len(mean))
-    log_volume, freedom, everyone = 0.0, 0.0, True
+) -> float:
+    """Sweep over the sites until they settle. Return the evidence, or -inf for a failure."""
+    mean, covariance, sites, spread = state
+    terms, log_volume, everyone = len(mean), 0.0, True
     for sweep in range(_MOST_SWEEPS):
         largest_move, errors = 0.0, 0
         for i in range(len(rows)):
-            if sites[2, i] > (3 * WATCHED if everyone else WATCHED):
+            if sites[_SCORE, i] > (3 * WATCHED if everyone else WATCHED):
                 continue
             value = variance = 0.0
             for j in range(terms):
@@ -84,12 +90,14 @@ def _propagate(
                 spread[j] = total
                 variance += total * rows[i, j]
                 value += mean[j] * rows[i, j]
-            if not variance * sites[0, i] < 1 or not variance > 0:  # rounding has taken over
-                return freedom, -np.inf
+            if (
+                not variance * sites[_PRECISION, i] < 1 or not variance > 0
+            ):  # rounding has taken over
+                return -np.inf
             new_value, new_variance = _update_site(sites, i, value, variance, flip_rates[i])
-            errors += sites[2, i] < _CONTRADICTED and flip_rates[i] < 0.5
+            errors += sites[_SCORE, i] < _CONTRADICTED and flip_rates[i] < 0.5
             if errors > most_errors + (0 if sweep else _SURPRISES):
-                return freedom, -np.inf
+                return -np.inf
             if new_value == value and new_variance == variance:
                 continue
             largest_move = max(largest_move, abs(new_value - value) / math.sqrt(variance))
@@ -104,16 +112,16 @@ def _propagate(
         for j in range(terms):
             freedom += 1 - covariance[j, j] / prior[j]
         if freedom > most_freedom:
-            return freedom, -np.inf
+            return -np.inf
         if everyone and sweep > 1 and largest_move < 2 * _TOLERANCE:
             break
         everyone = largest_move < _TOLERANCE or sweep == _MOST_SWEEPS - 3
     evidence = log_volume / 2
     for i in range(len(rows)):
-        evidence += sites[3, i]
-        for j in range(terms if sites[1, i] else 0):
-            evidence += sites[1, i] * mean[j] * rows[i, j] / 2
-    return freedom, evidence
+        evidence += sites[_EVIDENCE, i]
+        for j in range(terms if sites[_SHIFT, i] else 0):
+            evidence += sites[_SHIFT, i] * mean[j] * rows[i, j] / 2
+    return evidence
 
 
 @compiled(inline=True)
@@ -122,23 +130,23 @@ def _update_site(
 ) -> tuple[float, float]:
     """Refit one site, and return the mean and variance that the polynomial then has there."""
     cavity_value, cavity_variance = value, variance  # as the other points would have it
-    if sites[0, i] != 0 or sites[1, i] != 0:
-        cavity_variance = variance / (1 - sites[0, i] * variance)
-        cavity_value = cavity_variance * (value / variance - sites[1, i])
+    if sites[_PRECISION, i] != 0 or sites[_SHIFT, i] != 0:
+        cavity_variance = variance / (1 - sites[_PRECISION, i] * variance)
+        cavity_value = cavity_variance * (value / variance - sites[_SHIFT, i])
     blur = 1 + _SOFTENING * flip_rate
     deviation = math.sqrt(cavity_variance * blur)
-    score = sites[2, i] = cavity_value / deviation
+    score = sites[_SCORE, i] = cavity_value / deviation
     if score > _SETTLED:
-        sites[0, i] = sites[1, i] = sites[3, i] = 0.0
+        sites[_PRECISION, i] = sites[_SHIFT, i] = sites[_EVIDENCE, i] = 0.0
         return cavity_value, cavity_variance
     chance = flip_rate + (1 - 2 * flip_rate) * math.erfc(-score / math.sqrt(2)) / 2
     push = (1 - 2 * flip_rate) * math.exp(-(score**2) / 2) / math.sqrt(2 * math.pi) / chance
     # A point that may be flipped can ask for a negative precision, which is unstable.
     kept = min(1 - push * (push + score) / blur, 1.0)
     new_value, new_variance = cavity_value + deviation * push / blur, cavity_variance * kept
-    sites[0, i] = 1 / new_variance - 1 / cavity_variance
-    sites[1, i] = new_value / new_variance - cavity_value / cavity_variance
-    sites[3, i] = (
+    sites[_PRECISION, i] = 1 / new_variance - 1 / cavity_variance
+    sites[_SHIFT, i] = new_value / new_variance - cavity_value / cavity_variance
+    sites[_EVIDENCE, i] = (
         math.log(chance / math.sqrt(kept)) + (score**2 * blur - new_value**2 / new_variance) / 2
     )
     return new_value, new_variance

@@ -6,10 +6,11 @@ import numpy as np
 
 from cheeger._core.workers import Workers
 from cheeger.geometry.tree import build_tree
-from cheeger.measure.surface.area import Sums, integrate
-from cheeger.measure.surface.band import BandSurvey
-from cheeger.measure.surface.patches import Patch, Problem, cover
-from cheeger.measure.surface.region import Region, Rivals
+from cheeger.measure.surface.area.sums import Sums, integrate
+from cheeger.measure.surface.band.survey import BandSurvey
+from cheeger.measure.surface.extent.region import Region, Rivals
+from cheeger.measure.surface.patchwork.cover import Problem, cover
+from cheeger.measure.surface.patchwork.patch import Patch
 from cheeger.measure.surface.sample import PreparedSample
 
 

@@ -11,11 +11,18 @@ from cheeger._core.workers import Workers
 from cheeger.geometry.box import Box, shortest, wrap
 from cheeger.geometry.queries import within
 from cheeger.geometry.tree import Tree
-from cheeger.measure.surface.band import Band
-from cheeger.measure.surface.chart import Chart, curved_chart, flat_chart
-from cheeger.measure.surface.models import Fit, Labels, Model, best_fit, forced_fit, models_for
-from cheeger.measure.surface.pieces import pieces_of
-from cheeger.measure.surface.polynomials import monomials
+from cheeger.measure.surface.band.survey import Band
+from cheeger.measure.surface.patchwork.chart import Chart, curved_chart, flat_chart
+from cheeger.measure.surface.patchwork.models import (
+    Fit,
+    Labels,
+    best_fit,
+    forced_fit,
+    models_for,
+)
+from cheeger.measure.surface.patchwork.patch import Patch
+from cheeger.measure.surface.patchwork.pieces import pieces_of
+from cheeger.measure.surface.patchwork.polynomials import monomials
 
 # Shares of the radius within which a patch is fitted: it settles the seeds in its core, and has a
 # weight within its support.
@@ -28,42 +35,6 @@ _AFTER_A_CLEAR_VOTE = 0.02  # the share of rare flips that most of their neighbo
 _VOTE_DRIFTS = 0.14  # the flip rate from which a vote moves the border by a spacing or more
 # Of a vast patch, so many points nearest the border say all there is, and keep its memory bounded.
 _MOST_LABELS = 1 << 19
-
-
-class Patch(NamedTuple):
-    """A polynomial whose zero set is the border near `centre`.
-
-    `members` are the band's points that hold it in place, and `sites` their rows of monomials times
-    the root of their precision. `forced` marks a patch that could shrink no more and fits badly.
-    One that is `alone` was fitted to a single piece of the border, and knows nothing of the others.
-    """
-
-    centre: Floats
-    support: float
-    spacing: float
-    chart: Chart
-    model: Model
-    mean: Floats
-    covariance: Floats
-    members: NDArray[np.int64]
-    sites: Floats
-    forced: bool = False
-    alone: bool = False
-
-    def heights(self, offsets: Floats) -> Floats:
-        """Return signed distances to the zero set, to first order, and bounded far from it."""
-        basis, terms = (
-            self.model.basis,
-            monomials(self.chart.coordinates(offsets), self.model.basis),
-        )
-        values, gradients = terms @ self.mean, terms @ (basis.derivative @ self.mean).T
-        squares = np.einsum("ij,ij->i", gradients, gradients) / self.chart.scale**2
-        heights: Floats = values / np.sqrt(squares + (values / (4 * self.spacing)) ** 2)
-        return heights
-
-    def claims(self, offsets: Floats) -> Floats | float:
-        """Return the factor by which a patch that is alone gives way to the other pieces."""
-        return np.exp(-((self.heights(offsets) / self.spacing) ** 8)) if self.alone else 1.0
 
 
 class Problem(NamedTuple):

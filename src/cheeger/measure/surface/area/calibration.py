@@ -8,8 +8,8 @@ import math
 from typing import NamedTuple
 
 from cheeger.measure.estimate import Estimate
-from cheeger.measure.surface.area import Sums
-from cheeger.measure.surface.patches import Problem
+from cheeger.measure.surface.area.sums import Sums
+from cheeger.measure.surface.patchwork.cover import Problem
 
 METHOD = "surface fit"
 

@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import wrap
-from cheeger.measure.surface.contacts import (
+from cheeger.measure.surface.band.contacts import (
     TIE,
     Codes,
     Contacts,
     LabelledCloud,
     find_contacts,
-    mixed_classes,
     usual_neighbours,
 )
-from cheeger.measure.surface.vote import Vote, hold_vote
+from cheeger.measure.surface.band.mixing import mixed_classes
+from cheeger.measure.surface.band.vote import Vote, hold_vote
 
 # The odds of like against unlike neighbours below which there is no border: 28% of labels wrong.
 _LEAST_ODDS = 2.0

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cheeger._core.arrays import Floats
-from cheeger.measure.surface.patches import Patch
-from cheeger.measure.surface.quadrature import Trace
+from cheeger.measure.surface.area.quadrature import Trace
+from cheeger.measure.surface.patchwork.patch import Patch
 
 _MOST_SHRUNK = 0.05  # of a patch's area; a first-order correction is not to be trusted further
 _SHARPEST = 3.0  # a curvature, in 1/spacing, above which the zero set is crossing itself

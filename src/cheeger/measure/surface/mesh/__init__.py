@@ -1,0 +1,1 @@
+"""Drawing a border as segments or triangles, and the distance to those."""

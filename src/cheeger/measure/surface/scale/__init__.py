@@ -1,0 +1,1 @@
+"""Measuring at a scale, by blurring the classes on a grid."""
