@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 from hypothesis import given
+from scipy.spatial import KDTree
 
 from cheeger._core.workers import Workers
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.interface import near_interface
-from cheeger.geometry.kernels import KERNELS
+from cheeger.geometry.kernels import GAUSSIAN, INDICATOR, KERNELS
 from cheeger.geometry.pairs.search import PairSearch, reach_of
 from cheeger.geometry.pairs.sums import Neighbourhood, Sites, pair_sums
 from cheeger.geometry.queries import nearest, nearest_to_each, within
@@ -53,16 +54,20 @@ def test_a_block_larger_than_a_batch_is_counted_in_pieces():
     assert np.all(search.degrees() == 6000)
 
 
-@given(naive.awkward_clouds())
-def test_pair_sums(cloud):
+@pytest.mark.parametrize("kernel", [INDICATOR, GAUSSIAN, KERNELS["triangular"]])
+@given(cloud=naive.awkward_clouds())
+def test_pair_sums(kernel, cloud):
     points, radius, period = cloud
     values, masses = np.random.default_rng(0).random((2, len(points)))
     sites = Sites(points, values, masses)
-    around = Neighbourhood(KERNELS["triangular"], radius, radius, period)
-    weights = np.maximum(1 - naive.distances(points, points, period) / radius, 0) * masses
+    around = Neighbourhood(
+        kernel, radius / kernel.support, reach_of(radius, points, period), period
+    )
+    weights = kernel.profile(naive.distances(points, points, period) / around.radius) * masses
+    weights *= naive.adjacency(points, points, radius, period)
     terms = weights * np.abs(values[:, None] - values)
     expected = weights.sum(1), weights @ values, terms.sum(1), (terms**2).sum(1)
-    assert np.allclose(pair_sums(sites, sites, around, WORKERS), expected)
+    assert np.allclose(pair_sums(sites, sites, around, WORKERS), expected, rtol=1e-9)
 
 
 @given(naive.awkward_clouds())
@@ -99,6 +104,44 @@ def test_tree_queries(cloud):
     rows, squared = within(tree, queries[0], radius)
     assert sorted(rows) == list(np.flatnonzero(truth[0] <= radius))
     assert np.allclose(squared, truth[0, rows] ** 2)
+
+
+def wide_sheet(noise):
+    """A curved sheet in 40 coordinates, with copies, and a pair of points far from it."""
+    rng = np.random.default_rng(0)
+    points = np.sin(rng.random((500, 2)) @ rng.normal(size=(2, 40)) * 3)
+    points += noise * rng.normal(size=points.shape)
+    points[:40] = points[40]
+    points[-2:] = 1e6 + 1e-3 * points[-2:]
+    return points, np.full(40, np.inf)
+
+
+@pytest.mark.parametrize("noise", [0, 0.05, 3])
+def test_searches_by_sketches_are_exact(noise):
+    points, period = wide_sheet(noise)
+    truth, tree = naive.distances(points, points, period), build_tree(points, period, WORKERS)
+    assert len(tree.blocks.columns) < 40
+    assert np.array_equal(tree.corners, [points.min(axis=0), points.max(axis=0)])
+    for rows, found in (nearest_to_each(tree, 9, WORKERS), nearest(tree, points, 9, WORKERS)):
+        assert np.allclose(found, np.sort(truth, axis=1)[:, :9])
+        assert np.allclose(found, np.take_along_axis(truth, rows, axis=1))
+    radius = 1.001 * np.quantile(truth, 0.05)
+    near = truth <= radius
+    assert sorted(within(tree, points[99], radius)[0]) == list(np.flatnonzero(near[99]))
+    search = PairSearch(points[::2].copy(), points, radius, period, WORKERS)
+    assert np.array_equal(search.degrees(), near[::2].sum(axis=1)[search.sources.order])
+    inside = points[:, 0] < 0
+    ends = np.flatnonzero((near & (inside[:, None] != inside)).any(axis=1))
+    assert set(ends) <= set(np.concatenate(near_interface(points, inside, radius, period, WORKERS)))
+
+
+def test_many_queries_among_clumps_agree_with_a_plain_tree():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(9000, 3)) * rng.choice([0, 1e-4, 1, 50], (9000, 1))
+    tree = build_tree(points, np.full(3, np.inf), WORKERS)
+    expected = KDTree(points).query(points, 12)[0]
+    assert np.allclose(nearest_to_each(tree, 12, WORKERS).distances, expected)
+    assert np.allclose(nearest(tree, points, 12, WORKERS).distances, expected)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int64])

@@ -31,7 +31,8 @@ def exact_variance(cut_edges):
 def awkward_clouds(draw):
     """Points in the unit cube, a radius, and a period of 1 or infinity for each axis."""
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    n, axes = draw(st.sampled_from([1, 2, 9, 60, 400])), draw(st.integers(1, 8))
+    n = draw(st.sampled_from([1, 2, 9, 60, 400]))
+    axes = draw(st.sampled_from([1, 2, 2, 3, 3, 4, 5, 8, 14]))
     points = rng.random((n, axes))
     kind = draw(st.sampled_from(["uniform", "lattice", "copies", "clump", "flat"]))
     if kind == "lattice":

@@ -11,8 +11,9 @@ from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.cluster.vertices import Vertices, distinct_rows, weighted_rows
 from cheeger.geometry.neighbours.listed import listed_neighbours
-from cheeger.geometry.neighbours.rows import Neighbours, Rows, as_rows
+from cheeger.geometry.neighbours.rows import Rows, as_rows
 from cheeger.geometry.neighbours.search import find_neighbours
+from cheeger.geometry.selection import Neighbours
 from cheeger.graph.convert import as_graph
 from cheeger.graph.csr import Graph, subgraph, with_masses
 from cheeger.graph.knn_weights import end_at_leaps, gaussian, locally_scaled, outliers

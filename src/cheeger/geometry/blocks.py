@@ -14,11 +14,13 @@ class Blocks(NamedTuple):
 
     A point's *position* is its place in this order. The point at position `p` is row `order[p]` of
     the input and has coordinates `columns[:, p]`. Block `b` spans `starts[b]:starts[b + 1]`.
+    If the columns are only sketches, `wide` is the input itself; otherwise it is empty.
     """
 
     columns: Floats
     order: NDArray[np.int64]
     starts: NDArray[np.int64]
+    wide: Floats = np.empty((0, 0))
 
 
 class Runs(NamedTuple):
@@ -31,7 +33,7 @@ class Runs(NamedTuple):
     bounds: NDArray[np.int64]
 
 
-@compiled(inline=True)
+@compiled(borrows=True)
 def squared_distances(
     out: Floats, point: Floats, columns: Floats, begin: int, count: int, period: Floats
 ) -> None:
@@ -43,12 +45,33 @@ def squared_distances(
         at_x, at_y, at_z = point[x], point[y], point[z]
         lap_x, lap_y, lap_z = period[x], period[y], period[z]
         has_y, has_z = float(y - x), float(z - y)
+        if min(lap_x, lap_y, lap_z) == np.inf:  # open axes take half the work
+            for j in range(count):
+                position = first + np.uint64(j)
+                total = (columns[x, position] - at_x) ** 2
+                total += (columns[y, position] - at_y) ** 2 * has_y
+                total += (columns[z, position] - at_z) ** 2 * has_z
+                out[j] = out[j] + total if x else total
+            continue
         for j in range(count):
             position = first + np.uint64(j)
             total = _squared_gap(columns[x, position], at_x, lap_x)
             total += _squared_gap(columns[y, position], at_y, lap_y) * has_y
             total += _squared_gap(columns[z, position], at_z, lap_z) * has_z
             out[j] = out[j] + total if x else total
+
+
+@compiled(reorder=True, borrows=True)
+def measure_in_full(
+    squared: Floats, limit: float, point: Floats, wide: Floats, rows: NDArray[np.int64]
+) -> None:
+    """Replace each squared distance between sketches, up to `limit`, by that to `wide[rows]`."""
+    for j in range(len(rows)):
+        if squared[j] <= limit:
+            row, total = np.uint64(rows[j]), 0.0
+            for axis in range(len(point)):
+                total += (wide[row, axis] - point[axis]) ** 2
+            squared[j] = total
 
 
 @compiled
@@ -84,7 +107,7 @@ def in_columns(points: Floats, order: NDArray[np.int64]) -> Floats:
     return columns
 
 
-@compiled
+@compiled(borrows=True)
 def _copy_rows(columns: Floats, points: Floats, order: NDArray[np.int64]) -> None:
     for position in range(len(order)):
         for axis in range(points.shape[1]):

@@ -45,7 +45,8 @@ def intrinsic_dimension(
             return intrinsic_dimension(distinct, period, workers)
     offsets = shortest(points[rows] - probes[:, None], period)
     offsets -= offsets.mean(axis=1, keepdims=True)
-    variances = np.linalg.svd(offsets, compute_uv=False) ** 2
+    narrow = offsets if axes <= count else offsets.mT  # both have the same singular values
+    variances = np.linalg.eigvalsh(narrow.mT @ narrow)[:, ::-1]
     variances = variances[variances[:, 0] > 0]
     shares = np.sort(variances / variances[:, :1], axis=0)[len(variances) // 2]
     ends = (shares[1:] < _STEP_DOWN * shares[:-1]) | (shares[1:] < _LEAST_SHARE)

@@ -10,6 +10,7 @@ from cheeger._core.workers import chunks
 
 _VALUES_PER_CHUNK = 1 << 22
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, which mixes bits well
+_NEGATIVE_ZERO = np.uint64(1 << 63)
 
 
 class Copies(NamedTuple):
@@ -24,7 +25,7 @@ def find_copies(points: NDArray[Any]) -> Copies:
     """Group equal rows, in time about linear and with no copy of the array, whatever its type."""
     hashes = np.empty(len(points), np.uint64)
     for part in chunks(len(points), max(_VALUES_PER_CHUNK // points.shape[1], 1)):
-        values = np.add(points[part], 0.0, dtype=np.float64, order="C")  # -0.0 becomes 0.0
+        values = np.require(points[part], np.float64, ["C", "A", "W", "E"])
         _fill_hashes(hashes[part], values.view(np.uint64))
     ordered = np.sort(hashes)
     original = np.arange(len(points))
@@ -46,12 +47,15 @@ def find_copies(points: NDArray[Any]) -> Copies:
     return Copies(np.flatnonzero(is_first), inverse, np.bincount(inverse))
 
 
-@compiled
+@compiled(borrows=True)
 def _fill_hashes(hashes: NDArray[np.uint64], bits: NDArray[np.uint64]) -> None:
+    """Add up a hash of each coordinate: unlike a chain of them, a sum vectorises."""
     for row in range(len(bits)):
-        state = _MULTIPLIER
+        total = np.uint64(0)
         for axis in range(bits.shape[1]):
-            state ^= bits[row, axis]
-            state = (state ^ (state >> np.uint64(32))) * _MULTIPLIER
-            state ^= state >> np.uint64(29)
-        hashes[row] = state
+            state = np.uint64(0) if bits[row, axis] == _NEGATIVE_ZERO else bits[row, axis]
+            state += np.uint64(axis + 1) * _MULTIPLIER
+            for _ in range(2):
+                state = (state ^ (state >> np.uint64(32))) * _MULTIPLIER
+            total += state ^ (state >> np.uint64(29))
+        hashes[row] = total

@@ -81,7 +81,7 @@ def cell_keys(points: Floats, grid: Grid) -> NDArray[np.int64]:
     return keys
 
 
-@compiled
+@compiled(borrows=True)
 def _fill_keys(keys: NDArray[np.int64], points: Floats, grid: Grid) -> None:
     for begin in range(0, len(points), 1024):  # axis by axis, within the first-level cache
         part, rows = keys[begin : begin + 1024], points[begin : begin + 1024]
@@ -133,7 +133,7 @@ def cell_runs(grid: Grid, keys: NDArray[np.int64], targets: Cells, reach: float)
     return runs
 
 
-@compiled
+@compiled(borrows=True)
 def _fill_runs(
     runs: Runs,
     keys: NDArray[np.int64],
@@ -179,7 +179,7 @@ def _wrapped(cell: int, cells: int) -> int:
     return cell - cells if cell >= cells else cell
 
 
-@compiled
+@compiled(borrows=True)
 def _seek(keys: NDArray[np.int64], wanted: int, hint: int) -> int:
     """Return the index of the first key not below `wanted`, which is usually just past `hint`."""
     low = hint if hint > 0 and keys[hint - 1] < wanted else 0

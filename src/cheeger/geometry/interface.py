@@ -7,6 +7,7 @@ from cheeger._core.arrays import Flags, Floats
 from cheeger._core.jit import compiled
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.grid import GRID_AXES, Grid, cell_keys, dense_grid
+from cheeger.geometry.sketch import principal_axes, sketch_all
 
 _CHUNK = 1 << 17  # the keys of so many points stay in the cache between two kernels
 _LEAST_CELLS = 4096
@@ -18,10 +19,12 @@ def near_interface(
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """Return the rows outside, and the rows inside, that may be within `reach` of the other side.
 
-    No such row is missed. Above three coordinates every row is returned.
+    No such row is missed.
     """
-    if points.shape[1] > GRID_AXES:
-        return np.flatnonzero(~inside), np.flatnonzero(inside)
+    if len(period) > GRID_AXES:  # points that are near stay so in fewer coordinates
+        if np.isinf(period).all():
+            points = sketch_all(points, principal_axes(points, GRID_AXES), workers)[0].T
+        points, period = np.ascontiguousarray(points[:, :GRID_AXES]), period[:GRID_AXES]
     # More cells than points would cost more to scan than they save.
     grid = dense_grid(points, reach, period, min(max(len(points), _LEAST_CELLS), _MOST_CELLS))
     held = no_sides(grid)
@@ -66,7 +69,7 @@ def rows_in(
     return rows.compress(~inside), rows.compress(inside)
 
 
-@compiled
+@compiled(borrows=True)
 def _mark(held: Flags, slots: NDArray[np.uint32], keys: NDArray[np.int64], inside: Flags) -> None:
     for row in range(len(keys)):
         slots[row] = 2 * keys[row] + inside[row]
@@ -75,7 +78,7 @@ def _mark(held: Flags, slots: NDArray[np.uint32], keys: NDArray[np.int64], insid
             held[slot] = True
 
 
-@compiled
+@compiled(borrows=True)
 def _select(rows: NDArray[np.int64], wanted: Flags, slots: NDArray[np.uint32]) -> int:
     count = 0
     for row in range(len(slots)):

@@ -14,13 +14,12 @@ from cheeger.geometry.density import local_volumes, radius_for_degree
 from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.grid import GRID_AXES, sort_into_cells, sparse_grid
-from cheeger.geometry.kernels import KERNELS, ball_volume
+from cheeger.geometry.kernels import GAUSSIAN, ball_volume
 from cheeger.geometry.pairs.sums import Neighbourhood, Sites, pair_sums
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.sampling import sample_of
 from cheeger.geometry.tree import Tree, build_tree
 
-_GAUSSIAN = KERNELS["gaussian"]
 _PROBES = 256
 _VOLUME_NEIGHBOURS = 6  # few, so that a point's volume is close to that of its Voronoi cell
 _POOLED_PER_SCALE = 3  # pooling in cells this fine narrows the Gaussian by under 0.5%
@@ -45,7 +44,7 @@ class Interpolant:
                 f"got shape {np.shape(points)}."
             )
         queries, period = wrap(queries, self._domain)
-        around = Neighbourhood(_GAUSSIAN, self.scale, _GAUSSIAN.support * self.scale, period)
+        around = Neighbourhood(GAUSSIAN, self.scale, GAUSSIAN.support * self.scale, period)
         zeros = np.zeros(len(queries))
         sums = pair_sums(Sites(queries, zeros, zeros), self._sites, around, workers)
         far = sums.mass == 0

@@ -94,11 +94,12 @@ def _gaussian(t: Floats) -> Floats:
 
 
 INDICATOR = Kernel(np.ones_like)
+GAUSSIAN = Kernel(_gaussian, support=4.0)
 KERNELS = {
     "indicator": INDICATOR,
     "triangular": Kernel(_triangular),
     "epanechnikov": Kernel(_epanechnikov),
-    "gaussian": Kernel(_gaussian, support=4.0),
+    "gaussian": GAUSSIAN,
 }
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cheeger._core.arrays import Flags, Floats
+from cheeger._core.jit import compiled
 from cheeger.geometry.sampling import sample_of
 
 _SAMPLE = 512
@@ -18,8 +19,16 @@ def find_strays(points: Floats, widths: float = _FAR, most: int = _MOST_STRAYS) 
     trimmed = max(len(ranked) // 10, 1)
     low, high = ranked[trimmed], ranked[-1 - trimmed]
     margin = widths * (high - low).max()
-    for axis, column in enumerate(points.T):
-        far |= (column < low[axis] - margin) | (column > high[axis] + margin)
+    _mark_outside(far, points, low - margin, high + margin)
     if np.count_nonzero(far) > most or not margin:
         far[:] = False
     return far
+
+
+@compiled(borrows=True)
+def _mark_outside(far: Flags, points: Floats, low: Floats, high: Floats) -> None:
+    for row in range(len(points)):
+        beyond = 0
+        for axis in range(len(low)):
+            beyond += (points[row, axis] < low[axis]) | (points[row, axis] > high[axis])
+        far[row] = beyond > 0

@@ -9,11 +9,14 @@ from cheeger._core.arrays import Floats
 from cheeger._core.jit import compiled
 from cheeger._core.workers import Workers
 from cheeger.geometry.blocks import Blocks, bounding_box
+from cheeger.geometry.sketch import NO_PROJECTION, Projection, principal_axes, sketch_all
 
 #: The most points in a leaf: a few vectors' worth, which cost about as much as one more level.
 LEAF_SIZE = 32
 _PIVOT_SAMPLE = 9  # the median of so many splits a node evenly enough, in one pass
 _POINTS_PER_CHUNK = 1 << 18
+#: Points with more coordinates than this are searched by sketches, which have no more.
+SKETCH_AXES = 12
 
 
 class Tree(NamedTuple):
@@ -21,7 +24,8 @@ class Tree(NamedTuple):
 
     Node `i` spans the positions `spans[i, 0]:spans[i, 1]` and lies in the box with corners
     `boxes[i, 0]` and `boxes[i, 1]`. Its children are `child[i]` and the node after that; a leaf has
-    `child[i] == 0`.
+    `child[i] == 0`. Those boxes hold the sketches that the `projection` gives, while `corners` are
+    those of the box around the points themselves.
     """
 
     blocks: Blocks
@@ -30,17 +34,32 @@ class Tree(NamedTuple):
     boxes: Floats
     period: Floats
     depth: int
-
-    @property
-    def corners(self) -> Floats:
-        """The corners of the box around all the points."""
-        return np.asarray(self.boxes[0])
+    projection: Projection
+    corners: Floats
 
 
-def build_tree(points: Floats, period: Floats, workers: Workers) -> Tree:
-    """Build a tree, level by level, on points that `wrap` has put into their box."""
-    columns, order = points.T.copy(), np.arange(len(points))
-    levels = [np.array([[0, len(points)]])]
+def build_tree(
+    points: Floats, period: Floats, workers: Workers, projection: Projection | None = None
+) -> Tree:
+    """Build a tree on points that `wrap` has put into their box. It may refer to the array.
+
+    Trees whose leaves are to be compared must share one `projection`.
+    """
+    if projection is None:
+        is_wide = len(period) > SKETCH_AXES and np.isinf(period).all()
+        projection = principal_axes(points, SKETCH_AXES) if is_wide else NO_PROJECTION
+    if not len(projection.axes):
+        return _tree_of(points.T.copy(), period, workers)
+    columns, corners = sketch_all(points, projection, workers)
+    tree = _tree_of(columns, period, workers)
+    blocks = tree.blocks._replace(wide=points)
+    return tree._replace(blocks=blocks, projection=projection, corners=corners)
+
+
+def _tree_of(columns: Floats, period: Floats, workers: Workers) -> Tree:
+    """Sort the columns in place, level by level."""
+    order = np.arange(columns.shape[1])
+    levels = [np.array([[0, len(order)]])]
     while len(crowded := levels[-1][levels[-1][:, 1] - levels[-1][:, 0] > LEAF_SIZE]):
         groups = np.split(crowded, np.flatnonzero(np.diff(crowded[:, 0] // _POINTS_PER_CHUNK)) + 1)
         levels.append(np.concatenate(workers.map(lambda g: _split(columns, order, g), groups)))
@@ -49,8 +68,9 @@ def build_tree(points: Floats, period: Floats, workers: Workers) -> Tree:
     child = np.where(is_parent, 2 * np.cumsum(is_parent) - 1, 0)
     boxes = np.empty((len(spans), 2, len(columns)))
     _fill_boxes(boxes, columns, spans, child)
-    starts = np.append(np.sort(spans[~is_parent, 0]), len(points))
-    return Tree(Blocks(columns, order, starts), spans, child, boxes, period, len(levels))
+    starts = np.append(np.sort(spans[~is_parent, 0]), len(order))
+    blocks = Blocks(columns, order, starts)
+    return Tree(blocks, spans, child, boxes, period, len(levels), NO_PROJECTION, boxes[0])
 
 
 def _split(
@@ -63,7 +83,7 @@ def _split(
     return halves
 
 
-@compiled
+@compiled(borrows=True)
 def _partition(
     halves: NDArray[np.int64], columns: Floats, order: NDArray[np.int64], strays: NDArray[np.uint64]
 ) -> None:
@@ -118,7 +138,7 @@ def _pivot(columns: Floats, begin: int, end: int) -> tuple[int, float]:
     return widest, median
 
 
-@compiled
+@compiled(borrows=True)
 def _fill_boxes(
     boxes: Floats, columns: Floats, spans: NDArray[np.int64], child: NDArray[np.int64]
 ) -> None:

@@ -30,7 +30,7 @@ def from_lists(indices: Indices, weights: Floats) -> Graph:
     return contract(both_ways, np.arange(n, dtype=np.int32), n)  # adds up repeated entries
 
 
-@compiled
+@compiled(borrows=True)
 def _list_from_both_ends(graph: Graph, indices: Indices, weights: Floats, ends: Integers) -> None:
     for vertex in range(len(indices)):
         for rank in range(indices.shape[1]):

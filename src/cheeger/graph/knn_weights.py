@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.jit import compiled
 from cheeger._core.workers import Workers, chunks
-from cheeger.geometry.neighbours.rows import Neighbours
+from cheeger.geometry.selection import Neighbours
 from cheeger.graph.csr import Graph, Indices, drop_last_bits
 from cheeger.graph.knn import from_lists
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from cheeger._core.arrays import Floats, Integers, sums_by
 from cheeger._core.workers import Workers
+from cheeger.geometry.candidates import room_for
 from cheeger.geometry.grid import GRID_AXES
-from cheeger.geometry.pairs.loops import add_degrees, room_for
+from cheeger.geometry.pairs.loops import add_degrees
 from cheeger.geometry.pairs.search import PairSearch
 from cheeger.graph.csr import Graph, Indices
 from cheeger.graph.proximity import Proximity, Quotient, cell_quotient, loose_cells, whole_graph

@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from cheeger._core.arrays import Floats, Integers
 from cheeger._core.workers import Workers, chunks
-from cheeger.geometry.neighbours.rows import Neighbours, Rows
+from cheeger.geometry.neighbours.rows import Rows
 from cheeger.geometry.neighbours.scan import keep_nearest
+from cheeger.geometry.selection import Neighbours
 
 _PROBES = 16  # cells searched for a query: on digits they hold 99% of its ten nearest
 # Rough centres serve, since a query searches many cells.

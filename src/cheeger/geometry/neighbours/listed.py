@@ -7,7 +7,7 @@ import scipy.sparse
 
 from cheeger._core.arrays import Floats, Integers
 from cheeger._core.workers import chunks
-from cheeger.geometry.neighbours.rows import Neighbours
+from cheeger.geometry.selection import Neighbours
 
 _VALUES_PER_CHUNK = 1 << 20
 

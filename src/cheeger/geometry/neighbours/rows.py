@@ -3,20 +3,12 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cheeger._core.arrays import Floats, Integers
 
 #: Distances that differ by less than this fraction are tied, and the earlier row comes first. It
 #: is well above the rounding that a change of units or origin brings.
 TIE = 1e-6
-
-
-class Neighbours(NamedTuple):
-    """For each query, its nearest rows, nearest first, and the distances to them."""
-
-    indices: NDArray[np.int32]
-    distances: Floats
 
 
 class Rows(NamedTuple):

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from cheeger._core.arrays import Floats, Integers
 from cheeger._core.jit import compiled
 from cheeger._core.workers import Workers, chunks
-from cheeger.geometry.neighbours.rows import TIE, Neighbours, Rows, squared_lengths
+from cheeger.geometry.neighbours.rows import TIE, Rows, squared_lengths
+from cheeger.geometry.selection import Neighbours
 
 _TILE = 256  # rows compared at a time: their running sums stay in the first-level cache
 _VALUES_PER_SLAB = 1 << 22  # rows held as float64 at a time: 32 MB

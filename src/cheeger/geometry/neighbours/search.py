@@ -7,8 +7,9 @@ from cheeger._core.arrays import Floats
 from cheeger._core.jit import compiled
 from cheeger._core.workers import Workers
 from cheeger.geometry import queries as tree_queries
-from cheeger.geometry.neighbours.rows import TIE, Neighbours, Rows
+from cheeger.geometry.neighbours.rows import TIE, Rows
 from cheeger.geometry.neighbours.scan import scan
+from cheeger.geometry.selection import Neighbours
 from cheeger.geometry.tree import build_tree
 
 # With more coordinates than this, a tree visits too many of its leaves.

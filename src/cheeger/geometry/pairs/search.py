@@ -1,5 +1,6 @@
 """The pairs of points within a radius, met batch by batch and never listed all at once."""
 
+import functools
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from cheeger._core.arrays import Floats
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.blocks import Blocks, Runs
+from cheeger.geometry.candidates import Batch, Candidates, room_for, run_sizes
 from cheeger.geometry.grid import (
     GRID_AXES,
     cell_runs,
@@ -17,9 +19,8 @@ from cheeger.geometry.grid import (
     sort_into_cells,
     sparse_grid,
 )
+from cheeger.geometry.leaves import leaf_runs
 from cheeger.geometry.pairs import loops
-from cheeger.geometry.pairs.loops import Batch, room_for, run_sizes
-from cheeger.geometry.queries import leaf_runs
 from cheeger.geometry.sampling import sample_of
 from cheeger.geometry.tree import build_tree
 
@@ -33,6 +34,7 @@ _ROUNDING = 4 * np.finfo(float).eps  # the error of a difference, per unit of th
 _CELL_POINTS = 24  # with fewer in a cell, gathering its candidates costs more than it saves
 _MOST_SUBDIVISIONS = 4  # finer cells than this exclude few more candidates
 _BLOCKS_PER_SURVEY = 4096
+_LEAVES_PER_PROBE = 8  # consecutive leaves are alike, and finding their candidates is costly
 _COUNTED_PER_BATCH = 1 << 24  # distances: some milliseconds, so that threads end together
 _LISTED_PER_BATCH = 1 << 20  # distances: a list of that many stays in the cache
 
@@ -95,18 +97,16 @@ class PairSearch:
             cells = workers.map(lambda points: sort_into_cells(points, grid), sets)
             self.sources, self.targets = cells[0].blocks, cells[-1].blocks
             self._runs = lambda blocks: cell_runs(grid, cells[0].keys[blocks], cells[-1], reach)
+            self._candidates = self._survey(1)
         else:
-            trees = [build_tree(points, period, workers) for points in sets]
-            self.sources, self.targets = trees[0].blocks, trees[-1].blocks
-            self._runs = lambda blocks: leaf_runs(trees[0].blocks, blocks, trees[-1], reach)
-        everything = np.arange(len(self.sources.starts) - 1)
-        self._candidates = np.concatenate(
-            workers.map(
-                lambda part: run_sizes(self._runs(everything[part])),
-                chunks(len(everything), _BLOCKS_PER_SURVEY),
+            tree = build_tree(sets[-1], period, workers)
+            own = tree if targets is None else build_tree(sources, period, workers, tree.projection)
+            self.sources, self.targets = own.blocks, tree.blocks
+            self._runs = lambda blocks: leaf_runs(
+                own.blocks, blocks, tree, np.full(len(blocks), reach**2)
             )
-        )
-        #: The number of distances that a pass over every pair computes, at most.
+            self._candidates = self._survey(_LEAVES_PER_PROBE) + 1  # any leaf may have some
+        #: About the number of distances that a pass over every pair computes.
         self.distances = int(self._candidates @ np.diff(self.sources.starts))
         if self.distances > MOST_DISTANCES:
             raise ValueError(
@@ -114,15 +114,30 @@ class PairSearch:
                 f"and the limit is {MOST_DISTANCES:.0e}. Use a smaller radius."
             )
 
+    def _survey(self, step: int) -> NDArray[np.int64]:
+        """Count the candidates of every `step`-th block, and credit the next ones with as many."""
+        blocks = len(self.sources.starts) - 1
+        probed = np.arange(0, blocks, step)
+        sizes = self.workers.map(
+            lambda part: run_sizes(self._runs(probed[part])),
+            chunks(len(probed), _BLOCKS_PER_SURVEY // step),
+        )
+        return np.repeat(np.concatenate(sizes), step)[:blocks]
+
     def degrees(self) -> NDArray[np.int64]:
         """Count the targets within reach of each source."""
         degrees = np.zeros(len(self.sources.order), np.int64)
-        self.workers.map(
-            lambda spans: _add_degrees(degrees, self.batch(spans)),
-            self.plan(_COUNTED_PER_BATCH),
-            "Counting pairs",
-        )
+        self.visit(functools.partial(loops.add_degrees, degrees))
         return degrees
+
+    def visit(self, function: Callable[[Candidates, Batch], Outcome]) -> list[Outcome]:
+        """Call `function`, on the threads, with each batch and room for its candidates."""
+
+        def run(spans: NDArray[np.int64]) -> Outcome:
+            batch = self.batch(spans)
+            return function(room_for(batch), batch)
+
+        return self.workers.map(run, self._plan(_COUNTED_PER_BATCH), "Counting pairs")
 
     def stream(
         self, function: Callable[[Pairs], Outcome], blocks: NDArray[np.int64] | None = None
@@ -134,7 +149,7 @@ class PairSearch:
         """
         return self.workers.stream(
             lambda spans: function(_listed(self.batch(spans))),
-            self.plan(_LISTED_PER_BATCH, blocks),
+            self._plan(_LISTED_PER_BATCH, blocks),
             "Visiting pairs",
         )
 
@@ -148,18 +163,17 @@ class PairSearch:
         block_of = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
         degrees = np.zeros(len(block_of), np.int64)
 
-        def count(spans: NDArray[np.int64]) -> NDArray[np.int64]:
-            batch = self.batch(spans)
+        def count(room: Candidates, batch: Batch) -> NDArray[np.int64]:
             bounds = batch.runs.bounds[: batch.runs.starts[-1]]
             most = (block_of[bounds[:, 1] - 1] - block_of[bounds[:, 0]] + 1).sum()
             links = np.empty((most + 1, 3), np.int64)
-            found = loops.fill_block_pairs(links, degrees, block_of, room_for(batch), batch)
+            hits = np.zeros(len(room.squared), np.int64)
+            found = loops.fill_block_pairs(links, degrees, hits, block_of, room, batch)
             return links[:found]
 
-        plan = self.plan(_COUNTED_PER_BATCH)
-        return np.concatenate(self.workers.map(count, plan, "Counting pairs")), degrees
+        return np.concatenate(self.visit(count)), degrees
 
-    def plan(
+    def _plan(
         self, distances: int, blocks: NDArray[np.int64] | None = None
     ) -> list[NDArray[np.int64]]:
         """Group the sources, as (begin, end) spans, into batches of about so many distances."""
@@ -181,20 +195,16 @@ class PairSearch:
         return [spans[first:last] for first, last in pairwise(edges)]
 
     def batch(self, spans: NDArray[np.int64]) -> Batch:
-        """Prepare one entry of a `plan` for the loops in `loops`."""
+        """Prepare some sources, as (begin, end) spans within blocks, for the compiled loops."""
         runs = self._runs(np.searchsorted(self.sources.starts, spans[:, 0], side="right") - 1)
-        columns = self.sources.columns, self.targets.columns
-        return Batch(spans, runs, *columns, self.period, self.reach**2)
+        limits = np.full(len(spans), self.reach**2)
+        return Batch(spans, runs, limits, self.sources, self.targets, self.period)
 
 
 def _subdivisions(points: Floats, reach: float, period: Floats) -> int:
     """Choose how many cells span the reach. Smaller cells hug the ball more closely."""
     crowding = points_per_cell(points, sparse_grid(points, reach, period)) / _CELL_POINTS
     return int(np.clip(round(crowding ** (1 / len(period))), 1, _MOST_SUBDIVISIONS))
-
-
-def _add_degrees(degrees: NDArray[np.int64], batch: Batch) -> None:
-    loops.add_degrees(degrees, room_for(batch), batch)
 
 
 def _listed(batch: Batch) -> Pairs:

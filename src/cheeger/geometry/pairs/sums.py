@@ -1,5 +1,6 @@
 """Weighted sums over each point's neighbours: the loop under every graph functional."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +8,12 @@ import numpy as np
 from cheeger._core.arrays import Floats, Integers
 from cheeger._core.jit import compiled
 from cheeger._core.workers import Workers
-from cheeger.geometry.kernels import INDICATOR, Kernel
+from cheeger.geometry.candidates import TILE, Batch, Candidates, gather, measure_from
+from cheeger.geometry.kernels import GAUSSIAN, INDICATOR, Kernel
 from cheeger.geometry.pairs.search import Pairs, PairSearch
+
+# Taylor's series for exp(-x / 16), from the highest power.
+_SERIES = tuple((-1 / 16) ** power / math.factorial(power) for power in range(11, -1, -1))
 
 
 class Sites(NamedTuple):
@@ -19,7 +24,9 @@ class Sites(NamedTuple):
     masses: Floats
 
     def take(self, rows: Integers) -> "Sites":
-        """Select some of the sites."""
+        """Select some of the sites. All of them, in order, are not copied."""
+        if len(rows) == len(self.points) and np.array_equal(rows, np.arange(len(rows))):
+            return self
         return Sites(self.points.take(rows, axis=0), self.values[rows], self.masses[rows])
 
 
@@ -41,44 +48,91 @@ class PairSums(NamedTuple):
     squares: Floats  #: Σ (w |uᵢ − uⱼ|)²
 
 
+class _Terms(NamedTuple):
+    """The `sums`, by row, and by position the sources' `rows` and values and the targets' data."""
+
+    sums: Floats
+    rows: Integers
+    own: Floats
+    values: Floats
+    masses: Floats
+
+
 def pair_sums(sources: Sites, targets: Sites, around: Neighbourhood, workers: Workers) -> PairSums:
     """Sum over the targets around each source. A source that is a target counts itself."""
     sums = np.zeros((len(PairSums._fields), len(sources.points)))
-    if len(sources.points) and len(targets.points):
-        others = None if targets.points is sources.points else targets.points
-        search = PairSearch(sources.points, others, around.reach, around.period, workers)
-        rows, own = search.sources.order, sources.values[search.sources.order]
-        values, masses = targets.values[search.targets.order], targets.masses[search.targets.order]
+    if not (len(sources.points) and len(targets.points)):
+        return PairSums(*sums)
+    others = None if targets.points is sources.points else targets.points
+    search = PairSearch(sources.points, others, around.reach, around.period, workers)
+    rows, order = search.sources.order, search.targets.order
+    terms = _Terms(sums, rows, sources.values[rows], targets.values[order], targets.masses[order])
+    falloff = 0.5 / around.radius**2 if around.kernel == GAUSSIAN else 0.0
 
-        def add(pairs: Pairs) -> None:
-            weights = np.empty(0)
-            if around.kernel != INDICATOR:
-                weights = around.kernel.weights(pairs.squared, around.radius)
-            _fill_sums(sums, rows, pairs, weights, own, values, masses)
+    def add_in_passing(room: Candidates, batch: Batch) -> None:
+        _add_candidates(terms, falloff, np.empty((2, len(room.squared))), room, batch)
 
-        for _ in search.stream(add):
+    def add_from_list(pairs: Pairs) -> None:
+        _add_pairs(terms, pairs, around.kernel.weights(pairs.squared, around.radius))
+
+    if around.kernel in (INDICATOR, GAUSSIAN):  # several times as fast as a list of the pairs
+        search.visit(add_in_passing)
+    else:
+        for _ in search.stream(add_from_list):
             pass
     return PairSums(*sums)
 
 
-@compiled(reorder=True)
-def _fill_sums(
-    sums: Floats,
-    rows: Integers,
-    pairs: Pairs,
-    weights: Floats,
-    own: Floats,
-    values: Floats,
-    masses: Floats,
+@compiled(reorder=True, borrows=True)
+def _add_candidates(
+    terms: _Terms, falloff: float, gathered: Floats, room: Candidates, batch: Batch
 ) -> None:
-    """With no `weights`, every pair weighs 1."""
+    """Weigh the pairs within reach by exp(-falloff · distance²)."""
+    values, masses, weights = gathered[0], gathered[1], room.squared
+    for block in range(len(batch.spans)):
+        count, limit = gather(room, batch, block), batch.limits[block]
+        for j in range(count):
+            position = np.uint32(room.positions[j])
+            values[j], masses[j] = terms.values[position], terms.masses[position]
+        for begin in range(0, count, TILE):
+            size, tile_values, tile_masses = (
+                min(TILE, count - begin),
+                values[begin:],
+                masses[begin:],
+            )
+            for source in range(batch.spans[block, 0], batch.spans[block, 1]):
+                measure_from(room, batch, source, begin, size, limit)
+                for j in range(size):
+                    mass = tile_masses[j] * (_decay(falloff * weights[j]) if falloff else 1.0)
+                    weights[j] = mass if weights[j] <= limit else 0.0
+                _add_weighted(terms, source, weights[:size], tile_values)
+
+
+@compiled(borrows=True)
+def _add_pairs(terms: _Terms, pairs: Pairs, weights: Floats) -> None:
+    values = pairs.squared  # which has served its purpose
+    for pair, target in enumerate(pairs.targets):
+        values[pair], weights[pair] = terms.values[target], weights[pair] * terms.masses[target]
     for index, source in enumerate(pairs.sources):
-        mass = moment = variation = squares = 0.0
-        for pair in range(pairs.starts[index], pairs.starts[index + 1]):
-            target = np.uint32(pairs.targets[np.uint64(pair)])
-            weight = masses[target] * (weights[np.uint64(pair)] if len(weights) else 1.0)
-            term = weight * abs(own[source] - values[target])
-            mass, moment = mass + weight, moment + weight * values[target]
-            variation, squares = variation + term, squares + term * term
-        row = rows[source]
-        sums[0, row], sums[1, row], sums[2, row], sums[3, row] = mass, moment, variation, squares
+        begin, end = pairs.starts[index], pairs.starts[index + 1]
+        _add_weighted(terms, source, weights[begin:end], values[begin:end])
+
+
+@compiled(reorder=True, borrows=True)
+def _add_weighted(terms: _Terms, source: int, weights: Floats, values: Floats) -> None:
+    own, mass, moment, variation, squares = terms.own[source], 0.0, 0.0, 0.0, 0.0
+    for j in range(len(weights)):
+        term = weights[j] * abs(own - values[j])
+        mass, moment = mass + weights[j], moment + weights[j] * values[j]
+        variation, squares = variation + term, squares + term * term
+    for kind, total in enumerate((mass, moment, variation, squares)):
+        terms.sums[kind, terms.rows[source]] += total
+
+
+@compiled(inline=True)
+def _decay(x: float) -> float:
+    """Return exp(-x) to ten digits over the Gaussian's support. Unlike `exp`, this vectorises."""
+    total = 0.0
+    for coefficient in _SERIES:
+        total = total * x + coefficient
+    return ((total * total) ** 2) ** 4
