@@ -152,8 +152,10 @@ def within(tree: Tree, centre: Floats, radius: float) -> tuple[NDArray[np.int64]
     place, limit = np.empty(len(columns)), radius * radius
     sketch(place, centre, tree.projection)
     stack, bounds = np.empty(tree.depth + 1, np.int64), np.empty((USUAL_RUNS, 2), np.int64)
-    while (count := list_runs(bounds, tree, place, place, limit, stack)) > len(bounds):
+    count = list_runs(bounds, tree, place, place, limit, stack)
+    if count > len(bounds):
         bounds = np.empty((count, 2), np.int64)
+        list_runs(bounds, tree, place, place, limit, stack)
     total = 0
     for run in range(count):
         total += bounds[run, 1] - bounds[run, 0]
