@@ -7,6 +7,9 @@ from scipy.sparse import csr_array
 from scipy.spatial import cKDTree
 
 from cheeger import Box, cut
+from cheeger._core.workers import Workers
+from cheeger.partition.inputs import Joining
+from cheeger.partition.radius import has_ties
 from cheeger.partition.twoway import band
 from cheeger.partition.twoway.objective import OBJECTIVES
 
@@ -224,3 +227,11 @@ def test_the_default_stores_no_dense_graph_for_a_clump_in_many_coordinates():
     flat = np.random.default_rng(0).random((12_000, 2))
     flat[3000:] = 0.5 + flat[3000:] / 100
     assert cut(np.hstack([flat, flat])).n_neighbors == 12
+
+
+def test_a_far_shift_adds_no_edges_and_keeps_the_ties_of_a_lattice(strip):
+    far = strip + 1e7
+    assert not has_ties(far, Joining(np.full(2, np.inf), radius=RADIUS), Workers(1))
+    lattice = np.indices((60, 20)).reshape(2, -1).T * 0.1
+    result = cut(lattice + 1e7, radius=0.1)
+    assert (result.cut_size, result.sizes) == (20, (600, 600))

@@ -102,7 +102,7 @@ def _require_valid_weights(graph: Graph, name: str) -> None:
             )
 
 
-@compiled
+@compiled(borrows=True)
 def _is_clean(graph: Graph, weight_bits: NDArray[np.uint64]) -> bool:
     """Check for symmetry, positive finite weights and an empty diagonal.
 

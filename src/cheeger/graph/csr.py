@@ -54,7 +54,7 @@ def degrees(graph: Graph) -> Floats:
     return totals
 
 
-@compiled
+@compiled(borrows=True)
 def cut_weight(graph: Graph, side: Flags) -> float:
     """Return the total weight of the edges that leave the vertices marked in `side`."""
     total = 0.0
@@ -109,7 +109,7 @@ def nearest_in_hops(graph: Graph, seeds: Integers, most: int, below: int) -> Int
     return queue[: min(_spread(graph, queue, len(seeds), most, seen), most)]
 
 
-@compiled
+@compiled(borrows=True)
 def _spread(graph: Graph, queue: Integers, queued: int, most: int, seen: Flags) -> int:
     done = 0
     while done < queued < most:
@@ -123,7 +123,7 @@ def _spread(graph: Graph, queue: Integers, queued: int, most: int, seen: Flags) 
     return queued
 
 
-@compiled
+@compiled(borrows=True)
 def _merge_rows(
     graph: Graph, groups: Indices, merged: Graph, first: Indices, following: Indices, sums: Floats
 ) -> None:
@@ -152,7 +152,7 @@ def _merge_rows(
         merged.starts[group + 1] = end
 
 
-@compiled
+@compiled(borrows=True)
 def _label_components(graph: Graph, labels: Indices) -> int:
     """Join trees edge by edge, in the order of memory. A parent is never above its child."""
     for vertex in range(len(labels)):
@@ -171,7 +171,7 @@ def _label_components(graph: Graph, labels: Indices) -> int:
     return count
 
 
-@compiled
+@compiled(borrows=True)
 def _root(parents: Indices, vertex: int) -> int:
     while parents[vertex] != vertex:
         parents[vertex] = parents[parents[vertex]]

@@ -65,7 +65,7 @@ def source_side(network: Network, nodes: Integers) -> Flags:
     return cut_off
 
 
-@compiled
+@compiled(borrows=True)
 def _add_arcs(
     network: Network, graph: Graph, vertices: Integers, nodes: Indices, side: Flags
 ) -> None:
@@ -90,7 +90,7 @@ def _add_arcs(
                 ends[other] += 1
 
 
-@compiled
+@compiled(borrows=True)
 def _measure_heights(network: Network, nodes: Integers, queue: NDArray[np.uint32]) -> int:
     """Set each height to the distance from a deficit. Queue the nodes reached, and count them."""
     heights, heads = network.heights, network.heads
@@ -111,7 +111,7 @@ def _measure_heights(network: Network, nodes: Integers, queue: NDArray[np.uint32
     return reached
 
 
-@compiled
+@compiled(borrows=True)
 def _push(network: Network, queue: NDArray[np.uint32], waiting: Flags, reached: int) -> bool:
     """Send excess downhill until the heights are stale. Return False if there was none to send."""
     heights, heads, residual, excess = (

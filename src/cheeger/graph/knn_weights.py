@@ -90,7 +90,7 @@ def _positive_median(values: Floats) -> float:
     return float(np.median(values[values > 0])) if values.any() else 1.0
 
 
-@compiled
+@compiled(borrows=True)
 def _weigh(
     values: Floats, first: int, indices: Indices, spacings: Floats, marks: NDArray[np.uint8]
 ) -> None:

@@ -175,7 +175,7 @@ def _assemble(parts: list[_Entries], listed: int, count: int) -> Graph:
     return graph
 
 
-@compiled
+@compiled(borrows=True)
 def _count_entries(lengths: Integers, entries: _Entries, listed: int) -> None:
     begin = 0
     for index in range(len(entries.rows)):
@@ -187,7 +187,7 @@ def _count_entries(lengths: Integers, entries: _Entries, listed: int) -> None:
         begin = end
 
 
-@compiled
+@compiled(borrows=True)
 def _place_entries(graph: Graph, ends: Integers, entries: _Entries, listed: int) -> None:
     begin = 0
     for index in range(len(entries.rows)):
@@ -203,7 +203,7 @@ def _place_entries(graph: Graph, ends: Integers, entries: _Entries, listed: int)
         ends[row], begin = ends[row] + end - begin, end
 
 
-@compiled
+@compiled(borrows=True)
 def _merge_pairs(
     merged: _Entries,
     pairs: Pairs,
@@ -238,7 +238,7 @@ def _merge_pairs(
     return rows, end
 
 
-@compiled
+@compiled(borrows=True)
 def _mark_disconnected(
     loose: Flags, cells: Blocks, period: Floats, squared_reach: float, members: Integers
 ) -> None:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,11 +13,17 @@ from cheeger.graph.csr import Graph, Indices, degrees
 #: Up to this many vertices, every eigenvalue is computed.
 DENSE_VERTICES = 1000
 _BLOCK = 4  # vectors: one more than the gap's multiplicity on a sphere
-_ITERATIONS = 15  # between looks at the residual
-_MOST_LOOKS = 20
-_RESIDUAL = 0.02  # relative to the gap: small enough to stop at, since the bound is loose anyway
+_ITERATIONS = 8  # between looks at the residual
+_MOST_LOOKS = 30
+_RESIDUAL = 0.05  # relative to the gap, whose own error is about the square of that
 _DAMPING = 0.6  # of Jacobi's step, which must stay below 1 on a bipartite graph
 _OVERCORRECTION = 1.5  # makes up for interpolating by constants
+# Each of so many random probes passes a wrong bound with a chance below `_RESIDUE`.
+_PROBES, _RESIDUE = 3, 1e-7
+_MOST_STEPS = 400  # of conjugate gradients, which need about 200 on an expander
+_CLAIMS = (0.98, 0.5, 0.1)  # shares of the estimate, which are tried in turn
+
+_Operator: TypeAlias = Callable[[Floats], Floats]
 
 
 def spectral_gap(
@@ -25,42 +31,81 @@ def spectral_gap(
 ) -> float:
     """Bound from below the second eigenvalue of L x = λ diag(sizes) x, on a connected graph.
 
-    A large graph needs coarser `levels` to precondition it. The residual and the rounding error are
-    taken off the computed value, and an iteration that does not converge gives 0.
+    A large graph needs coarser `levels` to precondition it. An iteration may settle on the wrong
+    eigenvalue, so its estimate counts only once `gap_exceeds` has confirmed it; otherwise it is 0.
     """
     degree, root = degrees(graph), np.sqrt(graph.sizes)
     rounding = 4 * np.finfo(float).eps * (degree / graph.sizes).max()
     if graph.n <= DENSE_VERTICES:
-        laplacian = (np.diag(degree) - to_dense(graph)) / np.outer(root, root)
-        return max(float(np.linalg.eigvalsh(laplacian)[1] - graph.n * rounding), 0.0)
+        dense = (np.diag(degree) - to_dense(graph)) / np.outer(root, root)
+        return max(float(np.linalg.eigvalsh(dense)[1] - graph.n * rounding), 0.0)
+    laplacian, cycle = _laplacian(graph), _multigrid(graph, levels)
+    estimate = _estimated_gap(laplacian, graph.sizes, cycle, rounding, rng)
+    for share in _CLAIMS:
+        if gap_exceeds(share * estimate, laplacian, graph.sizes, cycle, rng):
+            return max(float(share * estimate - np.diff(graph.starts).max() * rounding), 0.0)
+    return 0.0
 
+
+def gap_exceeds(
+    claim: float, laplacian: Any, sizes: Floats, precondition: _Operator, rng: np.random.Generator
+) -> bool:
+    """Confirm that λ₂ > `claim`. On any graph, the chance of a wrong True is below 10⁻²⁰.
+
+    The claim is that A = L − claim · diag(sizes), on vectors of mean zero, is positive definite.
+    If it is not, then with any preconditioner M there is a unit v with M A v = μ v and μ ≤ 0.
+    While conjugate gradients on A x = b meet only positive curvature, their residual is p(A M) b,
+    where p(0) = 1 and every root of p is positive. It is thus no shorter than |v · b|, which for a
+    Gaussian b is below t with a chance below t.
+    """
+
+    def multiply(block: Floats) -> Floats:
+        centred = block - sizes @ block / sizes.sum()
+        return np.asarray(laplacian @ block - claim * sizes[:, None] * centred)
+
+    residual = rng.standard_normal((len(sizes), _PROBES))
+    direction, previous = np.zeros_like(residual), np.ones(_PROBES)
+    for _ in range(_MOST_STEPS):
+        residual -= residual.mean(axis=0)
+        if np.linalg.norm(residual, axis=0).max() < _RESIDUE:
+            return True
+        guess = precondition(residual)
+        product = np.einsum("ij,ij->j", residual, guess)
+        direction, previous = guess - guess.mean(axis=0) + product / previous * direction, product
+        image = multiply(direction)
+        curvature = np.einsum("ij,ij->j", direction, image)
+        if not (np.minimum(curvature, product) > 0).all():
+            break
+        residual -= product / curvature * image
+    return False
+
+
+def _estimated_gap(
+    laplacian: Any, sizes: Floats, cycle: _Operator, rounding: float, rng: np.random.Generator
+) -> float:
     from scipy.sparse.linalg import lobpcg
 
-    sparse, cycle, scale = _laplacian(graph), _multigrid(graph, levels), root[:, None]
+    scale = np.sqrt(sizes)[:, None]
 
     def multiply(block: Floats) -> Any:
-        return sparse @ (block / scale) / scale
+        return laplacian @ (block / scale) / scale
 
-    def precondition(block: Floats) -> Floats:
-        return cycle(block * scale) * scale
-
-    vectors = rng.standard_normal((graph.n, _BLOCK))
+    vectors = rng.standard_normal((len(sizes), _BLOCK))
     for _ in range(_MOST_LOOKS):
         with warnings.catch_warnings(action="ignore"):  # it is meant to stop short
             values, vectors = lobpcg(
                 multiply,
                 vectors,
-                M=precondition,
+                M=lambda block: cycle(block * scale) * scale,
                 Y=scale,
                 tol=rounding,
                 maxiter=_ITERATIONS,
                 largest=False,
             )
         lowest = vectors[:, [values.argmin()]] / np.linalg.norm(vectors[:, values.argmin()])
-        residual = np.linalg.norm(multiply(lowest) - values.min() * lowest)
-        if residual <= _RESIDUAL * values.min():
-            return max(float(values.min() - residual - np.diff(graph.starts).max() * rounding), 0.0)
-    return 0.0
+        if np.linalg.norm(multiply(lowest) - values.min() * lowest) <= _RESIDUAL * values.min():
+            break
+    return float(values.min())
 
 
 def _laplacian(graph: Graph) -> Any:
@@ -69,7 +114,7 @@ def _laplacian(graph: Graph) -> Any:
     return (scipy.sparse.diags_array(degrees(graph)) - to_scipy(graph)).tocsr()
 
 
-def _multigrid(graph: Graph, levels: Sequence[tuple[Graph, Indices]]) -> Callable[[Floats], Floats]:
+def _multigrid(graph: Graph, levels: Sequence[tuple[Graph, Indices]]) -> _Operator:
     """Return one symmetric V-cycle towards solving L x = b."""
     laplacian, step = _laplacian(graph), _DAMPING / degrees(graph)[:, None]
     if not levels:

@@ -135,7 +135,7 @@ def _pair_leftovers(graph: Graph, clusters: _Clusters) -> None:
     clusters.of[vertices[second[alike]]] = clusters.of[vertices[first[alike]]]
 
 
-@compiled
+@compiled(borrows=True)
 def _propagate(
     graph: Graph, clusters: _Clusters, order: Integers, sums: Floats, touched: Indices
 ) -> None:
@@ -161,7 +161,7 @@ def _propagate(
         loads[best] += count
 
 
-@compiled
+@compiled(borrows=True)
 def _number(groups: Indices, numbers: Indices) -> int:
     """Renumber the groups from 0 in order of appearance, and count them."""
     count = 0

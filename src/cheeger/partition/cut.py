@@ -26,7 +26,7 @@ from cheeger.partition.inputs import (
     from_points,
     in_units_of_heaviest,
 )
-from cheeger.partition.radius import default_joining
+from cheeger.partition.radius import default_joining, has_ties
 from cheeger.partition.result import Cut
 from cheeger.partition.twoway.effort import EFFORTS
 from cheeger.partition.twoway.objective import BY_DEGREE, OBJECTIVES
@@ -153,6 +153,8 @@ def _cut_points(
         raise ValueError(f"data must have two distinct points to cut; its {len(bulk):,} are one.")
     if joining.n_neighbors is None and joining.radius is None:
         joining = default_joining(distinct.points, joining, workers)
+    if joining.radius is not None:
+        joining = joining._replace(tied=has_ties(distinct.points, joining, workers))
     prepared = from_points(distinct, joining, by_degree, workers)
     task = with_gamma(task, prepared.graph)
     rows = solve_rows(prepared, task, rng, workers)

@@ -38,6 +38,13 @@ class Joining(NamedTuple):
     n_neighbors: int | None = None
     radius: float | None = None
     kernel: Kernel = INDICATOR
+    tied: bool = True  # pairs may lie at exactly the radius, and rounding must not part them
+
+    def reach(self, points: Floats) -> float:
+        """Return the greatest computed distance that counts as within the radius."""
+        assert self.radius is not None
+        rounded = points if self.tied else np.zeros_like(points[:1])
+        return reach_of(self.radius * self.kernel.support, rounded, self.period)
 
 
 class Distinct(NamedTuple):
@@ -89,7 +96,7 @@ def from_points(
         kernel, radius = joining.kernel, joining.radius
         weigh = None if kernel == INDICATOR else partial(kernel.weights, radius=radius)
         weighting = Weighting(weigh, counts, counts, sizes, by_degree)
-        reach = reach_of(radius * kernel.support, points, joining.period)
+        reach = joining.reach(points)
         graph, order = radius_graph(points, reach, joining.period, weighting, workers, store)
         vertices[order] = vertices.copy()
     else:

@@ -33,7 +33,7 @@ def empty_queues(queues: int, vertices: int) -> Queues:
     )
 
 
-@compiled
+@compiled(borrows=True)
 def put(queues: Queues, queue: int, vertex: int, key: float) -> None:
     """Add a vertex to a queue, or change its key there."""
     place = as_int(queues.places[vertex])
@@ -56,7 +56,7 @@ def put(queues: Queues, queue: int, vertex: int, key: float) -> None:
     keys[queue, place], vertices[queue, place], places[vertex] = key, vertex, place
 
 
-@compiled
+@compiled(borrows=True)
 def pop(queues: Queues, queue: int) -> int:
     """Remove and return the top vertex of a queue that is not empty."""
     top = queues.vertices[queue, 0]
@@ -69,7 +69,7 @@ def pop(queues: Queues, queue: int) -> int:
     return as_int(top)
 
 
-@compiled
+@compiled(borrows=True)
 def clear(queues: Queues) -> None:
     """Empty every queue, in time proportional to what they hold."""
     for queue in range(len(queues.lengths)):

@@ -12,7 +12,7 @@ from cheeger.geometry.dimension import intrinsic_dimension
 from cheeger.geometry.kernels import INDICATOR, Kernel
 from cheeger.geometry.neighbours.rows import as_rows
 from cheeger.geometry.neighbours.search import find_neighbours
-from cheeger.geometry.pairs.search import PairSearch
+from cheeger.geometry.pairs.search import TIE_TOLERANCE, PairSearch
 from cheeger.geometry.sampling import sample_of
 from cheeger.partition.inputs import Joining
 
@@ -32,6 +32,8 @@ _THINNED = 16_384  # points, below which a search is too quick to be worth thinn
 _MOST_RADIUS_DIMENSIONS = 3
 _CLUMPED_DEGREE = 120  # on average: about three times what an even cloud gets
 _DEFAULT_NEIGHBOURS = 12  # keeps a cluster connected, and seldom bridges two
+_TIE_PROBES = 512  # points, whose pairs stand for all
+_TIES_BY_LUCK = 3
 
 
 def default_joining(points: Floats, joining: Joining, workers: Workers) -> Joining:
@@ -91,6 +93,23 @@ def radius_from(
         share = most / n + (1 / len(sample) - 1 / n)  # a sample pairs more points with themselves
         radius = max(min(radius, _joining(sample, share, period)), typical)
     return float(min(radius, period.min() / 2) / kernel.support)
+
+
+def has_ties(points: Floats, joining: Joining, workers: Workers) -> bool:
+    """Tell whether pairs may lie at exactly the radius, as in a lattice.
+
+    Far from the origin, allowing for the rounding of such pairs would give any other cloud a few
+    edges that it does not have at the origin.
+    """
+    widest, plain = joining.reach(points), joining._replace(tied=False).reach(points)
+    if widest - plain < TIE_TOLERANCE * plain or len(points) <= _TIE_PROBES:
+        return True  # supposing so will hardly add an edge
+    search = PairSearch(sample_of(points, _TIE_PROBES), points, widest, joining.period, workers)
+    least = (2 * plain - widest) ** 2
+    counts = search.stream(lambda pairs: (np.sum(pairs.squared >= least), len(pairs.squared)))
+    tied, within = np.sum(list(counts), axis=0)
+    by_chance = within * points.shape[1] * 2 * (widest / plain - 1)
+    return bool(tied > 2 * by_chance + _TIES_BY_LUCK)
 
 
 def _joining(points: Floats, share: float, period: Floats) -> float:

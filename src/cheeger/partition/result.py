@@ -100,7 +100,7 @@ class Cut:
         """Return a value that no cut can go below, of the vertices that were not set aside.
 
         It is `value` if the cut is `optimal`. Otherwise it comes from Cheeger's inequality, with
-        the eigensolver's residual taken off, and on a large mesh or cloud it is far from tight.
+        a spectral gap that is verified, and on a large mesh or cloud it is far from tight.
         It takes longer than the cut did, and for points it stores the graph.
         """
         return self.value if self.optimal else min(self._computed_bound, self.value)

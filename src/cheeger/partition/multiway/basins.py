@@ -21,7 +21,7 @@ def basins(graph: Graph) -> Indices:
     return numbered(is_peak)[uphill]
 
 
-@compiled
+@compiled(borrows=True)
 def _step_uphill(graph: Graph, heights: Floats, uphill: Indices) -> None:
     """Note the higher vertex to which each is most strongly joined. A peak notes itself."""
     for vertex in range(len(heights)):

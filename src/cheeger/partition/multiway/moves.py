@@ -42,7 +42,7 @@ def empty_moves(vertices: int, parts: int) -> Moves:
     return Moves(empty_queues(1, vertices), targets, leave, join, awake, moved, sources, *by_part)
 
 
-@compiled
+@compiled(borrows=True)
 def refine(
     graph: Graph,
     objective: MultiwayObjective,
@@ -110,7 +110,7 @@ def _one_pass(
     return kept > 0
 
 
-@compiled
+@compiled(borrows=True)
 def _choose_target(
     graph: Graph, objective: MultiwayObjective, parts: Parts, moves: Moves, vertex: int
 ) -> float:

@@ -52,7 +52,7 @@ def as_parts(graph: Graph, labels: Integers, room: int) -> Parts:
     return parts
 
 
-@compiled
+@compiled(borrows=True)
 def cost(objective: MultiwayObjective, cut: float, size: float, count: float) -> float:
     """Return one part's term of the objective."""
     inside, outside = objective.slope * size, objective.ceiling - size
@@ -65,7 +65,7 @@ def cost(objective: MultiwayObjective, cut: float, size: float, count: float) ->
     return term
 
 
-@compiled
+@compiled(borrows=True)
 def value_of(objective: MultiwayObjective, parts: Parts) -> float:
     """Return the objective's value, fines included."""
     total = 0.0
@@ -75,7 +75,7 @@ def value_of(objective: MultiwayObjective, parts: Parts) -> float:
     return total
 
 
-@compiled
+@compiled(borrows=True)
 def recount(graph: Graph, parts: Parts) -> None:
     """Work out the parts' totals afresh from their labels."""
     labels = parts.labels
@@ -91,7 +91,7 @@ def recount(graph: Graph, parts: Parts) -> None:
         parts.members[part] += 1
 
 
-@compiled
+@compiled(borrows=True)
 def move(graph: Graph, parts: Parts, vertex: int, target: int) -> None:
     """Move a vertex to another part, and keep the totals true."""
     source = parts.labels[vertex]

@@ -7,7 +7,7 @@ import numpy as np
 from cheeger._core.arrays import Floats, Integers, as_int
 from cheeger._core.jit import compiled
 from cheeger._core.workers import chunks
-from cheeger.graph.csr import Graph, Indices, degrees
+from cheeger.graph.csr import Graph, Indices, contract, degrees, numbered
 from cheeger.partition.multiway.moves import ROUNDING, Moves, empty_moves, refine
 from cheeger.partition.multiway.parts import (
     MultiwayObjective,
@@ -22,6 +22,7 @@ from cheeger.partition.queues import clear, pop, put
 
 # A round of merging goes this share of the way, so that most merges see their neighbours' results.
 _MERGED_PER_ROUND = 0.3
+_WORTH_CONTRACTING = 2000  # edge entries, which every round of merging reads
 _PATIENCE = 4  # moves, each of a whole coarse vertex
 _PASSES = 2  # a trial need only show whether it is promising
 _EDGES_PER_CALL = 1 << 21  # between chances for Ctrl-C
@@ -39,13 +40,19 @@ class _Partners(NamedTuple):
 def agglomerate(graph: Graph, objective: MultiwayObjective, k: int) -> Indices:
     """Merge vertices greedily into `k` parts. The graph must have at most `k` components."""
     objective = objective._replace(least=0.0)  # at first every part is too small
-    parts = as_parts(graph, np.arange(graph.n, dtype=np.int32), graph.n)
-    moves, partners = empty_moves(graph.n, graph.n), _empty_partners(graph.n, graph.n)
-    excess = graph.n - k
-    while excess:
-        wanted = 1 + int(2 * _MERGED_PER_ROUND * (excess - 1))  # most pairs want each other
-        excess -= _merge_pairs(graph, objective, parts, moves, partners, wanted)
-    return (np.cumsum(parts.members > 0, dtype=np.int32) - 1)[parts.labels]
+    labels = np.arange(graph.n, dtype=np.int32)
+    while True:
+        parts = as_parts(graph, np.arange(graph.n), graph.n)
+        moves, partners = empty_moves(graph.n, graph.n), _empty_partners(graph.n, graph.n)
+        count, few = graph.n, graph.n // 2 if len(graph.weights) > _WORTH_CONTRACTING else 0
+        while count > max(k, few):
+            wanted = 1 + int(2 * _MERGED_PER_ROUND * (count - k - 1))  # most pairs want each other
+            count -= _merge_pairs(graph, objective, parts, moves, partners, wanted)
+        groups = numbered(parts.members > 0)[parts.labels]
+        labels = groups[labels]
+        if count == k:
+            return labels
+        graph = contract(graph, groups, count)
 
 
 def regroup(
@@ -70,7 +77,7 @@ def _empty_partners(vertices: int, parts: int) -> _Partners:
     return _Partners(of, np.empty(parts), heads, np.empty(vertices, np.int32))
 
 
-@compiled
+@compiled(borrows=True)
 def _try_seeds(
     graph: Graph,
     objective: MultiwayObjective,
@@ -108,7 +115,7 @@ def _try_seeds(
         record = value_of(objective, parts)
 
 
-@compiled
+@compiled(borrows=True)
 def _split(
     graph: Graph,
     objective: MultiwayObjective,
@@ -143,7 +150,7 @@ def _split(
         move(graph, parts, as_int(moves.moved[step]), source)
 
 
-@compiled
+@compiled(borrows=True)
 def _find_partners(
     graph: Graph,
     objective: MultiwayObjective,
@@ -180,7 +187,7 @@ def _find_partners(
                 partners.of[part], partners.gains[part] = other, gain
 
 
-@compiled
+@compiled(borrows=True)
 def _merge_pairs(
     graph: Graph,
     objective: MultiwayObjective,

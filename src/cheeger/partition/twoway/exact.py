@@ -51,7 +51,7 @@ def _totals(subsets: Floats, weights: Floats, graph: Graph, part: slice) -> Floa
     return np.column_stack([cuts, subsets @ graph.sizes[part], subsets @ graph.counts[part]])
 
 
-@compiled
+@compiled(borrows=True)
 def _least(
     objective: Objective, across: Floats, first: Floats, second: Floats, begin: int
 ) -> tuple[float, int, int]:

@@ -80,7 +80,7 @@ def best_of_periphery(graph: Graph, objective: Objective) -> Flags | None:
     return best_flow_cut(graph, objective, tally_of(graph, ~core), np.flatnonzero(~core)).side
 
 
-@compiled
+@compiled(borrows=True)
 def _flip_all(graph: Graph, tally: Tally, vertices: Integers) -> None:
     for vertex in vertices:
         flip(graph, tally, vertex)

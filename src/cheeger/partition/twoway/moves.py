@@ -54,7 +54,7 @@ def _room(graph: Graph) -> tuple[Queues, Indices, Flags]:
     return empty_queues(2, graph.n), np.empty(graph.n, np.int32), np.zeros(graph.n, bool)
 
 
-@compiled
+@compiled(borrows=True)
 def _one_pass(
     graph: Graph,
     objective: Objective,
@@ -96,14 +96,14 @@ def _one_pass(
     return best < start * (1 - _WORTH_A_PASS)
 
 
-@compiled
+@compiled(borrows=True)
 def _gain(graph: Graph, tally: Tally, vertex: int, price: float) -> float:
     """Return what moving a vertex saves, in cut weight and in size at the given price."""
     worth = price * graph.sizes[vertex] * (1.0 - 2.0 * tally.side[vertex])
     return float(2 * tally.across[vertex] - tally.degrees[vertex] + worth)
 
 
-@compiled
+@compiled(borrows=True)
 def _value_after(
     graph: Graph, objective: Objective, tally: Tally, queues: Queues, side: int
 ) -> float:

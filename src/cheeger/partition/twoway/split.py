@@ -52,7 +52,7 @@ def split_of(tally: Tally, objective: Objective) -> Split:
     return Split(tally.side, cut, size, count, value_of(objective, cut, size, count))
 
 
-@compiled(reorder=True)
+@compiled(reorder=True, borrows=True)
 def recount(graph: Graph, tally: Tally) -> None:
     """Compute every sum from `tally.side`."""
     side = tally.side
@@ -71,7 +71,7 @@ def recount(graph: Graph, tally: Tally) -> None:
     tally.totals[0], tally.totals[1], tally.totals[2] = cut, size, count
 
 
-@compiled
+@compiled(borrows=True)
 def flip(graph: Graph, tally: Tally, vertex: int) -> None:
     """Move a vertex to the other side."""
     side, across = tally.side, tally.across
