@@ -21,6 +21,7 @@ CASES = [
     ("Ball, radius 20, 4:1 voxels", 3, 56, (4, 1, 1), lambda rng: jittered_ball(3, 20, 56, rng)),
     ("Ball, radius 5", 3, 20, 1, lambda rng: jittered_ball(3, 5, 20, rng)),
     ("Cube, side 25, any angle", 3, 47, 1, lambda rng: shapes.Cuboid.turned(3, 25 / 47, rng)),
+    ("The same, 4:1 voxels", 3, 48, (4, 1, 1), lambda rng: shapes.Cuboid.turned(3, 25 / 48, rng)),
 ]
 
 

@@ -1,4 +1,3 @@
-import itertools
 import math
 import tracemalloc
 
@@ -10,6 +9,7 @@ from cheeger import mask_interfaces, mask_perimeter, shapes
 from cheeger.measure.masks import layout as layouts
 from cheeger.measure.masks.smoothing import smooth_classes
 from cheeger.measure.masks.tally import tally_block
+from cheeger.measure.masks.weights import _CORRECTIONS
 
 from naive.masks import mask_sums
 
@@ -43,18 +43,17 @@ def small_blocks(monkeypatch):
 def test_sums_match_the_naive_walk(image, spacing):
     layout = layouts.lay_out(image, spacing)
     tally = tally_block(*layout.read(image, *layout.blocks()), layout)
-    windows = {axes: layout.window(*axes) for axes in itertools.combinations(range(image.ndim), 2)}
-    expected = mask_sums(image, spacing, windows)
+    expected = mask_sums(image, spacing, _CORRECTIONS[image.ndim - 1])
     assert list(map(tuple, tally.pairs)) == sorted(expected)
     np.testing.assert_allclose(
-        tally.sums[:, [0, 1, 6]], [*map(expected.get, sorted(expected))], 1e-5
+        tally.sums[:, [0, 1, 3, 4]], [*map(expected.get, sorted(expected))], 1e-5
     )
 
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(
     ("radius", "spacing", "truth", "tolerance"),
-    [(200, (1, 1), 1256.6, 0.002), (20, (1, 1, 1), 5026.5, 0.005), (20, (4, 1, 1), 5026.5, 0.015)],
+    [(200, (1, 1), 1256.6, 0.001), (20, (1, 1, 1), 5026.5, 0.005), (20, (4, 1, 1), 5026.5, 0.015)],
 )
 def test_discs_and_balls(radius, spacing, truth, tolerance, seed):
     estimate = mask_perimeter(ball(radius, spacing, seed), spacing=spacing)
@@ -75,6 +74,34 @@ def test_squares_and_cubes_at_any_angle():
     for seed in range(10):
         cube = shapes.Cuboid.turned(3, 25 / 47, seed).mask(47)
         assert mask_perimeter(cube).value == pytest.approx(3750, rel=0.02)
+
+
+def test_oblique_cubes_in_thick_slices_are_right_on_average():
+    cubes = [shapes.Cuboid.turned(3, 25 / 48, seed).mask((12, 48, 48)) for seed in range(40)]
+    areas = [mask_perimeter(cube, spacing=(4, 1, 1)).value for cube in cubes]
+    assert np.mean(areas) == pytest.approx(3750, rel=0.01)
+
+
+def test_a_slanted_border_runs_right_up_to_the_frame():
+    planes = [shapes.HalfSpace(3, n) for n in np.random.default_rng(0).standard_normal((20, 3))]
+    ratios = [
+        mask_perimeter(plane.mask((12, 48, 48)), spacing=(1 / 12, 1 / 48, 1 / 48)).value
+        / plane.perimeter
+        for plane in planes
+    ]
+    assert np.mean(ratios) == pytest.approx(1, abs=0.005)
+
+
+def test_sides_in_the_ratio_of_one_and_a_half_are_rounded_one_way():
+    for pixels in range(30, 60):
+        layout = layouts.lay_out(np.eye(2), (1 / (2 * pixels), 1 / (3 * pixels)))
+        assert layout.repeats(0, 1) == layout.repeats(1, 0)[::-1]
+
+
+def test_an_axis_of_one_pixel_changes_nothing():
+    image = blobs((40, 50))
+    flat, deep = mask_perimeter(image), mask_perimeter(image[:, None], spacing=(1, 3, 1))
+    assert deep.value == pytest.approx(3 * flat.value)
 
 
 @pytest.mark.parametrize(

@@ -7,30 +7,43 @@ from collections import Counter
 import numpy as np
 
 
-def mask_sums(image, spacing, windows):
-    """Return {pair: (narrow, wide, stairs)}. `windows[a, b]` is the narrow window of those axes."""
-    slopes = {}  # by the face's doubled coordinates
+def mask_sums(image, spacing, corrections):
+    """Return {pair: (area, tips, folds, stairs)}."""
+    views = {}  # by the face's doubled coordinates
     for axes in itertools.combinations(range(image.ndim), 2):
         sides = np.array([spacing[axis] for axis in axes])
         repeats = np.minimum(np.rint(sides / sides.min()), 8).astype(int)
         others = [axis for axis in range(image.ndim) if axis not in axes]
         stack = image.transpose(*others, *axes)
         for index in np.ndindex(stack.shape[:-2]):
-            for outline, closed in _outlines(stack[index]):
+            for outline, closed, leaving in _outlines(stack[index]):
                 for piece, loop in _pieces(outline, closed):
-                    for face, pair in _slopes(piece, loop, sides, repeats, windows[axes]):
+                    for face, view in _views(piece, loop, sides, repeats):
                         place = dict(
                             zip([*others, *axes], [2 * i for i in index] + [*face], strict=True)
                         )
-                        slopes.setdefault(tuple(place[a] for a in sorted(place)), []).append(pair)
+                        view["ends"] = leaving.count(face)
+                        views.setdefault(tuple(place[a] for a in sorted(place)), []).append(view)
     sums = {}
-    for face, found in slopes.items():
+    for face, found in views.items():
         labels = image[tuple(c // 2 for c in face)], image[tuple((c + 1) // 2 for c in face)]
         area = math.prod(side for side, c in zip(spacing, face, strict=True) if c % 2 == 0)
-        shares = [math.hypot(1, *s) / (1 + sum(s)) for s in zip(*found, strict=True)]
-        pair = tuple(sorted(labels))
-        sums[pair] = sums.get(pair, 0) + area * np.array([*shares, 1])
+        tips, folds = (sum(view[name] for view in found) for name in ("tip", "fold"))
+        pair, shares = tuple(sorted(labels)), [_share(found, corrections), tips, area * folds, 1]
+        sums[pair] = sums.get(pair, 0) + area * np.array(shares)
     return sums
+
+
+def _share(views, by):
+    slopes = [view["slope"] for view in views]
+    share = total = math.hypot(1, *slopes) / (1 + sum(slopes))
+    for view in views:
+        sideways = sum(other["wide slope"] for other in views if other is not view)
+        total += share * view["ends"] * view["wide slope"] / (1 + sideways) / 2
+        total += by.kink * max(view["angle"] - 1 / 16, 0)
+        total += (by.jitter + by.oblong_jitter * (1 - view["aspect"])) * view["angle"]
+        total += (1 - share) * (by.bend * view["fold"] * view["aspect"] + by.tip * view["tip"])
+    return total
 
 
 def _around(place):
@@ -38,7 +51,10 @@ def _around(place):
 
 
 def _outlines(plane):
-    """Yield lists of (face, direction). Pixels have even coordinates, and vertices odd ones."""
+    """Yield each list of (face, direction), if it is closed, and its faces that end at the frame.
+
+    Pixels have even coordinates, and vertices odd ones.
+    """
     faces = {(2 * i + 1, 2 * j) for i, j in np.argwhere(plane[1:] != plane[:-1]).tolist()}
     faces |= {(2 * i, 2 * j + 1) for i, j in np.argwhere(plane[:, 1:] != plane[:, :-1]).tolist()}
 
@@ -69,7 +85,11 @@ def _outlines(plane):
                 last, way = steps[-1]
                 steps, _ = walk((last, (-way[0], -way[1])))
             seen.update(face for face, _ in steps)
-            yield steps, closed
+            ends = (steps[0][0], np.negative(steps[0][1])), steps[-1]
+            leaving = [
+                f for f, way in ends if len(faces.intersection(_around(f + np.array(way)))) < 2
+            ]
+            yield steps, closed, leaving
 
 
 def _pieces(steps, closed):
@@ -86,20 +106,29 @@ def _pieces(steps, closed):
     return [((steps * 2)[a:b], False) for a, b in itertools.pairwise(cuts)]
 
 
-def _slopes(steps, closed, sides, repeats, window):
+def _views(steps, closed, sides, repeats):
     ways = np.array([way for _, way in steps])
-    axes = np.abs(ways).argmax(axis=1)
-    ticks = np.repeat(ways, repeats[axes], axis=0)
+    axes, window = np.abs(ways).argmax(axis=1), 2 * repeats.sum()
+    ticks, ends = np.repeat(ways, repeats[axes], axis=0), np.cumsum(repeats[axes])
     narrow = min(window, len(ticks) // 4) if closed else window
-    for (face, _), axis, end in zip(steps, axes, np.cumsum(repeats[axes]), strict=True):
-        start, pair = end - repeats[axis], []
-        for width in (narrow, 2 * narrow):
-            tangent = np.zeros(2)
+    for step, ((face, _), axis) in enumerate(zip(steps, axes, strict=True)):
+        start, tangents = ends[step] - repeats[axis], np.zeros((2, 2))
+        for tangent, width in zip(tangents, (narrow, 2 * narrow), strict=True):
             for middle in (start + (repeats[axis] - 1) // 2, start + repeats[axis] // 2):
                 near = np.arange(middle - width, middle + width + 1)
                 near = near if closed else near[(near >= 0) & (near < len(ticks))]
                 tangent += (width - abs(near - middle)) @ ticks[near % len(ticks)]
-            along, across = max(abs(tangent[axis]), 1), abs(tangent[1 - axis])
-            lengths = sides / repeats
-            pair.append(across * lengths[1 - axis] / (along * lengths[axis]))
-        yield face, pair
+        lengths, sizes = sides / repeats, abs(tangents).sum(axis=1)
+        slopes = abs(tangents[:, 1 - axis]) / np.maximum(abs(tangents[:, axis]), 1)
+        slopes *= lengths[1 - axis] / lengths[axis]
+        between = closed or 0 < step < len(steps) - 1
+        turns_back = between and not any(ways[step - 1] + ways[(step + 1) % len(ways)])
+        view = {
+            "slope": slopes[0],
+            "wide slope": slopes[1],
+            "angle": abs(np.linalg.det(tangents)) / max(sizes.prod(), 1),
+            "fold": 1 - sizes[1] / (2 * (2 * window) ** 2),
+            "tip": turns_back * sides[1 - axis] / sides[axis],
+            "aspect": sides.min() / sides.max(),
+        }
+        yield face, view

@@ -18,8 +18,8 @@ KINDS = {
 
 @pytest.mark.parametrize("dim", [2, 3])
 @pytest.mark.parametrize("kind", KINDS)
-def test_intervals_cover_and_stay_within_a_tenth(kind, dim):
-    rng, covered, widths = np.random.default_rng(dim), [], []
+def test_intervals_cover_and_are_a_few_times_the_error(kind, dim):
+    rng, covered, widths, errors = np.random.default_rng(dim), [], [], []
     for _ in range(30):
         shape = KINDS[kind](dim, rng)
         size = rng.integers(60, 200, 2) if dim == 2 else rng.integers(30, 56, 3)
@@ -27,8 +27,11 @@ def test_intervals_cover_and_stay_within_a_tenth(kind, dim):
         low, high = estimate.confidence_interval()
         covered.append(low <= shape.perimeter <= high)
         widths.append((high - low) / 2 / shape.perimeter)
+        errors.append(estimate.value / shape.perimeter - 1)
     assert np.mean(covered) >= 0.9
-    assert np.median(widths) <= 0.1
+    # The errors of 27 balls cancel, but the allowance for bias must hold for any number of them.
+    factor = 7 if (kind, dim) == ("small balls", 3) else 5
+    assert np.median(widths) <= min(factor * np.sqrt(np.mean(np.square(errors))), 0.1)
 
 
 def test_intervals_cover_the_short_borders_between_cells():

@@ -14,9 +14,7 @@ Window: TypeAlias = tuple[slice, ...]
 #: The Gaussian of `scale` is cut off this many standard deviations out.
 GAUSSIAN_REACH = 4
 
-# Half-widths of the narrow window, in pixels, by dimension. A wider one averages out more of the
-# staircase but rounds more of each corner; volumes have more faces to average, and smaller parts.
-_WINDOWS = {1: 1, 2: 7, 3: 4}
+_MOST_AXES = 3
 _MOST_REPEATS = 8  # bounds the halo, and keeps the sum under a window within 16 bits
 _CROSSING_REACH = 5  # pixels past a window that decide where its outline turns or has a corner
 _BLOCK_PIXELS = 2**22  # about 50 ms of work on a busy image
@@ -31,19 +29,27 @@ class Layout(NamedTuple):
     periodic: tuple[bool, ...]
     scale: float | None
 
+    @property
+    def slices(self) -> int:
+        """The number of slices through a face in which its outline can turn."""
+        return max(sum(length > 1 for length in self.shape) - 1, 0)
+
     def face_area(self, axis: int) -> float:
         """Return the size of a pixel's face across an axis."""
         return math.prod(self.spacing[:axis] + self.spacing[axis + 1 :], start=1.0)
 
     def repeats(self, first: int, second: int) -> tuple[int, int]:
         """Return a pixel's sides along two axes, in whole multiples of the shorter."""
-        ratio = self.spacing[first] / self.spacing[second]
-        repeats = round(min(max(ratio, 1 / ratio), _MOST_REPEATS))
-        return (repeats, 1) if ratio > 1 else (1, repeats)
+        sides = self.spacing[first], self.spacing[second]
+        repeats = round(min(max(sides) / min(sides), _MOST_REPEATS))
+        return (repeats, 1) if sides[0] > sides[1] else (1, repeats)
 
     def window(self, first: int, second: int) -> int:
-        """Return the narrow window's half-width in slices along two axes, in the shorter sides."""
-        return (_WINDOWS[len(self.shape)] - 1) * max(self.repeats(first, second)) + 1
+        """Return the narrow window's half-width in slices along two axes, in the shorter sides.
+
+        It is two of each side. A wider one would smooth more steps, but round more of each corner.
+        """
+        return 2 * sum(self.repeats(first, second))
 
     def blur_radius(self, axis: int) -> int:
         """Return how many pixels the Gaussian reaches along an axis."""
@@ -117,7 +123,7 @@ def lay_out(
 ) -> Layout:
     """Validate the arguments of `mask_perimeter`. Only the image's shape and type are read."""
     shape, axes = tuple(map(int, image.shape)), len(image.shape)
-    if axes not in _WINDOWS or 0 in shape:
+    if not 1 <= axes <= _MOST_AXES or 0 in shape:
         raise ValueError(
             f"The image must have one to three axes and at least one pixel; got shape {shape}. "
             "Choose one channel or one time point."

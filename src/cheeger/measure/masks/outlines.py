@@ -11,7 +11,7 @@ import numpy as np
 
 from cheeger._core.jit import compiled
 from cheeger.measure.masks.face_bits import Faces, Indices, Words, discard, has, lowest_face, row_of
-from cheeger.measure.masks.tangents import CORNER, Gauge, Table, Trail, measure_outline
+from cheeger.measure.masks.tangents import CORNER, END, Gauge, Table, Trail, measure_outline
 
 #: A trail has this many parts, each long enough for any outline. An outline is laid out both ways
 #: from the end of the first, and a loop may be turned into the third.
@@ -52,7 +52,9 @@ def measure_outlines(
                     first, last = min(first, end), max(last, end)
                     if ending == _JUNCTION:  # it rounds off the borders that meet, like two corners
                         table.marks[trail.entries[end]] += 2 * CORNER
-                    elif ending == _CLOSED:
+                    elif ending == _FRAME:
+                        table.marks[trail.entries[end]] += END
+                    else:
                         break
                 measure_outline(trail, first, last + 1, ending == _CLOSED, gauge, table)
 

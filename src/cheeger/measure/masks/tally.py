@@ -1,6 +1,6 @@
 """The tally of one block of an image. Tallies of blocks add up to that of the whole."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,8 +62,10 @@ def tally_block(
     )
 
 
-def add_tallies(tallies: Iterable[FaceTally], two_classes: bool = False) -> FaceTally:
+def add_tallies(tallies: Sequence[FaceTally], two_classes: bool = False) -> FaceTally:
     """Return the tally of several parts together."""
+    if len(tallies) == 1:
+        return tallies[0]
     classes, pairs, sums, missing = zip(*tallies, strict=True)
     all_classes = np.unique(np.concatenate(classes))
     _require_labels(all_classes, two_classes)

@@ -16,8 +16,9 @@ Octets: TypeAlias = NDArray[np.uint8]
 
 #: Two straight runs of this many steps make a square corner. No disc of radius 4 or more has one.
 SIDE = 3
-#: What a face's mark gains if it ends a spike one pixel wide, and for each corner beside it.
-TIP, CORNER = 1, 2
+#: What a face's mark gains if it is the tip of a spike one pixel wide, for each end at which its
+#: outline leaves the known pixels, and for each corner beside it.
+TIP, END, CORNER = 1, 2, 8
 
 # Both coordinates of a step share one integer, 16 bits each, so that one sum serves both. The sums
 # may wrap round, which cancels in the differences that are taken.
@@ -62,11 +63,11 @@ class Trail(NamedTuple):
 
 
 @compiled
-def unpack(tangents: np.uint64, wide: int) -> tuple[np.float32, np.float32]:
-    """Return the size of the narrow or the wide tangent along the slice's two axes."""
+def unpack(tangents: np.uint64, wide: int, swap: bool) -> tuple[np.float32, np.float32]:
+    """Return the narrow or the wide tangent along the slice's two axes, swapped if asked."""
     both = np.int32(tangents >> np.uint64(32 * wide))
-    first, second = np.int16(both), np.int16((both + (1 << 15)) >> 16)
-    return abs(np.float32(first)), abs(np.float32(second))
+    first, second = np.float32(np.int16(both)), np.float32(np.int16((both + (1 << 15)) >> 16))
+    return (second, first) if swap else (first, second)
 
 
 @compiled(inline=True)

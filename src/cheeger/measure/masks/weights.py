@@ -2,7 +2,8 @@
 
 The faces that a plane with unit normal n is cut into have ‖n‖₁ times its area. The two outlines
 through a face have slopes s and t, so that n is along (1, s, t), and the face stands for
-√(1 + s² + t²) / (1 + s + t) of its own area.
+√(1 + s² + t²) / (1 + s + t) of its own area. The slopes are taken under a narrow window. A second
+window, twice as wide, shows where the first is misled: by a corner, a tight bend or a lone step.
 """
 
 import itertools
@@ -16,15 +17,14 @@ from cheeger._core.jit import compiled
 from cheeger.measure.masks.face_bits import Faces, Indices, strides_of
 from cheeger.measure.masks.layout import Layout
 from cheeger.measure.masks.outlines import TRAIL_PARTS, Slicing, measure_outlines
-from cheeger.measure.masks.tangents import CORNER, SIDE, TIP, Gauge, Table, Trail, unpack
+from cheeger.measure.masks.tangents import CORNER, END, SIDE, TIP, Gauge, Table, Trail, unpack
 
 _SLICES = 2  # through a face; in an image with fewer axes, the others have slope 0
-_SHARES = 6  # the sums that differ from face to face
+_SHARES = 4  # the sums that differ from face to face
 # Along an edge that is oblique to the grid, the errors in its corners' places largely cancel.
-_OBLIQUE_CORNER = np.float32(0.25)
-# Where a window has folded, the gap between the two windows no longer shows a lost corner.
-_GAP_IN_BENDS = np.float32(7)
-_ZERO, _ONE = np.float32(0), np.float32(1)
+_OBLIQUE_CORNER = np.float32(0.2)
+_STEP_ANGLE = np.float32(1 / 16)  # between the two tangents; a straight staircase seldom passes it
+_ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
 
 
 class Sums(NamedTuple):
@@ -32,42 +32,83 @@ class Sums(NamedTuple):
 
     Attributes
     ----------
-    narrow, wide : float
-        The area of the border, with slopes taken under each window.
+    area : float
+        The area of the border.
     tips : float
         The area of one more face beside each face that ends a spike one pixel wide.
     corners : float
         The area of the faces beside square corners and junctions.
     folds : float
-        Area, times the share of the wide window in which the outline has ended or doubles back.
-    bends : float
-        Area, times the share that folds in both slices through a face, as on a small ball. It grows
-        with the face's slant and the gap between the windows, so an upright box has none.
-    stairs, squares : float
-        The sum of the faces' own areas, and of the squares of those.
+        The square of each face's area, times the share of the wide window in which the outline has
+        ended or doubles back. It is in proportion to the variance as a shape shifts on the grid.
+    stairs : float
+        The sum of the faces' own areas.
     """
 
-    narrow: float
-    wide: float
+    area: float
     tips: float
     corners: float
     folds: float
-    bends: float
     stairs: float
-    squares: float
+
+
+class _Corrections(NamedTuple):
+    """What a face gains for each sign that its slopes are off. An upright box shows none of them.
+
+    Attributes
+    ----------
+    kink : float
+        For the angle between its two tangents, beyond `_STEP_ANGLE`: a corner has been rounded off.
+    jitter, oblong_jitter : float
+        For that angle itself: the narrow tangent sways with the steps, which reads long. The second
+        is added as far as the pixels are oblong.
+    bend : float
+        For its slant, times its folds: the outline of a small disc reads long too.
+    tip : float
+        For its slant, if it ends a spike: the spike went on, too thin to hold a pixel's centre.
+    """
+
+    kink: float
+    jitter: float
+    oblong_jitter: float
+    bend: float
+    tip: float
+
+
+# By the number of slices through a face. Least squares on round, flat-sided and thin shapes of many
+# sizes, at random angles, in pixels up to four times as long as they are wide.
+_CORRECTIONS = [
+    _Corrections(0, 0, 0, 0, 0),
+    _Corrections(kink=0.28, jitter=-0.093, oblong_jitter=-0.02, bend=-0.17, tip=1.8),
+    _Corrections(kink=0.34, jitter=-0.016, oblong_jitter=-0.07, bend=-0.14, tip=0.45),
+]
 
 
 class _Reading(NamedTuple):
     """How to read the entries of the faces across one axis, in the slices along one other axis.
 
     The outline runs along the slices' second axis if `swap` is set. The ratios are of lengths
-    across the outline to lengths along it, and `straight` is the size of a straight wide tangent.
+    across the outline to lengths along it, and `aspect` is a pixel's shorter side over its longer.
+    `straight` is the size of a straight wide tangent.
     """
 
     swap: bool
     tick_ratio: np.float32
     step_ratio: np.float32
+    aspect: np.float32
     straight: np.float32
+
+
+class _View(NamedTuple):
+    """A face as one slice shows it. The angle is that between the narrow and the wide tangent."""
+
+    slope: np.float32
+    wide_slope: np.float32
+    angle: np.float32
+    fold: np.float32
+    tips: np.float32
+    ends: np.float32
+    corners: np.float32
 
 
 def weigh(faces: Faces, groups: Indices | None, shape: tuple[int, ...], layout: Layout) -> Floats:
@@ -78,21 +119,20 @@ def weigh(faces: Faces, groups: Indices | None, shape: tuple[int, ...], layout: 
     table = _fill_table(faces, shape, layout)
     tangents = table.tangents.reshape(_SLICES, -1)[:, 1:]
     marks = table.marks.reshape(_SLICES, -1)[:, 1:]
+    corrections = _Corrections(*np.array(_CORRECTIONS[layout.slices], np.float32))
     sums = np.zeros((1 if groups is None else groups.max() + 1, len(Sums._fields)))
     bounds = faces.before[:: faces.words_per_axis]
     for axis, rows in enumerate(map(slice, bounds, bounds[1:])):
-        area, shares = (
-            layout.face_area(axis),
-            np.empty((_SHARES, rows.stop - rows.start), np.float32),
-        )
+        shares = np.empty((_SHARES, rows.stop - rows.start), np.float32)
         first, second = (Table(tangents[slot, rows], marks[slot, rows]) for slot in range(_SLICES))
         reading, other = _readings(layout, axis)
-        _find_shares(first, second, reading, other, shares)
+        _find_shares(first, second, reading, other, corrections, shares)
         if groups is None:
             totals = [*shares.sum(axis=1, dtype=np.float64), shares.shape[1]]
         else:
             totals = [np.bincount(groups[rows], share, len(sums)) for share in (*shares, None)]
-        sums += area * np.column_stack([*totals, area * totals[-1]])
+        area = layout.face_area(axis)
+        sums += np.column_stack(totals) * Sums(area, area, area, area**2, area)
     return sums
 
 
@@ -117,47 +157,61 @@ def _fill_table(faces: Faces, shape: tuple[int, ...], layout: Layout) -> Table:
 
 
 def _readings(layout: Layout, axis: int) -> list[_Reading]:
-    readings = [_Reading(False, _ZERO, _ZERO, _ZERO)] * _SLICES
+    readings = [_Reading(False, _ZERO, _ZERO, _ZERO, _ZERO)] * _SLICES
     for slot, along in enumerate(other for other in range(len(layout.shape)) if other != axis):
-        ratio, repeats = layout.spacing[axis] / layout.spacing[along], layout.repeats(axis, along)
-        numbers = ratio * repeats[1] / repeats[0], ratio, 2 * (2 * layout.window(axis, along)) ** 2
-        readings[slot] = _Reading(along > axis, *np.array(numbers, np.float32))
+        if layout.shape[along] > 1:
+            ratio = layout.spacing[axis] / layout.spacing[along]
+            repeats, straight = layout.repeats(axis, along), 8 * layout.window(axis, along) ** 2
+            numbers = ratio * repeats[1] / repeats[0], ratio, min(ratio, 1 / ratio), straight
+            readings[slot] = _Reading(along > axis, *np.array(numbers, np.float32))
     return readings
 
 
 @compiled
 def _find_shares(
-    first: Table, second: Table, reading: _Reading, other: _Reading, shares: NDArray[np.float32]
+    first: Table,
+    second: Table,
+    reading: _Reading,
+    other: _Reading,
+    corrections: _Corrections,
+    shares: NDArray[np.float32],
 ) -> None:
     """Fill in the first of the `Sums` for each face, in units of its own area."""
     for row in range(shares.shape[1]):
-        narrow, _ = _slope_and_fold(first.tangents[row], 0, reading)
-        other_narrow, _ = _slope_and_fold(second.tangents[row], 0, other)
-        wide, fold = _slope_and_fold(first.tangents[row], 1, reading)
-        other_wide, other_fold = _slope_and_fold(second.tangents[row], 1, other)
-        near, far = _share(narrow, other_narrow), _share(wide, other_wide)
-        shares[0, row], shares[1, row] = near, far
-        shares[3, row] = _ONE if min(wide, other_wide) == 0 else _OBLIQUE_CORNER
-        shares[4, row] = fold + other_fold
-        shares[5, row] = min(fold, other_fold) * (_ONE - near + _GAP_IN_BENDS * (near - far))
-    for row in range(shares.shape[1]):
-        mark, other_mark = first.marks[row], second.marks[row]
-        tip, other_tip = np.float32(mark & TIP), np.float32(other_mark & TIP)
-        shares[2, row] = tip * reading.step_ratio + other_tip * other.step_ratio
-        shares[3, row] *= mark // CORNER + other_mark // CORNER
+        a = _view(first.tangents[row], first.marks[row], reading)
+        b = _view(second.tangents[row], second.marks[row], other)
+        share = np.sqrt(_ONE + a.slope * a.slope + b.slope * b.slope) / (_ONE + a.slope + b.slope)
+        # An outline that leaves the image at a slant misses the steps of the last half pixel.
+        beyond = a.ends * a.wide_slope / (_ONE + b.wide_slope)
+        beyond += b.ends * b.wide_slope / (_ONE + a.wide_slope)
+        shares[0, row] = share * (_ONE + _HALF * beyond) + (
+            _gain(a, _ONE - share, reading, corrections)
+            + _gain(b, _ONE - share, other, corrections)
+        )
+        upright = min(a.wide_slope, b.wide_slope) == 0
+        shares[1, row] = a.tips + b.tips
+        shares[2, row] = (a.corners + b.corners) * (_ONE if upright else _OBLIQUE_CORNER)
+        shares[3, row] = a.fold + b.fold
 
 
-@compiled
-def _slope_and_fold(
-    tangents: np.uint64, wide: int, reading: _Reading
-) -> tuple[np.float32, np.float32]:
-    along, across = unpack(tangents, wide)
-    if reading.swap:
-        along, across = across, along
-    fold = (reading.straight - along - across) / max(reading.straight, _ONE)
-    return reading.tick_ratio * across / max(along, _ONE), fold
+@compiled(inline=True)
+def _gain(view: _View, slant: np.float32, reading: _Reading, by: _Corrections) -> np.float32:
+    gain = by.kink * max(view.angle - _STEP_ANGLE, _ZERO)
+    gain += (by.jitter + by.oblong_jitter * (_ONE - reading.aspect)) * view.angle
+    return np.float32(gain + slant * (by.bend * view.fold * reading.aspect + by.tip * view.tips))
 
 
-@compiled
-def _share(slope: np.float32, other: np.float32) -> np.float32:
-    return np.float32(np.sqrt(_ONE + slope * slope + other * other) / (_ONE + slope + other))
+@compiled(inline=True)
+def _view(tangents: np.uint64, mark: np.uint8, reading: _Reading) -> _View:
+    along, across = unpack(tangents, 0, reading.swap)
+    wide_along, wide_across = unpack(tangents, 1, reading.swap)
+    size, wide_size = abs(along) + abs(across), abs(wide_along) + abs(wide_across)
+    return _View(
+        reading.tick_ratio * abs(across) / max(abs(along), _ONE),
+        reading.tick_ratio * abs(wide_across) / max(abs(wide_along), _ONE),
+        abs(along * wide_across - across * wide_along) / max(size * wide_size, _ONE),
+        max(reading.straight - wide_size, _ZERO) / max(reading.straight, _ONE),
+        np.float32(mark & TIP) * reading.step_ratio,
+        np.float32(mark % CORNER // END),
+        np.float32(mark // CORNER),
+    )
