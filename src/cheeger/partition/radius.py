@@ -107,7 +107,7 @@ def has_ties(points: Floats, joining: Joining, workers: Workers) -> bool:
     search = PairSearch(sample_of(points, _TIE_PROBES), points, widest, joining.period, workers)
     least = (2 * plain - widest) ** 2
     counts = search.stream(lambda pairs: (np.sum(pairs.squared >= least), len(pairs.squared)))
-    tied, within = np.sum(list(counts), axis=0)
+    tied, within = np.array(list(counts)).sum(axis=0)
     by_chance = within * points.shape[1] * 2 * (widest / plain - 1)
     return bool(tied > 2 * by_chance + _TIES_BY_LUCK)
 
