@@ -34,9 +34,11 @@ from cheeger.measure.graph_cut.estimator import (
     estimate,
     without_copies,
 )
-from cheeger.measure.graph_cut.evening import EVENNESS_PROBES, sparse_radius
+from cheeger.measure.graph_cut.evening import EVENNESS_PROBES, is_uneven
+from cheeger.measure.graph_cut.jump import density_jump
 from cheeger.measure.graph_cut.radius import SPACING_PROBES, Survey
-from cheeger.measure.graph_cut.tally import EdgeTally, Stencil, border_counts, density_ratio, tally
+from cheeger.measure.graph_cut.stencil import Stencil
+from cheeger.measure.graph_cut.tally import EdgeTally, border_counts, tally
 
 _CLUMP = 32  # points around a probe: enough for its spacing and its dimension
 _LEAST_TILES = 4  # so that a small band too is shared among the workers
@@ -112,7 +114,7 @@ def _probe(cloud: Spread, options: Options) -> _Probed:
     clumps = clumps_around(cloud, probes, _CLUMP)
     tree = build_tree(clumps.points, cloud.period, alone)
     dim = options.dim or intrinsic_dimension(clumps.points, cloud.period, alone, tree)
-    uneven = options.volume is None and sparse_radius(tree, for_evenness, dim, alone)
+    uneven = options.volume is None and is_uneven(tree, for_evenness, dim, alone)
     if uneven and len(cloud.classes) > 1:
         raise ValueError(
             "The density of these points varies too much for one radius, and `graph_perimeter` "
@@ -135,10 +137,10 @@ def _cut_weight(cloud: Spread, merging: bool, around: Neighbourhood) -> float:
 
 def _tally(cloud: Spread, merging: bool, stencil: Stencil) -> EdgeTally:
     tiles = _tiles(cloud, stencil.reach, stencil.halo, merging)
-    if stencil.ball is not None:
+    if stencil.surroundings is not None and not stencil.uniform:
         (tiles,) = keep(tiles)
         counts = cloud.compute(each(partial(_on, border_counts, stencil), tiles), "Counting points")
-        stencil = stencil._replace(ratio=density_ratio(np.sum(counts, axis=0)))
+        stencil = stencil._replace(jump=density_jump(np.sum(counts, axis=0), stencil.surroundings))
     tallies = cloud.compute(each(partial(_on, tally, stencil), tiles), "Counting pairs")
     return EdgeTally(*np.sum(tallies, axis=0).tolist())
 

@@ -22,15 +22,16 @@ from cheeger.geometry.walls import Walls, find_walls, no_walls
 from cheeger.measure.estimate import Estimate
 from cheeger.measure.graph_cut import intervals
 from cheeger.measure.graph_cut.counting import cut_weight, neighbourhood
-from cheeger.measure.graph_cut.evening import even_sample
+from cheeger.measure.graph_cut.evening import even_out
 from cheeger.measure.graph_cut.radius import Choice, Survey, choose_radius, survey
-from cheeger.measure.graph_cut.tally import EdgeTally, Stencil, counting_ball, tally
+from cheeger.measure.graph_cut.stencil import Stencil, surroundings_of
+from cheeger.measure.graph_cut.tally import EdgeTally, tally
 
-_DENSITY_DEGREE = 30  # a count of so many is rarely near zero, even where the density is a third
 _DOUBTFUL_SHARE = 0.05  # may rest on almost empty balls, or be hidden by curvature, if resolved
-# The edges lost at a wall vary by these shares with the angle at which a border meets it, and with
-# that of a function's level sets, which may even run along it.
+# The edges lost where the cloud ends vary by these shares with the angle at which a border meets
+# that end, and with that of a function's level sets, which may even run along it.
 _BORDER_DOUBT, _FUNCTION_DOUBT = 0.3, 0.7
+_BEND = 0.5  # a steady slope in density reads low; one that bends can read high by this share of it
 _FEATURE_SHARE = 1 / 16  # of the cloud: the size that we suppose for a function's hills
 
 
@@ -80,14 +81,15 @@ def in_memory(
 ) -> CloudSource:
     """Return the source for arrays. Boolean values are two classes."""
     points, period = wrap(points, domain)
-    dim, tree = options.dim, None
+    dim, tree, probes = options.dim, None, None
     if options.volume is None:
         if (strays := find_strays(points)).any():
             points, values = points[~strays], values[~strays]
         points, values = without_copies(points, values)
         tree = build_tree(points, period, workers)
         dim = dim or intrinsic_dimension(points, period, workers, tree)
-        if not (kept := even_sample(points, values.astype(float), tree, dim, workers)).all():
+        kept, probes = even_out(points, values.astype(float), tree, dim, workers)
+        if kept is not None:
             points, values, tree = points[kept], values[kept], None
     if values.dtype == bool:
         inside = values.astype(bool)
@@ -103,7 +105,7 @@ def in_memory(
         smaller_side,
         points,
         period,
-        functools.cache(lambda: survey(points, dim, period, workers, tree)),
+        functools.cache(lambda: survey(points, dim, period, workers, tree, probes)),
         lambda: find_walls(points, len(points), as_box(domain, len(period))),
         cut,
         lambda stencil: tally(points, values, stencil, workers),
@@ -150,14 +152,16 @@ def estimate(
     if options.variance == "asymptotic":
         rate = 4 * kernel.variance_constant(dim) * per_point * radius ** (dim - 1) / tension**2
         return intervals.with_asymptotic_interval(plain, rate)
-    # The weighted tally has made up for the walls already, and the uniform one has not.
-    walled_off = float(per_term * sums.walled_off)
-    unsure = walled_off * (_BORDER_DOUBT if source.cut_weight else _FUNCTION_DOUBT)
+    # The weighted tally has made up for the lost edges already, and the uniform one has not.
+    lost = float(per_term * sums.lost)
+    unsure = lost * (_BORDER_DOUBT if source.cut_weight else _FUNCTION_DOUBT)
+    misread = float(per_term * sums.misread)
     hidden = bias * plain.value if source.cut_weight else 0.0
     if options.volume is None:
-        plain = replace(plain, shortfall=hidden + unsure, excess=unsure)
+        hidden += float(per_term * sums.doubtful)  # where the points are so few, edges are missing
+        plain = replace(plain, shortfall=hidden + unsure + misread, excess=unsure + _BEND * misread)
     else:
-        plain = replace(plain, shortfall=hidden + unsure + walled_off)
+        plain = replace(plain, shortfall=hidden + unsure + lost)
     return intervals.with_fitting_interval(plain, one_edge)
 
 
@@ -177,8 +181,8 @@ def _radius(source: CloudSource, options: Options) -> Choice:
 def _stencil(source: CloudSource, options: Options, radius: float) -> Stencil:
     edges = neighbourhood(options.kernel, radius, source.sample, source.period)
     uniform, dim = options.volume is not None, options.dim or source.survey().dim
-    ball = None if uniform else counting_ball(source.survey().radius_at(_DENSITY_DEGREE), edges)
-    # A volume with a radius asks for the plain formula, and a manifold's edge is no face of a box.
-    if (uniform and options.radius) or dim < len(source.period) or not source.smaller_side:
-        return Stencil(edges, ball, dim, no_walls(len(source.period)))
-    return Stencil(edges, ball, dim, source.walls())
+    if (uniform and options.radius) or not source.smaller_side:  # that asks for the plain formula
+        return Stencil(edges, dim, uniform)
+    # A manifold's edge is no face of a box.
+    walls = source.walls() if dim == len(source.period) else no_walls(len(source.period))
+    return Stencil(edges, dim, uniform, surroundings_of(edges, source.survey(), source.n, walls))

@@ -4,6 +4,9 @@ Sampling error comes from the sparse stretches of a border. A radius that suits 
 leave those without an edge, and one that suits them would join every pair in a clump.
 """
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from cheeger._core.arrays import Flags, Floats
@@ -23,30 +26,41 @@ _HEADROOM = 1.2  # times the reference density is kept: bumps within a radius re
 _MOST_DIMENSIONS = 5  # above it, the edge alone spreads the densities too far to tell
 
 
-def sparse_radius(tree: Tree, probes: Floats, dim: int, workers: Workers) -> float | None:
-    """Return the size of a neighbourhood in a very uneven cloud's sparse parts, or else None."""
+class Evening(NamedTuple):
+    """Marks for the points `kept`, if any are not; or the `border`, if its spacing is its own."""
+
+    kept: Flags | None = None
+    border: Floats | None = None
+
+
+def is_uneven(tree: Tree, probes: Floats, dim: int, workers: Workers) -> bool:
+    """Tell whether the density around some points of a tree varies too much for one radius."""
     if len(tree.blocks.order) <= _NEIGHBOURS or dim > _MOST_DIMENSIONS:
-        return None
+        return False
     radii = nearest(tree, probes, _NEIGHBOURS + 1, workers)[1][:, -1]
     dense, sparse = np.quantile(radii, [_TAIL, 1 - _TAIL])
-    return None if sparse <= dense * _UNEVEN ** (1 / dim) else float(sparse)
+    return bool(sparse > dense * _UNEVEN ** (1 / dim))
 
 
-def even_sample(points: Floats, values: Floats, tree: Tree, dim: int, workers: Workers) -> Flags:
-    """Mark the distinct points to keep, which are all of them unless the cloud is very uneven."""
-    everything = np.ones(len(points), bool)
-    sparse = sparse_radius(tree, sample_of(points, EVENNESS_PROBES), dim, workers)
-    if sparse is None:
-        return everything
-
+def even_out(points: Floats, values: Floats, tree: Tree, dim: int, workers: Workers) -> Evening:
+    """Find the border of a very uneven cloud of distinct points, and thin what is far denser."""
+    if not is_uneven(tree, sample_of(points, EVENNESS_PROBES), dim, workers):
+        return Evening()
     rows, distances = nearest_to_each(tree, _NEIGHBOURS + 1, workers)
-    radii = distances[:, -1] / sparse
     jumps = sum(np.abs(values[column] - values) for column in rows.T)
-    border = np.flatnonzero(jumps)
+    border, radii = np.flatnonzero(jumps), distances[:, -1]
     if len(border) <= _LEAST_SUPPORT:
-        return everything
-    border = border[np.argsort(radii[border])[:-_LEAST_SUPPORT]]
-    areas = np.cumsum((jumps * radii ** (dim - 1))[border])
+        return Evening()
+    outliers = min(_LEAST_SUPPORT, math.ceil(_TAIL * len(border)))
+    border = border[np.argsort(radii[border])[:-outliers]]
+    areas = np.cumsum(jumps[border] * (radii[border] / radii[border[-1]]) ** (dim - 1))
     reference = radii[border[np.searchsorted(areas, _SPARSE_SHARE * areas[-1])]]
-    chances = np.random.default_rng(0).random(len(points))
-    return np.asarray(chances * reference**dim <= _HEADROOM * radii**dim)
+    sparseness = (radii / reference) ** dim
+    if np.quantile(sparseness[border], _TAIL) * _UNEVEN >= 1:
+        return Evening(border=points[border])
+
+    chances, coins = np.random.default_rng(0).random((2, len(points)))
+    # Thinning by the neighbours' own density would also even out their chance crowding, on which
+    # the estimator counts. Judging it by a random half of them puts just as much back.
+    halves = 2 * (coins < 0.5)[rows[:, 1:]].mean(axis=1)
+    return Evening(kept=chances <= _HEADROOM * sparseness * halves)

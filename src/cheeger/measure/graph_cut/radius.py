@@ -40,12 +40,20 @@ class Choice(NamedTuple):
 
 
 def survey(
-    points: Floats, dim: int | None, period: Floats, workers: Workers, tree: Tree | None = None
+    points: Floats,
+    dim: int | None,
+    period: Floats,
+    workers: Workers,
+    tree: Tree | None = None,
+    among: Floats | None = None,
 ) -> Survey:
-    """Measure the dimension, unless it is given, and the spacing. `tree` is one on `points`."""
+    """Measure the dimension, unless it is given, and the spacing, `among` some points or all.
+
+    `tree` is one on `points`.
+    """
     tree = tree or build_tree(points, period, workers)
     dim = dim or intrinsic_dimension(points, period, workers, tree)
-    probes = sample_of(points, SPACING_PROBES)
+    probes = sample_of(points if among is None else among, SPACING_PROBES)
     spacing = radius_for_degree(tree, probes, 1, dim, workers)
     if spacing == 0 and len(distinct := points[find_copies(points).first]) < len(points):
         return survey(distinct, dim, period, workers)

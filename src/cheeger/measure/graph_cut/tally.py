@@ -7,16 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Flags, Floats, Integers, sums_by
+from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.geometry.interface import near_interface
-from cheeger.geometry.kernels import INDICATOR, ball_volume
-from cheeger.geometry.pairs.sums import Neighbourhood, PairSums, Sites, pair_sums
-from cheeger.geometry.walls import Walls
+from cheeger.geometry.kernels import ball_volume
+from cheeger.geometry.pairs.sums import Sites, pair_sums
+from cheeger.geometry.sampling import sample_rows
+from cheeger.measure.graph_cut.caps import cap_share, share_within
 from cheeger.measure.graph_cut.counting import cross_degrees
-from cheeger.measure.graph_cut.overlap import cap_share, share_within
+from cheeger.measure.graph_cut.jump import density_jump, neighbour_counts
+from cheeger.measure.graph_cut.rim import Rim, rim_around
+from cheeger.measure.graph_cut.stencil import Stencil
 
 _FEW_NEIGHBOURS = 5  # a count below this says little of the density
+_MOST_PROBED = 8192  # of a function's points: they fix the rim's part to well within its doubt
 
 
 class EdgeTally(NamedTuple):
@@ -28,31 +32,18 @@ class EdgeTally(NamedTuple):
     total: float  #: Σ t
     squared_terms: float  #: Σ t²
     squared_influences: float
-    walled_off: float  #: the terms of edges that would pass through a wall
+    lost: float = 0.0  #: the terms of edges that would pass through a wall or the rim
+    misread: float = 0.0  #: how far slopes in density can have moved the total
     doubtful: float = 0.0  #: the part of the total that rests on very few neighbours
 
 
-class Stencil(NamedTuple):
-    """The graph's `edges`, and the `ball` in which density is counted, unless it is uniform.
+class _Band(NamedTuple):
+    """The `sites` that can matter, which of them are `owned`, and the rows of the edges' `ends`."""
 
-    A tile cannot judge the `density_ratio` of the whole cloud, and is given it as `ratio`.
-    """
-
-    edges: Neighbourhood
-    ball: Neighbourhood | None
-    dim: int
-    walls: Walls
-    ratio: float | None = None
-
-    @property
-    def reach(self) -> float:
-        """How far from the border a point can matter."""
-        return self.edges.reach + (self.ball.reach if self.ball else 0)
-
-    @property
-    def halo(self) -> float:
-        """How far from a point the others can bear on its influence."""
-        return self.reach + (self.ball.reach if self.ball else 0)
+    sites: Sites
+    owned: Flags
+    ends: Integers
+    two_sided: bool
 
 
 def tally(
@@ -64,37 +55,38 @@ def tally(
 ) -> EdgeTally:
     """Tally the `owned` points, or all. Boolean values are two classes, with a border between."""
     owned = np.ones(len(points), bool) if owned is None else owned
-    two_sided = values.dtype == bool
-    if two_sided:
-        sites, rows, degrees, squares = _near_border(points, values.astype(bool), stencil, workers)
-        points, owned = sites.points, owned[rows]
-        if stencil.ball is not None:
-            return _weighted(sites, np.flatnonzero(degrees), True, stencil, owned, workers)
+    if values.dtype == bool:
+        band, degrees, squares = _near_border(points, values.astype(bool), stencil, workers, owned)
     else:
         sites = Sites(points, values.astype(float), np.ones(len(points)))
-        if stencil.ball is not None:
-            return _weighted(sites, np.arange(len(points)), False, stencil, owned, workers)
-        _, _, degrees, squares = pair_sums(sites, sites, stencil.edges, workers)
-    mine = owned & (degrees > 0)
-    terms = degrees[mine]
-    walled_off = float(terms @ (1 / _kept_edges(stencil, points[mine]) - 1))
-    return EdgeTally(terms.sum() / 2, squares[mine].sum() / 2, float(terms @ terms), walled_off / 2)
+        band = _Band(sites, owned, np.arange(len(points)), False)
+    if not stencil.uniform:
+        return _weighted(band, stencil, workers)
+    if not band.two_sided:
+        _, _, degrees, squares = pair_sums(band.sites, band.sites, stencil.edges, workers)
+    mine = np.flatnonzero(band.owned & (degrees > 0))
+    terms, lost = degrees[mine], 0.0
+    if stencil.surroundings is not None:
+        weights, rim = _at_rim(band, mine, terms, stencil, workers)
+        lost = terms @ (1 / _kept_edges(stencil, band.sites.points[mine]) - 1)
+        lost += weights @ (1 / rim.kept - 1)
+    return EdgeTally(terms.sum() / 2, squares[mine].sum() / 2, float(terms @ terms), lost / 2)
 
 
 def border_counts(
     points: Floats, inside: Flags, stencil: Stencil, workers: Workers, owned: Flags
 ) -> Floats:
-    """Return the sums over the `owned` points from which `density_ratio` follows."""
-    assert stencil.ball is not None
-    sites, rows, degrees, _ = _near_border(points, inside, stencil, workers)
-    ends = sites.take(np.flatnonzero(owned[rows] & (degrees > 0)))
-    return _counts_by_side(ends.values > 0, pair_sums(ends, sites, stencil.ball, workers))
+    """Return the `neighbour_counts` of the `owned` points."""
+    assert stencil.surroundings is not None
+    band = _near_border(points, inside, stencil, workers, owned)[0]
+    ends = band.sites.take(band.ends[band.owned[band.ends]])
+    return neighbour_counts(ends, band.sites, stencil.surroundings, workers)
 
 
 def _near_border(
-    points: Floats, inside: Flags, stencil: Stencil, workers: Workers
-) -> tuple[Sites, Integers, Floats, Floats]:
-    """Return the points that can matter, their rows, and their `cross_degrees`."""
+    points: Floats, inside: Flags, stencil: Stencil, workers: Workers, owned: Flags
+) -> tuple[_Band, Floats, Floats]:
+    """Return the points that can matter, and their `cross_degrees`."""
     sides = near_interface(points, inside, stencil.reach, stencil.edges.period, workers)
     rows = np.concatenate(sides)
     sites = Sites(points.take(rows, axis=0), inside[rows].astype(float), np.ones(len(rows)))
@@ -105,78 +97,61 @@ def _near_border(
             cross_degrees(inner, outer, stencil.edges, workers),
         ]
     )
-    return sites, rows, degrees, squares
+    return _Band(sites, owned[rows], np.flatnonzero(degrees), True), degrees, squares
 
 
-def _weighted(
-    sites: Sites, ends: Integers, two_sided: bool, stencil: Stencil, owned: Flags, workers: Workers
-) -> EdgeTally:
-    """Tally with each of the `ends` of edges weighted by v, the volume that it stands for."""
-    assert stencil.ball is not None
-    active = sites.take(ends)
-    around = pair_sums(active, sites, stencil.ball, workers)
-    ratio = 1.0
-    if two_sided:
-        ratio = stencil.ratio or density_ratio(_counts_by_side(active.values > 0, around))
+def _weighted(band: _Band, stencil: Stencil, workers: Workers) -> EdgeTally:
+    """Tally with each end of an edge weighted by v, the volume that it stands for."""
+    assert stencil.surroundings is not None
+    (ball, _, walls), dim, sites = stencil.surroundings, stencil.dim, band.sites
+    ends, jump = sites.take(band.ends), stencil.jump
+    if jump is None and band.two_sided:
+        seen = neighbour_counts(ends, sites, stencil.surroundings, workers)
+        jump = density_jump(seen, stencil.surroundings)
     # Neighbours across a border are counted as if they had this side's density.
-    across = np.where(active.values > 0, ratio, 1 / ratio) - 1
-    neighbours = around.mass - 1 + across * around.variation
+    across = np.where(sites.values > 0, jump or 1.0, 1 / (jump or 1.0))
+    around = pair_sums(ends, sites, ball, workers)
+    neighbours = around.mass - 1 + (across[band.ends] - 1) * around.variation
     # An edge's two balls share a lens of points. That raises the mean of 1 / (the product of their
     # counts) by as much as adding half of the lens's share to each count lowers it.
-    mean_length = stencil.edges.radius * stencil.edges.kernel.mean_length(stencil.dim)
-    counts = neighbours + cap_share(mean_length / 2 / stencil.ball.radius, stencil.dim)
-    volume = ball_volume(stencil.dim) * (stencil.ball.radius / stencil.edges.radius) ** stencil.dim
-    within = share_within(stencil.walls, active.points, stencil.ball.radius, stencil.dim)
-    kept = _kept_edges(stencil, active.points)  # each end of an edge makes up for half the loss
-    active = active._replace(masses=volume * within / np.sqrt(kept) / counts)
+    mean_length = stencil.edges.radius * stencil.edges.kernel.mean_length(dim)
+    counts = neighbours + cap_share(mean_length / 2 / ball.radius, dim)
+    volumes = ball_volume(dim) * (ball.radius / stencil.edges.radius) ** dim
+    volumes *= share_within(walls, ends.points, ball.radius, dim)
+    kept = _kept_edges(stencil, ends.points)  # each end of an edge makes up for half the loss
+    ends = ends._replace(masses=volumes / np.sqrt(kept) / counts)
 
-    edges = pair_sums(active, active, stencil.edges, workers)
-    terms = active.masses * edges.variation
+    edges = pair_sums(ends, ends, stencil.edges, workers)
+    terms = ends.masses * edges.variation
     # A point adds its own terms, and takes from its neighbours' by raising their counts.
-    losses = pair_sums(sites, active._replace(masses=terms / counts), stencil.ball, workers)
-    influences = (
-        -losses.mass - (np.where(sites.values > 0, 1 / ratio, ratio) - 1) * losses.variation
-    )
-    influences[ends] += terms + terms / counts
-    mine = owned[ends]
+    losses = pair_sums(sites, ends._replace(masses=terms / counts), ball, workers)
+    influences = -losses.mass - (1 / across - 1) * losses.variation
+    influences[band.ends] += terms + terms / counts
+
+    mine = band.owned[band.ends]
+    evened = band._replace(sites=sites._replace(masses=1 / np.sqrt(across)))
+    weights, rim = _at_rim(evened, band.ends[mine], terms[mine], stencil, workers)
+    restored = weights * rim.within**2 / rim.kept
     return EdgeTally(
-        terms[mine].sum() / 2,
-        (active.masses**2 * edges.squares)[mine].sum() / 2,
-        (influences[owned] ** 2).sum(),
-        (terms * (1 - kept))[mine].sum() / 2,
+        (terms[mine].sum() + restored.sum() - weights.sum()) / 2,
+        (ends.masses**2 * edges.squares)[mine].sum() / 2,
+        (influences[band.owned] ** 2).sum(),
+        ((terms * (1 - kept))[mine].sum() + restored @ (1 - rim.kept)) / 2,
+        weights @ rim.misread / 2,
         terms[mine & (around.mass <= _FEW_NEIGHBOURS)].sum() / 2,
     )
 
 
-def _counts_by_side(inside: Flags, around: PairSums) -> Floats:
-    """Count, outside and inside, the points, their like neighbours and their unlike ones."""
-    amounts = np.ones(len(inside)), around.mass - 1 - around.variation, around.variation
-    return np.array([sums_by(inside, each, 2) for each in amounts])
-
-
-def density_ratio(counts: Floats) -> float:
-    """Return the density just inside a border over that just outside.
-
-    The parts of a ball on the two sides make up its volume, whatever the border's shape. So like
-    and unlike neighbours, each over their side's density, have the same sum on either side.
-    """
-    if not counts[0].all():
-        return 1.0
-    like, unlike = counts[1:] / counts[0]
-    outer, inner = like - unlike[::-1]
-    # Where the classes are mixed, both differences are noise.
-    apart = outer > like[0] / 4 and inner > like[1] / 4
-    return float(inner / outer) if apart else 1.0
+def _at_rim(
+    band: _Band, rows: Integers, terms: Floats, stencil: Stencil, workers: Workers
+) -> tuple[Floats, Rim]:
+    """Probe every end along a border, or a sample of a function's. Return what each stands for."""
+    probed = sample_rows(len(rows), len(rows) if band.two_sided else _MOST_PROBED)
+    rim = rim_around(band.sites.points[rows[probed]], band.sites, stencil, workers)
+    return terms[probed] * len(rows) / max(len(probed), 1), rim
 
 
 def _kept_edges(stencil: Stencil, points: Floats) -> Floats:
     """Return the share of each point's cut edges that the walls leave, were they square to it."""
-    # Weighing a ball's slices by how far they reach across the border adds one dimension.
-    reach = stencil.edges.radius * stencil.edges.kernel.width(stencil.dim)
-    return share_within(stencil.walls, points, reach, stencil.dim + 1)
-
-
-def counting_ball(radius: float, edges: Neighbourhood) -> Neighbourhood:
-    """Return the ball for densities: of this radius, unless the edges reach further."""
-    radius = min(max(radius, edges.reach), edges.period.min() / 2)
-    return Neighbourhood(INDICATOR, radius, radius, edges.period)
+    assert stencil.surroundings is not None
+    return share_within(stencil.surroundings.walls, points, stencil.edge_width, stencil.dim + 1)
