@@ -16,6 +16,10 @@ from cheeger import (
     total_variation,
     variance_constant,
 )
+from cheeger._core.workers import Workers
+from cheeger.geometry.kernels import INDICATOR
+from cheeger.geometry.pairs.sums import Neighbourhood, Sites
+from cheeger.measure.graph_cut.centroids import centroids_around
 
 from naive import pairs as naive
 
@@ -107,10 +111,26 @@ def test_every_kernel_gives_the_perimeter(kernel):
     assert found.value == pytest.approx(2 * math.pi / 3, rel=0.04)
 
 
-def test_a_jump_in_density_at_the_border_is_divided_out():
-    points, inside = shapes.Ball(2, radius=0.25).sample(100_000)
-    kept = inside | (np.arange(len(points)) % 3 == 0)
-    assert graph_perimeter(points[kept], inside[kept]).value == pytest.approx(math.pi / 2, rel=0.04)
+@pytest.mark.parametrize("period", [[np.inf, np.inf], [1, np.inf, 1], [np.inf] * 5])
+def test_centroids_equal_brute_force(period):
+    rng, period = np.random.default_rng(0), np.array(period, float)
+    points, masses = rng.random((800, len(period))), 1 + rng.random(800)
+    ball, sources = Neighbourhood(INDICATOR, 0.45, 0.45, period), points[:100]
+    sites = Sites(points, masses, masses)
+    found = centroids_around(sources, np.ones_like(sources), sites, ball, Workers(1))
+    expected = [naive.centroid(point, points, masses, 0.45, period) for point in sources]
+    assert np.count_nonzero(found.offsets) > 20
+    np.testing.assert_allclose(np.transpose(found), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("jump", [3, 10])
+def test_a_jump_in_density_at_the_border_is_divided_out(jump):
+    values = []
+    for seed in range(8):
+        points, inside = shapes.Ball(2, radius=0.25).sample(100_000, rng=seed)
+        kept = inside | (np.arange(len(points)) % jump == 0)
+        values.append(graph_perimeter(points[kept], inside[kept]).value)
+    assert np.mean(values) == pytest.approx(math.pi / 2, rel=0.025)
 
 
 def test_no_edge_is_not_no_border():

@@ -27,6 +27,19 @@ def exact_variance(cut_edges):
     return (cut_edges.sum() / (n * (n - 1))) ** 2 - disjoint / (n * (n - 1) * (n - 2) * (n - 3))
 
 
+def centroid(point, others, masses, radius, period):
+    """The offset of the neighbours' centroid less chance, and their variance and skew along it."""
+    near = adjacency(point[None], others, radius, period)[0]
+    offsets, shares = others[near] - point, masses[near] / masses[near].sum()
+    offsets -= np.round(offsets / period) * np.nan_to_num(period, posinf=0)
+    mean = shares @ offsets
+    excess = mean @ mean - 2 * (shares**2 @ (offsets**2).sum(axis=1) - mean @ mean / near.sum())
+    if excess <= 0:
+        return 0, 0, 0
+    heights = (offsets - mean) @ mean / np.linalg.norm(mean)
+    return excess**0.5, shares @ heights**2, shares @ heights**3 / (shares @ heights**2) ** 1.5
+
+
 @st.composite
 def awkward_clouds(draw):
     """Points in the unit cube, a radius, and a period of 1 or infinity for each axis."""

@@ -34,6 +34,39 @@ def test_a_border_that_meets_the_edge():
     assert_covers(estimates(half, 5000, 100), half.perimeter, most=1)
 
 
+def round_clouds(dim, n, repeats):
+    for seed in range(repeats):
+        rng = np.random.default_rng(seed)
+        normal = rng.standard_normal((n, dim))
+        yield normal * (rng.random(n) ** (1 / dim) / np.linalg.norm(normal, axis=1))[:, None]
+
+
+@pytest.mark.parametrize(("dim", "truth"), [(2, 2), (3, math.pi), (4, 4 * math.pi / 3)])
+def test_a_border_that_meets_a_curved_edge(dim, truth):
+    found = [graph_perimeter(x, x[:, 0] > 0, n_jobs=1) for x in round_clouds(dim, 5000, 40)]
+    assert_covers(found, truth, most=1)
+    assert np.mean([e.value for e in found]) == pytest.approx(truth, rel=0.025)
+
+
+def test_a_border_that_meets_the_end_of_a_manifold():
+    domes = (np.abs(shapes.Sphere().sample(5000, rng=seed)[0]) for seed in range(40))
+    found = [graph_perimeter(x, x[:, 0] > x[:, 1], n_jobs=1) for x in domes]
+    assert_covers(found, math.pi / 2, most=1)
+
+
+def test_a_function_whose_level_sets_follow_a_curved_edge():
+    found = [total_variation(x, (x**2).sum(axis=1), n_jobs=1) for x in round_clouds(2, 5000, 20)]
+    assert_covers(found, 4 * math.pi / 3, most=1)
+
+
+@pytest.mark.parametrize(("dim", "radius"), [(2, 1.5), (3, 1.5), (3, 2.5), (4, 2)])
+def test_a_border_on_a_slope_in_density(dim, radius):
+    clouds = (np.random.default_rng(seed).standard_normal((5000, dim)) for seed in range(20))
+    found = [graph_perimeter(x, np.linalg.norm(x, axis=1) < radius, n_jobs=1) for x in clouds]
+    sphere = 2 * math.pi ** (dim / 2) / math.gamma(dim / 2)
+    assert_covers(found, sphere * radius ** (dim - 1), most=1)
+
+
 @pytest.mark.parametrize(("degree", "most"), [(1, 0.975), (0.15, 1)])
 def test_sparse_graphs(degree, most):
     ball, radius = shapes.Ball(2), math.sqrt(degree / (math.pi * 10_000))

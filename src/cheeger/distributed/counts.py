@@ -101,7 +101,7 @@ def _source(cloud: Spread, options: Options) -> CloudSource:
         cloud.sample.points,
         cloud.period,
         lambda: probed().survey,
-        lambda: walls_of(cloud, share),
+        lambda: walls_of(cloud if merging else cloud.without_strays(), share),
         partial(_cut_weight, cloud, merging),
         partial(_tally, cloud, merging),
     )

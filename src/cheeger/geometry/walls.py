@@ -8,7 +8,6 @@ import numpy as np
 
 from cheeger._core.arrays import Floats
 from cheeger.geometry.box import Box
-from cheeger.geometry.strays import find_strays
 
 #: `find_walls` reads only so many of the outermost points at each face, and a few layers of a
 #: lattice.
@@ -44,11 +43,11 @@ def find_walls(points: Floats, total: int, domain: Box | None, trend: Trend | No
     """Find the faces along which the points lie, and place each just beyond the outermost.
 
     `points` may be only the outer layers of a cloud of `total` points, if a `trend` speaks for the
-    rest. A face of `domain` takes the place of one that it is close to, or cuts through. Strays are
-    ignored.
+    rest. A face of `domain` takes the place of one that it is close to, or cuts through. The cloud
+    must have no strays.
     """
     walls = no_walls(points.shape[1])
-    columns = points.T.compress(~find_strays(points), axis=1)
+    columns = np.ascontiguousarray(points.T)
     trend = trend or functools.partial(_trend, columns)
     widths = np.ptp(columns, axis=1)
     spacing = float(np.exp((np.log(widths).sum() - np.log(total)) / len(widths)))

@@ -97,8 +97,7 @@ def graph_perimeter(
     volume : float, optional
         V: declares the sample uniform. Without it, copies of a point are merged, dense clumps are
         thinned, and each edge is weighted by the volumes that its ends stand for. That allows for
-        uneven density and for the faces of a box-shaped cloud, but a border that meets a curved
-        edge reads a few percent high.
+        uneven density, for holes and for the cloud's outline.
     variance : {"exact", "asymptotic"}, default="exact"
         "exact" is estimated from the edges themselves, and holds on dense and sparse graphs; with
         few edges the interval is that of a count. "asymptotic" gives the paper's interval

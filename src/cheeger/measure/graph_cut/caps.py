@@ -13,7 +13,7 @@ _SHARPEST_CORNER = -0.5  # a plane below the centre stands for a corner, which l
 
 def cap_share(heights: Floats | float, dim: int) -> Floats:
     """Return the share of the unit ball that lies above each height."""
-    return 1 - np.asarray(np.interp(heights, _HEIGHTS, _moments_below(dim)[0]))
+    return np.asarray(1 - np.interp(heights, _HEIGHTS, _moments_below(dim)[0]))
 
 
 def share_within(walls: Walls, points: Floats, radius: float, dim: int) -> Floats:

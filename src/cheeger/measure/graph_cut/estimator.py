@@ -27,10 +27,10 @@ from cheeger.measure.graph_cut.radius import Choice, Survey, choose_radius, surv
 from cheeger.measure.graph_cut.stencil import Stencil, surroundings_of
 from cheeger.measure.graph_cut.tally import EdgeTally, tally
 
-_DOUBTFUL_SHARE = 0.05  # may rest on almost empty balls, or be hidden by curvature, if resolved
+_DOUBTFUL_SHARE = 0.05  # may rest on misleading counts, or be hidden by curvature, if resolved
 # The edges lost where the cloud ends vary by these shares with the angle at which a border meets
 # that end, and with that of a function's level sets, which may even run along it.
-_BORDER_DOUBT, _FUNCTION_DOUBT = 0.3, 0.7
+_BORDER_DOUBT, _FUNCTION_DOUBT = 0.3, 1.0
 _BEND = 0.5  # a steady slope in density reads low; one that bends can read high by this share of it
 _FEATURE_SHARE = 1 / 16  # of the cloud: the size that we suppose for a function's hills
 
@@ -100,13 +100,18 @@ def in_memory(
             math.ceil(_FEATURE_SHARE * len(points)) if np.ptp(values.astype(float)) else 0
         )
         cut = None
+
+    def walls() -> Walls:  # the strays of a uniform sample are still there, since they count in n
+        bulk = points if options.volume is None else points[~find_strays(points)]
+        return find_walls(bulk, len(bulk), as_box(domain, len(period)))
+
     return CloudSource(
         len(points),
         smaller_side,
         points,
         period,
         functools.cache(lambda: survey(points, dim, period, workers, tree, probes)),
-        lambda: find_walls(points, len(points), as_box(domain, len(period))),
+        walls,
         cut,
         lambda stencil: tally(points, values, stencil, workers),
     )
@@ -147,7 +152,10 @@ def estimate(
         dim,
         n,
         radius,
-        resolved=bool(sums.doubtful <= _DOUBTFUL_SHARE * sums.total and bias <= _DOUBTFUL_SHARE),
+        resolved=bool(
+            max(sums.doubtful, sums.misread) <= _DOUBTFUL_SHARE * sums.total
+            and bias <= _DOUBTFUL_SHARE
+        ),
     )
     if options.variance == "asymptotic":
         rate = 4 * kernel.variance_constant(dim) * per_point * radius ** (dim - 1) / tension**2

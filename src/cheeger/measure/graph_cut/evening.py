@@ -47,7 +47,7 @@ def even_out(points: Floats, values: Floats, tree: Tree, dim: int, workers: Work
     if not is_uneven(tree, sample_of(points, EVENNESS_PROBES), dim, workers):
         return Evening()
     rows, distances = nearest_to_each(tree, _NEIGHBOURS + 1, workers)
-    jumps = sum(np.abs(values[column] - values) for column in rows.T)
+    jumps = np.abs(values[rows] - values[:, None]).sum(axis=1)
     border, radii = np.flatnonzero(jumps), distances[:, -1]
     if len(border) <= _LEAST_SUPPORT:
         return Evening()

@@ -45,10 +45,12 @@ def rim_around(points: Floats, sites: Sites, stencil: Stencil, workers: Workers)
         offsets = offsets * np.minimum(found.variances / half_ball_variance(dim), 1)
     depths = np.where(found.skews < _LEAST_SKEW, 1.0, depth_of_centroid(offsets, dim))
     within = _share_left(depths, probe.radius / ball.radius, dim)
+    # The slopes of the density's logarithm that would move the centroids as far.
+    slopes = (dim + 2) * offsets / (1 - offsets**2) / probe.radius
     return Rim(
         within,
         _share_left(depths, probe.radius / stencil.edge_width, dim + 1),
-        (within > _SLIGHT_RIM) * (dim + 2) * (offsets * ball.radius / probe.radius) ** 2,
+        (within > _SLIGHT_RIM) * (slopes * ball.radius) ** 2 / (dim + 2),
     )
 
 

@@ -11,7 +11,7 @@ from cheeger.measure.graph_cut.radius import Survey
 _DENSITY_DEGREE = 30  # a count of so many is rarely near zero, even where the density is a third
 # The rim is looked for among so many neighbours, which are at most this share of the cloud, and in
 # a ball this much wider than the density's: chance then suggests only rims too far off to matter.
-_PROBE_DEGREE, _PROBE_SHARE, _PROBE_MARGIN = 200, 0.1, 1.25
+_PROBE_DEGREE, _PROBE_SHARE, _PROBE_MARGIN = 150, 0.1, 1.25
 
 
 class Surroundings(NamedTuple):

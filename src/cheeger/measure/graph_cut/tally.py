@@ -68,8 +68,8 @@ def tally(
     terms, lost = degrees[mine], 0.0
     if stencil.surroundings is not None:
         weights, rim = _at_rim(band, mine, terms, stencil, workers)
-        lost = terms @ (1 / _kept_edges(stencil, band.sites.points[mine]) - 1)
-        lost += weights @ (1 / rim.kept - 1)
+        lost = float(terms @ (1 / _kept_edges(stencil, band.sites.points[mine]) - 1))
+        lost += float(weights @ (1 / rim.kept - 1))
     return EdgeTally(terms.sum() / 2, squares[mine].sum() / 2, float(terms @ terms), lost / 2)
 
 
@@ -116,8 +116,8 @@ def _weighted(band: _Band, stencil: Stencil, workers: Workers) -> EdgeTally:
     # counts) by as much as adding half of the lens's share to each count lowers it.
     mean_length = stencil.edges.radius * stencil.edges.kernel.mean_length(dim)
     counts = neighbours + cap_share(mean_length / 2 / ball.radius, dim)
-    volumes = ball_volume(dim) * (ball.radius / stencil.edges.radius) ** dim
-    volumes *= share_within(walls, ends.points, ball.radius, dim)
+    volume = ball_volume(dim) * (ball.radius / stencil.edges.radius) ** dim
+    volumes = volume * share_within(walls, ends.points, ball.radius, dim)
     kept = _kept_edges(stencil, ends.points)  # each end of an edge makes up for half the loss
     ends = ends._replace(masses=volumes / np.sqrt(kept) / counts)
 
@@ -137,7 +137,7 @@ def _weighted(band: _Band, stencil: Stencil, workers: Workers) -> EdgeTally:
         (ends.masses**2 * edges.squares)[mine].sum() / 2,
         (influences[band.owned] ** 2).sum(),
         ((terms * (1 - kept))[mine].sum() + restored @ (1 - rim.kept)) / 2,
-        weights @ rim.misread / 2,
+        float(weights @ rim.misread) / 2,
         terms[mine & (around.mass <= _FEW_NEIGHBOURS)].sum() / 2,
     )
 
