@@ -21,8 +21,10 @@ from cheeger.measure.surface.band.contacts import (
 )
 from cheeger.measure.surface.band.mixing import FEWEST_IN_CLASS, mixed_classes
 from cheeger.measure.surface.band.survey import survey
+from cheeger.measure.surface.extent.region import Meetings
 from cheeger.measure.surface.mesh.contour import Mesh
 from cheeger.measure.surface.mesh.outline import outline
+from cheeger.measure.surface.patchwork.separation import is_cleanly_split
 from cheeger.measure.surface.sample import PreparedSample
 from cheeger.measure.surface.scale.levels import levels
 from cheeger.measure.surface.scale.smoothing import Regions, blur, lined_regions, relabelled
@@ -84,13 +86,18 @@ def _nothing(sample: PreparedSample, method: str) -> Estimate:
     return Estimate(0.0, 0.0, method, sample.cloud.dim, int(sample.sizes.sum()), resolved=resolved)
 
 
+def _is_clean(sample: PreparedSample) -> bool:
+    two_fitted = len(sample.sizes) == 2 and sample.cloud.dim <= MOST_FITTED_DIM
+    return two_fitted and sample.sizes.min() >= FEWEST_IN_CLASS and is_cleanly_split(sample.cloud)
+
+
 def _as_mixed(marks: Flags, nothing: Estimate) -> dict[Pair, Estimate]:
     mixed = replace(nothing, value=math.nan, standard_error=math.nan, resolved=False, mixed=True)
     return {(int(a), int(b)): mixed for a, b in np.argwhere(np.triu(marks))}
 
 
 def _fitted(sample: PreparedSample, workers: Workers) -> Measurement:
-    found = survey(sample.cloud, sample.sizes, workers)
+    found = survey(sample.cloud, sample.sizes, _is_clean(sample), workers)
     borders, nothing = fit_borders(sample, found, workers), _nothing(sample, METHOD)
     pairs = {pair: estimate_from(b.sums, b.problem, nothing.n) for pair, b in borders.items()}
     mixed = found.mixed.copy()
@@ -138,27 +145,30 @@ def _at_scale(sample: PreparedSample, scale: float, workers: Workers) -> Measure
     spacing = _spacing(cloud, contacts)
     if scale < _FINEST_SCALE * spacing or not len(contacts.rows):
         return measure(sample, None, workers)
-    mixed = mixed_classes(contacts, cloud.codes, sample.sizes, _LOW_ODDS)
+    mixed = mixed_classes(contacts, cloud.codes, sample.sizes, _LOW_ODDS) & (not _is_clean(sample))
     if cloud.dim == cloud.points.shape[1] and cloud.dim in (2, 3):
-        found = _on_a_grid(sample, scale, spacing, workers)
+        found = _on_a_grid(sample, scale, contacts, workers)
     else:
         found = measure(relabelled(sample, scale, workers), None, workers)
     return found._replace(pairs=found.pairs | _as_mixed(mixed, found.apart))
 
 
 def _on_a_grid(
-    sample: PreparedSample, scale: float, spacing: float, workers: Workers
+    sample: PreparedSample, scale: float, contacts: Contacts, workers: Workers
 ) -> Measurement:
-    regions = Regions(sample.cloud.tree, sample.cloud.codes, spacing, lined=False)
+    cloud = sample.cloud
+    meetings = Meetings(cloud.points[contacts.rows], contacts.spacings(cloud.dim))
+    spacing = _spacing(cloud, contacts)
+    regions = Regions(cloud.tree, cloud.codes, spacing, lined=False)
     if len(sample.sizes) == 2 and scale < _LINED_SCALE * spacing:
         fitted = _fitted(sample, workers)
         if fitted.between((0, 1)).resolved and (mesh := fitted.mesh()):
-            regions = lined_regions(sample.cloud, fitted.inside(), mesh, spacing, workers)
+            regions = lined_regions(cloud, fitted.inside(), mesh, spacing, workers)
     blurred, nothing = blur(sample, regions, scale, workers), _nothing(sample, "smoothed contour")
-    found = dict(levels(sample, blurred, nothing, workers))
+    found = dict(levels(sample, blurred, meetings, nothing, workers))
     return Measurement(
         {pair: level.estimate for pair, level in found.items()},
         nothing,
         lambda: found[0, 1].mesh if (0, 1) in found else None,
-        lambda: blurred.at(blurred.shares[1], sample.cloud.points) > 0.5,
+        lambda: blurred.at(blurred.shares[1], cloud.points) > 0.5,
     )

@@ -8,7 +8,7 @@ from cheeger._core.workers import Workers
 from cheeger.geometry.tree import build_tree
 from cheeger.measure.surface.area.sums import Sums, integrate
 from cheeger.measure.surface.band.survey import BandSurvey
-from cheeger.measure.surface.extent.region import Region, Rivals
+from cheeger.measure.surface.extent.region import Meetings, Region, Rivals
 from cheeger.measure.surface.patchwork.cover import Problem, cover
 from cheeger.measure.surface.patchwork.patch import Patch
 from cheeger.measure.surface.sample import PreparedSample
@@ -36,9 +36,10 @@ def fit_borders(
     bordered[[code for pair in patchworks for code in pair]] = True
     for pair, problem in problems.items():
         rivals = Rivals(bordered & ~np.isin(np.arange(len(bordered)), pair), patchworks)
-        region = Region(
-            cloud, sample.walls, pair, problem.band.gap, rivals if rivals.marks.any() else None
-        )
+        band = problem.band
+        meetings = Meetings(band.seeds, band.spacing[: len(band.seeds)])
+        region = Region(cloud, sample.sizes, sample.walls, pair, meetings, band.gap)
+        region = region._replace(rivals=rivals) if rivals.marks.any() else region
         if patchworks[pair] and (sums := integrate(patchworks[pair], problem, region, workers)):
             borders[pair] = Border(problem, region, patchworks[pair], sums)
     return borders

@@ -44,7 +44,7 @@ _OVERLAP_ERROR = 7e-5  # a further share, from the few lines across patches that
 _MOST_DOUBT = 0.3  # in spacings, on average, in the position of a border that is resolved
 _MOST_FORCED = 0.05  # of a border that is resolved
 _LOST_IF_FORCED = 0.3  # the share of such a patch's area that it may have missed
-_WARPING = 0.7  # times the misfit of a chart, for the area that its ripples add
+_WARPING = 0.7  # times the misfit of a chart, for the area that ripples add or rounding loses
 _MOST_END_ERROR = 0.06  # of a border that is resolved; one with more is mostly loose ends
 _UNCHARTED = 35.0  # times the fourth power of the mean doubt, for the same on a manifold
 
@@ -70,6 +70,7 @@ def estimate_from(sums: Sums, problem: Problem, count: int) -> Estimate:
         2 * (max(smooth, 0) + abrupt)
         + losses.uneven * terms.uneven
         + _LOST_IF_FORCED * terms.forced
+        + _WARPING * terms.misfit
     )
     if dim < len(problem.tree.period):  # where a manifold bends within a few spacings, charts fail
         uncharted = _UNCHARTED * min(terms.doubt / terms.area, _MOST_DOUBT) ** 4

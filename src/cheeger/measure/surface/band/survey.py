@@ -57,11 +57,19 @@ class BandSurvey(NamedTuple):
     vote: Vote
 
 
-def survey(cloud: LabelledCloud, sizes: NDArray[np.int64], workers: Workers) -> BandSurvey:
-    """Find the bands. `sizes` count each class in the whole cloud, of which this may be a part."""
+def survey(
+    cloud: LabelledCloud, sizes: NDArray[np.int64], clean: bool, workers: Workers
+) -> BandSurvey:
+    """Find the bands. `sizes` count each class in the whole cloud, of which this may be a part.
+
+    Labels that are known to be `clean` are not doubted.
+    """
     contacts = find_contacts(cloud, usual_neighbours(cloud), workers)
-    mixed = mixed_classes(contacts, cloud.codes, sizes, _LEAST_ODDS)
-    vote = hold_vote(cloud, contacts, sizes, mixed, workers)
+    if clean:
+        mixed, vote = np.zeros((2, 2), bool), Vote(cloud.codes, 0.0, np.zeros(2, bool))
+    else:
+        mixed = mixed_classes(contacts, cloud.codes, sizes, _LEAST_ODDS)
+        vote = hold_vote(cloud, contacts, sizes, mixed, workers)
     codes = vote.codes
     borders, gapped = _across_any_gap(cloud._replace(codes=codes), contacts, mixed, sizes, workers)
     bands = {

@@ -10,14 +10,21 @@ from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.kernels import ball_volume
 from cheeger.geometry.tree import Tree, build_tree
 from cheeger.measure.surface.extent.region import Nodes, Region, around, nodes_at_once
-from cheeger.measure.surface.extent.voids import Balls, Voids, depths_outside, find_voids
+from cheeger.measure.surface.extent.slits import depths_outside_slits
+from cheeger.measure.surface.extent.voids import (
+    Balls,
+    Voids,
+    depths_outside,
+    find_voids,
+    with_background,
+)
 
 # Of the place where a border ends: its variance from spot to spot, in squared spacings, and the
 # error that all spots share, in spacings, since it depends on the shape of the edge.
 _END_VARIANCE, _END_BIAS = 0.1, 0.07
 # The points missing from a ball that chance leaves empty on one border in fifty, and on next to
 # none. The logarithm of the border's size is added to each.
-_SUSPECT_VOID, _SURE_VOID = 7.0, 12.0
+_SUSPECT_VOID, _SURE_VOID = 4.0, 10.0
 _FRINGE = 6.0  # so many are often missing, which matters only next to a sure void
 _NEAR_VOID = 2.5  # spacings around a void in which the edge of the cloud is looked for
 _NEAR_WALL = 2.0  # spacings within which a wall takes half of a neighbourhood away
@@ -25,9 +32,11 @@ _PROBE_RADIUS = 4.0  # in spacings: smaller would enter chance gaps, larger woul
 _PROBE_NEIGHBOURS = 20  # for each dimension
 # How far, in spacings, the probe passes a flat edge on average before it meets a point.
 _PROBE_OVERSHOOT = {2: 0.315, 3: 0.189, 4: 0.134, 5: 0.098}
+_ROUNDNESS = 0.7  # times the curvature of a convex edge, which it passes by that much more
 # The deepest of many balls passes it by so many times that. In the open a wide margin is left,
 # since the probe is the better judge there.
 _IN_A_HOLE, _IN_THE_OPEN = 1.3, 2.4
+_CLUMPED = 2.0  # a ratio of spacings that no edge or corner explains
 _ADJOINING = 0.5  # spacings from a sure void, within which a ball's centre makes it a part of it
 _LEAST_ACROSS = 0.4  # the sine of the least angle at which the cloud's edge can cut the border
 _PAST_THE_BOX = 0.5  # spacings beyond the outermost points at which even a tiny cloud has ended
@@ -48,6 +57,7 @@ def depths_in_cloud(
     if cloud.dim == 1 or not len(spacing):  # a crossing is a point, which no edge can cut short
         return Depths(np.ones(len(spacing)), suspect)
     depths, trials = _in_box(nodes.points, spacing, region), math.log(len(spacing))
+    depths = np.minimum(depths, depths_outside_slits(nodes, clearances, spacing, region, workers))
     balls = Balls(nodes.points, clearances, spacing)
     voids = find_voids(balls, _SUSPECT_VOID + trials, region, workers)
     if not len(voids.missing):
@@ -60,11 +70,17 @@ def depths_in_cloud(
     # Balls centred on the surface miss the wedge where it leaves the cloud at a slant.
     walled = region.walls.depths(nodes.points).min(axis=0) < _NEAR_WALL * spacing[:, None]
     asked = np.flatnonzero((to_sure < _NEAR_VOID) & (depths > -0.5) & ~walled.all(axis=1))
+    # Where clumps lie in a thin background, it would find the edges of the clumps.
+    asked = asked[
+        with_background(nodes.points[asked], spacing[asked], region, workers)
+        <= _CLUMPED * spacing[asked]
+    ]
     for part in chunks(len(asked), nodes_at_once(cloud)):
         rows = asked[part]
         probed = _probe(nodes.where(rows), walled[rows], region, workers)
         depths[rows] = np.minimum(depths[rows], probed)
-    return Depths(depths, (_carved(tree, voids, cloud.dim) < 0) & (to_sure > _ADJOINING))
+    doubted = voids.where(voids.missing <= _SURE_VOID + trials).balls
+    return Depths(depths, (depths_outside(tree, doubted, 0.0) < 0) & (to_sure > _ADJOINING))
 
 
 def variance_of_ends(strip: Floats, spacing: Floats, dim: int) -> float:
@@ -94,6 +110,14 @@ def _in_box(points: Floats, spacing: Floats, region: Region) -> Floats:
     return np.minimum(depths + _PAST_THE_BOX, 1)
 
 
+def _overshoot(region: Region) -> float:
+    """Return the probe's overshoot, if the cloud's open sides curve like a ball of its size."""
+    dim, period = region.cloud.dim, region.cloud.tree.period
+    open_share = np.mean(np.isinf(region.walls.positions) & np.isinf(period))
+    curvature = open_share * (ball_volume(dim) / region.sizes.sum()) ** (1 / dim)
+    return float(_PROBE_OVERSHOOT[dim] + _ROUNDNESS * curvature)
+
+
 def _probe(nodes: Nodes, walled: Flags, region: Region, workers: Workers) -> Floats:
     """Return how deep in the cloud some nodes are, in spacings, by pushing a paraboloid in.
 
@@ -118,5 +142,5 @@ def _probe(nodes: Nodes, walled: Flags, region: Region, workers: Workers) -> Flo
     heights -= (squares - heights**2) / (2 * _PROBE_RADIUS * spacing[:, None])
     # A pull along the normal comes from a jump in density, not from an edge.
     across = np.einsum("id,id->i", outward, normals) ** 2 < 1 - _LEAST_ACROSS**2
-    depths: Floats = heights.max(axis=1) / spacing + _PROBE_OVERSHOOT[dim]
+    depths: Floats = heights.max(axis=1) / spacing + _overshoot(region)
     return np.where(across | (depths < -1), depths, 1.0)

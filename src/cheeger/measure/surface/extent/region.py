@@ -22,12 +22,21 @@ class Rivals(NamedTuple):
     patchworks: dict[tuple[int, int], list[Patch]]
 
 
+class Meetings(NamedTuple):
+    """Places where classes meet, and the spacing at each."""
+
+    points: Floats
+    spacing: Floats
+
+
 class Region(NamedTuple):
-    """The cloud, its walls, the two classes in question and the gap between them."""
+    """A prepared sample, two of its classes, where they meet, and the gap between them."""
 
     cloud: LabelledCloud
+    sizes: Integers
     walls: Walls
     pair: tuple[int, int]
+    meetings: Meetings
     gap: float = 0.0
     rivals: Rivals | None = None
 

@@ -10,8 +10,8 @@ from cheeger._core.jit import compiled
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.box import wrap
 from cheeger.geometry.kernels import ball_volume
-from cheeger.geometry.queries import within
-from cheeger.geometry.tree import Tree
+from cheeger.geometry.queries import nearest, within
+from cheeger.geometry.tree import Tree, build_tree
 from cheeger.measure.surface.band.contacts import spacing_at, spacing_of
 from cheeger.measure.surface.extent.region import Region, around, nodes_at_once
 
@@ -22,6 +22,9 @@ _SHORE_PROBES = 8  # of them give the spacing there
 # In radii from the centre, away from the points: where a sparser region would show.
 _FAR_SHORES = (2.0, 4.0)
 _EDGE_VOLUME = 2.5  # times the usual, that a point on a true edge may seem to have to itself
+# A background has more than so many times the volume for each point, and counts within so many of
+# its own spacings. Spacings are tried in steps of the last.
+_BACKGROUND_VOLUME, _BACKGROUND_REACH, _LEVEL_STEP = 2.0, 5.0, 1.25
 
 
 class Balls(NamedTuple):
@@ -64,6 +67,7 @@ def find_voids(balls: Balls, least: float, region: Region, workers: Workers) -> 
     enclosed = np.empty(len(radii), bool)
     for part in chunks(len(radii), nodes_at_once(region.cloud)):
         spacing[part], enclosed[part] = _shores(centres[part], radii[part], region, workers)
+    spacing = with_background(centres, spacing, region, workers)
     missing = volumes / spacing**dim
     return Voids(Balls(centres, radii, spacing), missing, enclosed).where(missing > least)
 
@@ -86,6 +90,23 @@ def _shores(
     far, clearances = (column.reshape(len(_FAR_SHORES), -1) for column in found)
     spacing = np.maximum(near, far.max(axis=0) / _EDGE_VOLUME ** (1 / cloud.dim))
     return spacing, clearances[0] < 1.5 * radii  # in the open it would be three radii
+
+
+def with_background(places: Floats, spacing: Floats, region: Region, workers: Workers) -> Floats:
+    """Raise the spacing at some places to that of any sparse stretch of border around them.
+
+    Between dense clumps, the nearest points belong to the clumps and hide a thin background. It
+    shows where the classes meet in it, at more places than a few strays would give.
+    """
+    meetings, cloud = region.meetings, region.cloud
+    least, raised = spacing * _BACKGROUND_VOLUME ** (1 / cloud.dim), spacing.copy()
+    level, witnesses = least.min(initial=np.inf), cloud.dim + 1
+    while np.count_nonzero(sparse := meetings.spacing >= level) >= witnesses:
+        tree = build_tree(meetings.points[sparse], cloud.tree.period, workers)
+        reached = nearest(tree, places, witnesses, workers)[1][:, -1] < _BACKGROUND_REACH * level
+        raised[reached & (level >= least)] = level
+        level *= _LEVEL_STEP
+    return raised
 
 
 def depths_outside(tree: Tree, balls: Balls, reach: float) -> Floats:

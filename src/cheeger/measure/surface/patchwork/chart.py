@@ -8,7 +8,8 @@ from cheeger._core.arrays import Floats
 from cheeger.measure.surface.patchwork.polynomials import basis_of, monomials
 
 _LIFT_DEGREES = {1: 6, 2: 5, 3: 4, 4: 3, 5: 3}
-_LIFT_RIDGE = 1e-9  # a band is too thin to fix every coefficient across it
+_COEFFICIENT = 0.05  # the usual size of a coefficient of the lift
+_LEAST_RIDGE = 1e-9  # a band is too thin to fix every coefficient across it
 _MOST_HEIGHT = 0.42  # over the chart's radius, which a sphere's cap reaches at a slope of 60°
 
 
@@ -61,9 +62,13 @@ def curved_chart(offsets: Floats, dim: int) -> tuple[Chart, bool]:
     frame = np.linalg.svd(scaled, full_matrices=len(scaled) < dim)[2][:dim]
     terms = monomials(scaled @ frame.T, basis_of(dim, _LIFT_DEGREES[dim]))
     heights = scaled - scaled @ frame.T @ frame
-    ridge = _LIFT_RIDGE * len(terms) * np.eye(terms.shape[1])
-    lift = np.linalg.solve(terms.T @ terms + ridge, terms.T @ heights)
-    misfit = np.sqrt(np.square(terms @ lift - heights).sum() / len(terms))
+    gram, moments, identity = terms.T @ terms, terms.T @ heights, np.eye(terms.shape[1])
+    lift = np.linalg.solve(gram + _LEAST_RIDGE * len(terms) * identity, moments)
+    spare = max(len(terms) - len(gram), len(terms) / 4)
+    misfit = np.sqrt(np.square(terms @ lift - heights).sum() / spare)
+    # The worse the fit, the more wildly it would swing just outside the band, unless held back.
+    ridge = _LEAST_RIDGE * len(terms) + (misfit / _COEFFICIENT) ** 2
+    lift = np.linalg.solve(gram + ridge * identity, moments)
     lift[1 : dim + 1] += frame[::-1]  # the linear monomials run from the last axis to the first
     steep = np.linalg.norm(heights, axis=1).max() > _MOST_HEIGHT
     return Chart(origin, scale, frame, lift, float(misfit)), bool(steep)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import Box, shortest, wrap
-from cheeger.geometry.queries import within
+from cheeger.geometry.queries import nearest, within
 from cheeger.geometry.tree import Tree
 from cheeger.measure.surface.band.survey import Band
 from cheeger.measure.surface.patchwork.chart import Chart, curved_chart, flat_chart
@@ -30,7 +30,10 @@ _CORE, _SUPPORT = 0.62, 0.85
 _BREAK = 6.0  # spacings that a border may run on past the last point of its band
 _SHRINKAGE = 1.5  # of the radius, from one round to the next
 _FEWEST_POINTS = {1: 12, 2: 50, 3: 160, 4: 500, 5: 1000}  # about three spacings around the centre
-_MOST_MISFIT = 0.25  # of a chart, in spacings
+# A chart may miss its points by so many spacings, plus so many times their noise.
+_MOST_MISFIT, _NOISY_MISFIT = 0.03, 1.5
+_NOISE_PROBES = 9
+_LEAST_CROWD = 0.5
 _AFTER_A_CLEAR_VOTE = 0.02  # the share of rare flips that most of their neighbours agree with
 _VOTE_DRIFTS = 0.14  # the flip rate from which a vote moves the border by a spacing or more
 # Of a vast patch, so many points nearest the border say all there is, and keep its memory bounded.
@@ -46,6 +49,7 @@ class Problem(NamedTuple):
     dim: int
     domain: Box | None
     flip_rate: float
+    most_misfit: float = 0.0
 
 
 def cover(problem: Problem, workers: Workers) -> list[Patch]:
@@ -53,6 +57,10 @@ def cover(problem: Problem, workers: Workers) -> list[Patch]:
     band, tree = problem.band, problem.tree
     extent = np.where(np.isinf(tree.period), np.ptp(tree.corners, axis=0), tree.period)
     radius = min(float(np.linalg.norm(extent) + band.spacing.max()) / _CORE, tree.period.min() / 2)
+    if problem.dim < len(tree.period):
+        problem = problem._replace(
+            most_misfit=_MOST_MISFIT + _NOISY_MISFIT * _noise(problem, workers)
+        )
     pending, patches = _separate_quadrics(problem, workers)
     # Once a patch holds a point or two, what is left cannot be fitted.
     while pending.any() and radius > band.spacing.min() / 2:
@@ -65,6 +73,21 @@ def cover(problem: Problem, workers: Workers) -> list[Patch]:
         workers.report("Fitting the border", 1 - np.count_nonzero(pending) / len(band.seeds))
         radius /= _SHRINKAGE
     return patches
+
+
+def _noise(problem: Problem, workers: Workers) -> float:
+    """Return how many spacings the points lie off their manifold, from some of the least charts."""
+    band, misfits = problem.band, []
+    centres = band.seeds[:: len(band.seeds) // _NOISE_PROBES + 1]
+    count = min(_FEWEST_POINTS[problem.dim], len(band.points))
+    for centre, rows in zip(
+        centres, nearest(problem.tree, centres, count, workers)[0], strict=True
+    ):
+        chart = curved_chart(
+            shortest(band.points[rows] - centre, problem.tree.period), problem.dim
+        )[0]
+        misfits.append(chart.misfit * chart.scale / band.spacing[rows].mean())
+    return float(np.median(misfits))
 
 
 def _separate_quadrics(problem: Problem, workers: Workers) -> tuple[Flags, list[Patch]]:
@@ -126,7 +149,9 @@ def _patch_at(problem: Problem, radius: float, centre: Floats) -> Patch | None:
         chart = flat_chart(offsets)
     else:
         chart, steep = curved_chart(offsets, dim)
-        if (steep or chart.misfit * chart.scale > _MOST_MISFIT * spacing) and crowd > 0.5:
+        if (
+            steep or chart.misfit * chart.scale > problem.most_misfit * spacing
+        ) and crowd > _LEAST_CROWD:
             return None
     labels = _labels(problem, members, chart.coordinates(offsets))
     fit = best_fit(labels, dim)

@@ -11,6 +11,8 @@ from cheeger._core.arrays import Flags, Floats
 from cheeger.measure.surface.patchwork.polynomials import Basis, basis_of, isotropic_variances
 from cheeger.measure.surface.patchwork.posterior import WATCHED, Posterior, infer
 
+Rows = NDArray[np.int64]
+
 
 class Family(NamedTuple):
     """Gaussian processes, cut off at a degree, and the freedom up to which that does no harm.
@@ -32,6 +34,7 @@ FAMILIES = {
     4: Family(4, 45.0, (3.0, 1.0, 0.3)),
     5: Family(3, 42.0, (3.0, 1.0, 0.3)),
 }
+_QUADRIC, _PLANE = -2, -1  # their places among the models
 # Most short arcs pass for conics, which then understate the error. This is the log odds asked for.
 _QUADRIC_HANDICAP = 3.0
 _LEAST_STRAIN = 2.5  # below which the next bend is unlikely to have more evidence
@@ -55,7 +58,7 @@ class Fit(NamedTuple):
 
     model: Model
     posterior: Posterior
-    used: NDArray[np.int64]
+    used: Rows
 
 
 class Labels(NamedTuple):
@@ -84,50 +87,74 @@ def models_for(dim: int) -> list[Model]:
     ]
 
 
+def fit_quadric(labels: Labels, dim: int) -> Fit | None:
+    """Fit a quadric, or return None if none accounts for the labels."""
+    return _attempt(labels, models_for(dim)[_QUADRIC], _anchors(labels, dim))
+
+
 def best_fit(labels: Labels, dim: int, only_quadrics: bool = False) -> Fit | None:
     """Return the fit with the most evidence, or None if the labels are beyond every model."""
-    models, every = models_for(dim), np.arange(len(labels.rows))
-    anchors = every[:0]
-    if labels.flip_rates[0] > _ANCHORED_FLIP_RATE:
-        anchors = np.flatnonzero(labels.sure)
-        anchors = anchors[:: len(anchors) // (_ANCHORS * dim) + 1]
-
-    def attempt(rung: int, used: NDArray[np.int64], most_freedom: float = np.inf) -> Fit | None:
-        prior = models[rung].prior
-        used = np.append(anchors, used[~np.isin(used, anchors)]) if len(anchors) else used
-        rows = labels.rows[:, : len(prior)]
-        rows = np.ascontiguousarray(rows) if used is every else rows[used]
-        flip_rates = np.maximum(labels.flip_rates[used], _LEAST_FLIP_RATE)
-        posterior = infer(rows, prior, flip_rates, labels.most_errors, most_freedom)
-        if posterior is None or not _accounts_for(labels, posterior.mean):
-            return None
-        return Fit(models[rung], posterior, used)
-
-    def bettered(fit: Fit, rung: int) -> Fit:
-        trial = attempt(rung, fit.used[fit.posterior.scores < WATCHED])
-        scores, cost = fit.posterior.scores, 0.0
-        if not trial and len(anchors) and rung == len(models) - 1:
-            # Flips can drag a plane's coefficients to nothing, so leave them out, at a cost.
-            trial = attempt(rung, fit.used[(scores > _FLIPPED) & (scores < WATCHED)])
-            cost = -np.log(labels.flip_rates[fit.used[scores <= _FLIPPED]]).sum()
-        return trial if trial and trial.posterior.evidence - cost > fit.posterior.evidence else fit
-
-    quadric = attempt(len(models) - 2, every)
+    models, anchors = models_for(dim), _anchors(labels, dim)
+    quadric = _attempt(labels, models[_QUADRIC], anchors)
     if only_quadrics and not quadric:
         return None
-    fit, rung = attempt(1, every, FAMILIES[dim].most_freedom), 1
-    if quadric and not (
-        fit and fit.posterior.evidence + _QUADRIC_HANDICAP > quadric.posterior.evidence
-    ):
-        return bettered(quadric, len(models) - 1)
+    rung = 1
+    fit = _attempt(labels, models[rung], anchors, most_freedom=FAMILIES[dim].most_freedom)
+    rival = fit.posterior.evidence + _QUADRIC_HANDICAP if fit else -np.inf
+    if quadric and quadric.posterior.evidence >= rival:
+        return _flattened(labels, quadric, models[_PLANE], anchors)
     if only_quadrics:
         return None
     while fit and abs(strain := _strain(fit)) > _LEAST_STRAIN:
         rung += -1 if strain > 0 else 1
-        if not 0 <= rung < len(models) - 2 or (better := bettered(fit, rung)) is fit:
+        if not 0 <= rung < len(FAMILIES[dim].bends):
             break
-        fit = better
+        trial = _attempt(labels, models[rung], anchors, fit.used[fit.posterior.scores < WATCHED])
+        if not trial or trial.posterior.evidence <= fit.posterior.evidence:
+            break
+        fit = trial
     return fit
+
+
+def _anchors(labels: Labels, dim: int) -> Rows:
+    """Return some sure labels to be taken first, if flips might otherwise swap the sides."""
+    if labels.flip_rates[0] <= _ANCHORED_FLIP_RATE:
+        return np.empty(0, np.int64)
+    sure = np.flatnonzero(labels.sure)
+    return sure[:: len(sure) // (_ANCHORS * dim) + 1]
+
+
+def _attempt(
+    labels: Labels,
+    model: Model,
+    anchors: Rows,
+    used: Rows | None = None,
+    most_freedom: float = np.inf,
+) -> Fit | None:
+    """Fit the anchors and then the rows `used`, by default all; but answer for every label."""
+    rows, in_order = labels.rows[:, : len(model.prior)], used is None and not len(anchors)
+    used = np.arange(len(rows)) if used is None else used
+    if len(anchors):
+        used = np.append(anchors, used[~np.isin(used, anchors)])
+    rows = np.ascontiguousarray(rows) if in_order else rows[used]
+    flip_rates = np.maximum(labels.flip_rates[used], _LEAST_FLIP_RATE)
+    posterior = infer(rows, model.prior, flip_rates, labels.most_errors, most_freedom)
+    if posterior is None or not _accounts_for(labels, posterior.mean):
+        return None
+    return Fit(model, posterior, used)
+
+
+def _flattened(labels: Labels, quadric: Fit, plane: Model, anchors: Rows) -> Fit:
+    """Replace a quadric by a plane, if that has more evidence."""
+    used, scores, cost = quadric.used, quadric.posterior.scores, 0.0
+    trial = _attempt(labels, plane, anchors, used[scores < WATCHED])
+    if not trial and len(anchors):
+        # Flips can drag a plane's coefficients to nothing, so leave them out, at a cost.
+        trial = _attempt(labels, plane, anchors, used[(scores > _FLIPPED) & (scores < WATCHED)])
+        cost = -np.log(labels.flip_rates[used[scores <= _FLIPPED]]).sum()
+    return (
+        trial if trial and trial.posterior.evidence - cost > quadric.posterior.evidence else quadric
+    )
 
 
 def _accounts_for(labels: Labels, mean: Floats) -> bool:

@@ -13,7 +13,7 @@ from cheeger.geometry.box import wrap
 from cheeger.measure.estimate import Estimate
 from cheeger.measure.surface.band.contacts import spacing_at
 from cheeger.measure.surface.extent.edges import depths_in_cloud, variance_of_ends
-from cheeger.measure.surface.extent.region import Nodes, Region
+from cheeger.measure.surface.extent.region import Meetings, Nodes, Region
 from cheeger.measure.surface.mesh.contour import Mesh, contour_of_array
 from cheeger.measure.surface.sample import PreparedSample
 from cheeger.measure.surface.scale.smoothing import Blurred, Image
@@ -36,7 +36,11 @@ class LevelSet(NamedTuple):
 
 
 def levels(
-    sample: PreparedSample, blurred: Blurred, nothing: Estimate, workers: Workers
+    sample: PreparedSample,
+    blurred: Blurred,
+    meetings: Meetings,
+    nothing: Estimate,
+    workers: Workers,
 ) -> Iterator[tuple[tuple[int, int], LevelSet]]:
     """Measure the border of each pair of classes that lead in neighbouring places."""
     shares = blurred.shares
@@ -48,7 +52,7 @@ def levels(
             leaders = np.argmax([blurred.at(image, centres) for image in shares], axis=0)
             mesh = mesh.where(np.isin(leaders, pair))
         if len(mesh.cells):
-            region = Region(sample.cloud, sample.walls, pair)
+            region = Region(*sample, pair, meetings)
             yield pair, _level(mesh, blurred, lead, region, nothing, workers)
 
 

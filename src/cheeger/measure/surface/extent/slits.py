@@ -1,0 +1,172 @@
+"""Empty slabs that are too large for chance: cracks too narrow to hold a large empty ball."""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Floats, Integers
+from cheeger._core.jit import compiled
+from cheeger._core.workers import Workers, chunks
+from cheeger.geometry.box import shortest
+from cheeger.geometry.kernels import ball_volume
+from cheeger.geometry.queries import nearest, within
+from cheeger.geometry.tree import Tree, build_tree
+from cheeger.measure.surface.extent.region import Nodes, Region, around
+from cheeger.measure.surface.extent.voids import with_background
+
+_ROOMY = 0.85  # spacings clear around a node that is worth a look; chance gives one node in twelve
+_NEIGHBOURS = 192  # in the ball across which a slab must be empty
+_SITES_AT_ONCE = 256
+_DIRECTIONS = {2: 80, 3: 600}  # enough to tilt a slab by under a fifth of a spacing at its rim
+# The points missing from a slab that chance leaves empty on next to no border. The logarithm of
+# the border's size is added.
+_SURE_SLIT = {2: 16.5, 3: 21.0}
+_CROWDING = 1.1  # the sides of a slab are about so much denser than the ball as a whole
+_SPARE = 3.0  # points' worth by which the widest empty slab exceeds the slit
+_LEAST_BEHIND = 0.125  # a quarter of what a strip of half its width should hold
+# A slab runs on so many spacings past the tip of a slit, whose place is so many times less sure
+# than that of its sides.
+_TIP_OVERSHOOT, _TIP_DOUBT = 0.3, 3.0
+_ROUNDS = 4  # each follows a slit for another ball's radius
+_PARALLEL = 0.7  # the cosine between normals, from which a slit runs along the border
+# The classes touch if so large a share of the nodes is within so many spacings of a point.
+_TOUCHING_SHARE, _TOUCHING = 0.01, 0.3
+
+
+class _Slit(NamedTuple):
+    """A slab that is empty within `radius` of `site`, from `low` to `high` along `normal`."""
+
+    site: Floats
+    radius: float
+    normal: Floats
+    low: float
+    high: float
+    spacing: float
+    parallel: bool  # to the border
+
+
+def depths_outside_slits(
+    nodes: Nodes, clearances: Floats, spacing: Floats, region: Region, workers: Workers
+) -> Floats:
+    """Return how many spacings each node is from a slit, negative within it, or else infinity."""
+    cloud, depths = region.cloud, np.full(len(spacing), np.inf)
+    if cloud.dim not in _DIRECTIONS or cloud.dim < nodes.points.shape[1]:
+        return depths
+    least = _SURE_SLIT[cloud.dim] + math.log(len(spacing))
+    asked, seen = np.flatnonzero(clearances > _ROOMY * spacing), np.zeros(len(cloud.points), bool)
+    tree = bridged = None
+    for _ in range(_ROUNDS):
+        # One site for each point of the shore is plenty.
+        found, distances = (c[:, 0] for c in nearest(cloud.tree, nodes.points[asked], 1, workers))
+        fresh = ~seen[found] & ((distances > _ROOMY * spacing[asked]) | (tree is not None))
+        shore, first = np.unique(found[fresh], return_index=True)
+        sites, seen[shore] = asked[fresh][first], True
+        parts = [sites[part] for part in chunks(len(sites), _SITES_AT_ONCE)]
+        slits = [s for part in parts for s in _slits_at(nodes.where(part), least, region, workers)]
+        if not slits:
+            break
+        if tree is None:
+            tree = build_tree(nodes.points, cloud.tree.period, workers)
+            bridged = _is_gapped(nodes, spacing, region, workers)
+        for slit in slits:
+            if not (bridged and slit.parallel):
+                _carve(depths, slit, nodes, tree)
+        asked = np.flatnonzero(depths < 0)
+    return depths
+
+
+def _carve(depths: Floats, slit: _Slit, nodes: Nodes, tree: Tree) -> None:
+    """Lower the depths of the nodes, which the tree holds, in and next to a slit."""
+    rows, squares = within(tree, slit.site, slit.radius + slit.spacing)
+    heights = shortest(nodes.points[rows] - slit.site, tree.period) @ slit.normal
+    sideways = np.maximum(slit.low - heights, heights - slit.high) / slit.spacing
+    lengthways = ((np.sqrt(squares) - slit.radius) / slit.spacing + _TIP_OVERSHOOT) / _TIP_DOUBT
+    depths[rows] = np.minimum(depths[rows], np.maximum(sideways, lengthways))
+
+
+def _is_gapped(nodes: Nodes, spacing: Floats, region: Region, workers: Workers) -> bool:
+    """Say if the classes touch nowhere, in which case the gap between them is their border."""
+    clearances = nearest(region.cloud.tree, nodes.points, 1, workers)[1][:, 0]
+    return bool(region.gap or np.mean(clearances < _TOUCHING * spacing) < _TOUCHING_SHARE)
+
+
+def _slits_at(sites: Nodes, least: float, region: Region, workers: Workers) -> list[_Slit]:
+    """Keep the widest empty slab through each site, if it misses more than `least` points."""
+    dim = region.cloud.dim
+    offsets = around(region.cloud, sites.points, _NEIGHBOURS, workers)[1]
+    radii, directions = np.linalg.norm(offsets[:, -1], axis=1), _directions(dim)
+    spacing = radii * (ball_volume(dim) / offsets.shape[1]) ** (1 / dim)
+    points_per_width = ball_volume(dim - 1) * radii ** (dim - 1) / spacing**dim
+    widest = widest_slabs(offsets, directions, least / points_per_width / _CROWDING)
+    if not (wide := widest >= 0).any():
+        return []
+    sites, normals = sites.where(wide), directions[widest[wide]]
+    radii, spacing = radii[wide], spacing[wide]
+    heights = np.einsum("ikd,id->ik", offsets[wide], normals) / radii[:, None]
+    low, high = np.where(heights < 0, heights, -1).max(1), np.where(heights > 0, heights, 1).min(1)
+    missing = _missing(heights, low, high, dim)
+    if (sure := missing > least).any():
+        sparser = with_background(sites.points[sure], spacing[sure], region, workers)
+        missing[sure] *= (spacing[sure] / sparser) ** dim
+    spare = (high - low) * _SPARE / 2 / np.maximum(missing, least)
+    parallel = np.abs(np.einsum("id,id->i", normals, sites.normals)) > _PARALLEL
+    low, high = (low + spare) * radii, (high - spare) * radii
+    columns = sites.points, radii, normals, low, high, spacing, parallel
+    return [_Slit(*(c[site] for c in columns)) for site in np.flatnonzero(missing > least)]
+
+
+def _missing(heights: Floats, low: Floats, high: Floats, dim: int) -> Floats:
+    """Return the points that slabs of the unit ball would hold, as dense as their sparser sides."""
+    below, above, width = _below(low, dim), 1 - _below(high, dim), (high - low)[:, None]
+    beyond = np.stack([low[:, None] - heights, heights - high[:, None]]) / width
+    densities = ((beyond >= 0).sum(axis=2) - 1) / np.maximum([below, above], 1e-9)
+    missing: Floats = densities.min(axis=0) * (1 - below - above)
+    # Between the rows of a lattice, or between sections, the next slab along is empty too.
+    behind = (np.abs(beyond - 0.5) < 0.25).sum(axis=2).min(axis=0)
+    return np.where(behind > missing * _LEAST_BEHIND, missing, 0.0)
+
+
+def _below(heights: Floats, dim: int) -> Floats:
+    """Return the share of the unit disc or ball that lies below some heights."""
+    heights = np.clip(heights, -1, 1)
+    if dim == 2:
+        return 0.5 + (np.arcsin(heights) + heights * np.sqrt(1 - heights**2)) / np.pi
+    return 0.5 + heights * (3 - heights**2) / 4
+
+
+@functools.cache
+def _directions(dim: int) -> Floats:
+    """Spread directions evenly over half a circle or, in a golden spiral, over half a sphere."""
+    steps = np.arange(_DIRECTIONS[dim])
+    shares = steps / len(steps)
+    if dim == 2:
+        return np.stack([np.cos(np.pi * shares), np.sin(np.pi * shares)], axis=1)
+    turns, radii = np.pi * (3 - math.sqrt(5)) * steps, np.sqrt(1 - shares**2)
+    return np.stack([radii * np.cos(turns), radii * np.sin(turns), shares], axis=1)
+
+
+def widest_slabs(offsets: Floats, directions: Floats, narrowest: Floats) -> Integers:
+    """Return the direction across the widest empty slab through each site, or -1 if too narrow."""
+    widest = np.full(len(offsets), -1)
+    _fill_widest(widest, offsets, directions, narrowest)
+    return widest
+
+
+@compiled(borrows=True)
+def _fill_widest(widest: Integers, offsets: Floats, directions: Floats, narrowest: Floats) -> None:
+    for site in range(len(offsets)):
+        width = narrowest[site]
+        for direction in range(len(directions)):
+            low, high = -np.inf, np.inf
+            for row in range(offsets.shape[1]):
+                height = 0.0
+                for axis in range(offsets.shape[2]):
+                    height += offsets[site, row, axis] * directions[direction, axis]
+                low = max(low, height if height < 0 else -np.inf)
+                high = min(high, height if height >= 0 else np.inf)
+                if high - low <= width:
+                    break
+            if width < high - low < np.inf:
+                width, widest[site] = high - low, direction
