@@ -116,7 +116,7 @@ def test_a_border_ends_where_the_cloud_does(kept, truth, scale):
     assert_measures(perimeter(points, in_half(points), scale=scale), truth, 0.02)
 
 
-@pytest.mark.parametrize(("dim", "width"), [(2, 0.045), (3, 0.15)])
+@pytest.mark.parametrize(("dim", "width"), [(2, 0.045), (3, 0.15), (2, 0.015), (3, 0.07)])
 def test_a_slit_is_no_border(dim, width):
     points = uniform(20_000, dim)
     points = points[(np.abs(points[:, 0] - 0.5) > width / 2) | (points[:, 1] < 0.3)]
@@ -128,6 +128,48 @@ def test_a_small_hole_is_no_border(dim, truth):
     points = uniform(15_000, dim)
     points = points[radii(points) > {2: 0.03, 3: 0.08}[dim]]
     assert_measures(perimeter(points, points[:, 0] < 0.5), truth, 0.012)
+
+
+@pytest.mark.parametrize(("dim", "width"), [(2, 0.016), (3, 0.06)])
+def test_a_narrow_slit_interrupts_a_border_that_crosses_it(dim, width):
+    points = uniform(20_000, dim)
+    points = points[np.abs(points[:, 1] - 0.4) > width / 2]
+    assert_measures(perimeter(points, points[:, 0] < 0.5), 1 - width, width / 3)
+
+
+def test_the_space_between_scan_lines_is_no_slit():
+    points = uniform(8000)
+    points[:, 1] = (np.floor(points[:, 1] * 50) + 0.5) / 50 + (
+        uniform(8000, 1, 1)[:, 0] - 0.5
+    ) / 1e3
+    assert perimeter(points, in_disc(points)).value == pytest.approx(CIRCLE, rel=0.005)
+
+
+def test_a_thin_background_between_clumps_is_no_hole():
+    rng, points = np.random.default_rng(0), uniform(10_000, 3)
+    members = rng.integers(20, size=9000)
+    spread = np.geomspace(0.005, 0.1, 20)[members, None] * rng.normal(size=(9000, 3))
+    points[:9000] = (uniform(20, 3)[members] + spread) % 1
+    assert_measures(perimeter(points, radii(points) < 1 / 3), 4 * math.pi / 9, 0.02)
+
+
+def test_a_round_cloud_in_four_dimensions():
+    points = uniform(20_000, 4)[radii(uniform(20_000, 4)) < 0.5]
+    assert_measures(perimeter(points, points[:, 0] < 0.5), math.pi / 6, 0.025)
+
+
+def test_a_border_crosses_the_creases_of_a_cube():
+    rng, points = np.random.default_rng(1), uniform(20_000, 3)
+    points[np.arange(20_000), rng.integers(3, size=20_000)] = rng.integers(2, size=20_000)
+    assert_measures(perimeter(points, points[:, 2] < 0.4), 4, 0.01)
+    assert_measures(perimeter(points, np.linalg.norm(points, axis=1) < 0.7), 1.05 * math.pi, 0.01)
+
+
+def test_a_disc_in_thirty_points_is_not_mixed():
+    samples = [uniform(30, seed=seed) for seed in range(20)]
+    values = [perimeter(points, radii(points) < 0.35).value for points in samples]
+    assert np.mean(values) == pytest.approx(0.7 * math.pi, rel=0.1)
+    assert sum(perimeter(points, np.arange(30) < 12).mixed for points in samples) >= 19
 
 
 def test_a_ball_in_a_notched_cloud():

@@ -51,7 +51,7 @@ class Boundary:
                 f"points must have {self.vertices.shape[1]} coordinates, as the boundary has; got "
                 f"{queries.shape[1]}."
             )
-        return signed_distances(self._ruler, queries, Workers(n_jobs))
+        return signed_distances(self._ruler, self._cloud, queries, Workers(n_jobs))
 
     def lines(self) -> list[Floats]:
         """Join the segments of a border in the plane. A closed line ends on its first vertex."""
@@ -89,7 +89,7 @@ class Boundary:
         return f"Boundary({len(self.cells)} {kind} around {self.inside!r}, {self.estimate!r})"
 
     @functools.cached_property
-    def _ruler(self) -> Ruler:
+    def _ruler(self) -> Ruler | None:
         return ruler_for(Mesh(self.vertices, self.cells), self._cloud)
 
 

@@ -23,18 +23,20 @@ from cheeger.measure.surface.band.mixing import FEWEST_IN_CLASS, mixed_classes
 from cheeger.measure.surface.band.survey import survey
 from cheeger.measure.surface.extent.region import Meetings
 from cheeger.measure.surface.mesh.contour import Mesh
+from cheeger.measure.surface.mesh.distance import ruler_for
 from cheeger.measure.surface.mesh.outline import outline
 from cheeger.measure.surface.patchwork.separation import is_cleanly_split
 from cheeger.measure.surface.sample import PreparedSample
 from cheeger.measure.surface.scale.levels import levels
-from cheeger.measure.surface.scale.smoothing import Regions, blur, lined_regions, relabelled
+from cheeger.measure.surface.scale.raster import Territories
+from cheeger.measure.surface.scale.smoothing import blur, relabelled
 
 Pair = tuple[int, int]
 
 MOST_FITTED_DIM = 5
 # In spacings. A finer blur would only trace the jagged cells around the points.
 _FINEST_SCALE = 0.45
-_LINED_SCALE = 4.0  # below it, those cells still lengthen a smooth border, so the fit is used
+_FITTED_SCALE = 4.0  # below it, those cells still lengthen a smooth border, so the fit is used
 # A blur finds a border between classes that overlap a great deal, and in many dimensions most
 # points are near the border, so there only a lack of significance counts as mixing.
 _LOW_ODDS = 1.1
@@ -61,13 +63,12 @@ def measure(sample: PreparedSample, scale: float | None, workers: Workers) -> Me
     if np.count_nonzero(sample.sizes) < 2:
         nothing = replace(_nothing(sample, METHOD), scale=scale, resolved=True)
         return Measurement({}, nothing, lambda: None, lambda: sample.cloud.codes == 1)
+    contacts = find_contacts(sample.cloud, usual_neighbours(sample.cloud), workers)
     if scale is not None:
-        found = _at_scale(sample, scale, workers)
+        found = _at_scale(sample, contacts, scale, workers)
         pairs = {pair: replace(estimate, scale=scale) for pair, estimate in found.pairs.items()}
         return found._replace(pairs=pairs, apart=replace(found.apart, scale=scale))
-    if sample.cloud.dim > MOST_FITTED_DIM:
-        return _by_graph(sample, workers)
-    return _fitted(sample, workers)
+    return _unblurred(sample, contacts, workers)
 
 
 def typical_spacing(cloud: LabelledCloud, workers: Workers) -> float:
@@ -96,8 +97,13 @@ def _as_mixed(marks: Flags, nothing: Estimate) -> dict[Pair, Estimate]:
     return {(int(a), int(b)): mixed for a, b in np.argwhere(np.triu(marks))}
 
 
-def _fitted(sample: PreparedSample, workers: Workers) -> Measurement:
-    found = survey(sample.cloud, sample.sizes, _is_clean(sample), workers)
+def _unblurred(sample: PreparedSample, contacts: Contacts, workers: Workers) -> Measurement:
+    method = _by_graph if sample.cloud.dim > MOST_FITTED_DIM else _fitted
+    return method(sample, contacts, workers)
+
+
+def _fitted(sample: PreparedSample, contacts: Contacts, workers: Workers) -> Measurement:
+    found = survey(sample.cloud, contacts, sample.sizes, _is_clean(sample), workers)
     borders, nothing = fit_borders(sample, found, workers), _nothing(sample, METHOD)
     pairs = {pair: estimate_from(b.sums, b.problem, nothing.n) for pair, b in borders.items()}
     mixed = found.mixed.copy()
@@ -117,10 +123,9 @@ def _fitted(sample: PreparedSample, workers: Workers) -> Measurement:
     )
 
 
-def _by_graph(sample: PreparedSample, workers: Workers) -> Measurement:
+def _by_graph(sample: PreparedSample, contacts: Contacts, workers: Workers) -> Measurement:
     cloud = sample.cloud
     points, codes, dim, domain = cloud.points, cloud.codes, cloud.dim, cloud.domain
-    contacts = find_contacts(cloud, usual_neighbours(cloud), workers)
     mixed, nothing = (
         mixed_classes(contacts, codes, sample.sizes, _LOW_ODDS),
         _nothing(sample, "graph cut"),
@@ -139,12 +144,13 @@ def _by_graph(sample: PreparedSample, workers: Workers) -> Measurement:
     return Measurement(pairs, nothing, lambda: None, lambda: codes == 1)
 
 
-def _at_scale(sample: PreparedSample, scale: float, workers: Workers) -> Measurement:
+def _at_scale(
+    sample: PreparedSample, contacts: Contacts, scale: float, workers: Workers
+) -> Measurement:
     cloud = sample.cloud
-    contacts = find_contacts(cloud, usual_neighbours(cloud), workers)
     spacing = _spacing(cloud, contacts)
     if scale < _FINEST_SCALE * spacing or not len(contacts.rows):
-        return measure(sample, None, workers)
+        return _unblurred(sample, contacts, workers)
     mixed = mixed_classes(contacts, cloud.codes, sample.sizes, _LOW_ODDS) & (not _is_clean(sample))
     if cloud.dim == cloud.points.shape[1] and cloud.dim in (2, 3):
         found = _on_a_grid(sample, scale, contacts, workers)
@@ -159,12 +165,14 @@ def _on_a_grid(
     cloud = sample.cloud
     meetings = Meetings(cloud.points[contacts.rows], contacts.spacings(cloud.dim))
     spacing = _spacing(cloud, contacts)
-    regions = Regions(cloud.tree, cloud.codes, spacing, lined=False)
-    if len(sample.sizes) == 2 and scale < _LINED_SCALE * spacing:
-        fitted = _fitted(sample, workers)
+    territories = Territories(cloud, len(sample.sizes), spacing)
+    if len(sample.sizes) == 2 and scale < _FITTED_SCALE * spacing:
+        fitted = _fitted(sample, contacts, workers)
         if fitted.between((0, 1)).resolved and (mesh := fitted.mesh()):
-            regions = lined_regions(cloud, fitted.inside(), mesh, spacing, workers)
-    blurred, nothing = blur(sample, regions, scale, workers), _nothing(sample, "smoothed contour")
+            voted = cloud._replace(codes=fitted.inside().astype(np.int32))
+            territories = Territories(voted, 2, spacing, ruler_for(mesh, cloud))
+    blurred = blur(sample, territories, scale, workers)
+    nothing = _nothing(sample, "smoothed contour")
     found = dict(levels(sample, blurred, meetings, nothing, workers))
     return Measurement(
         {pair: level.estimate for pair, level in found.items()},

@@ -58,13 +58,16 @@ class BandSurvey(NamedTuple):
 
 
 def survey(
-    cloud: LabelledCloud, sizes: NDArray[np.int64], clean: bool, workers: Workers
+    cloud: LabelledCloud,
+    contacts: Contacts,
+    sizes: NDArray[np.int64],
+    clean: bool,
+    workers: Workers,
 ) -> BandSurvey:
     """Find the bands. `sizes` count each class in the whole cloud, of which this may be a part.
 
     Labels that are known to be `clean` are not doubted.
     """
-    contacts = find_contacts(cloud, usual_neighbours(cloud), workers)
     if clean:
         mixed, vote = np.zeros((2, 2), bool), Vote(cloud.codes, 0.0, np.zeros(2, bool))
     else:

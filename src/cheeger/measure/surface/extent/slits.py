@@ -16,7 +16,8 @@ from cheeger.geometry.tree import Tree, build_tree
 from cheeger.measure.surface.extent.region import Nodes, Region, around
 from cheeger.measure.surface.extent.voids import with_background
 
-_ROOMY = 0.85  # spacings clear around a node that is worth a look; chance gives one node in twelve
+# The spacings clear around a node that is worth a look. A slit crosses a surface at many nodes.
+_ROOMY = {2: 0.85, 3: 1.0}
 _NEIGHBOURS = 192  # in the ball across which a slab must be empty
 _SITES_AT_ONCE = 256
 _DIRECTIONS = {2: 80, 3: 600}  # enough to tilt a slab by under a fifth of a spacing at its rim
@@ -29,7 +30,7 @@ _LEAST_BEHIND = 0.125  # a quarter of what a strip of half its width should hold
 # A slab runs on so many spacings past the tip of a slit, whose place is so many times less sure
 # than that of its sides.
 _TIP_OVERSHOOT, _TIP_DOUBT = 0.3, 3.0
-_ROUNDS = 4  # each follows a slit for another ball's radius
+_ROUNDS = 16  # each follows a slit for another ball's radius
 _PARALLEL = 0.7  # the cosine between normals, from which a slit runs along the border
 # The classes touch if so large a share of the nodes is within so many spacings of a point.
 _TOUCHING_SHARE, _TOUCHING = 0.01, 0.3
@@ -55,12 +56,18 @@ def depths_outside_slits(
     if cloud.dim not in _DIRECTIONS or cloud.dim < nodes.points.shape[1]:
         return depths
     least = _SURE_SLIT[cloud.dim] + math.log(len(spacing))
-    asked, seen = np.flatnonzero(clearances > _ROOMY * spacing), np.zeros(len(cloud.points), bool)
+    asked, seen = (
+        np.flatnonzero(clearances > _ROOMY[cloud.dim] * spacing),
+        np.zeros(len(cloud.points), bool),
+    )
     tree = bridged = None
     for _ in range(_ROUNDS):
         # One site for each point of the shore is plenty.
-        found, distances = (c[:, 0] for c in nearest(cloud.tree, nodes.points[asked], 1, workers))
-        fresh = ~seen[found] & ((distances > _ROOMY * spacing[asked]) | (tree is not None))
+        closest = nearest(cloud.tree, nodes.points[asked], 1, workers)
+        found, distances = closest.indices[:, 0], closest.distances[:, 0]
+        fresh = ~seen[found] & (
+            (distances > _ROOMY[cloud.dim] * spacing[asked]) | (tree is not None)
+        )
         shore, first = np.unique(found[fresh], return_index=True)
         sites, seen[shore] = asked[fresh][first], True
         parts = [sites[part] for part in chunks(len(sites), _SITES_AT_ONCE)]

@@ -18,10 +18,15 @@ class Grid(NamedTuple):
     steps: Floats
     cells: Indices
 
-    def places(self, corners: Indices) -> Floats:
+    def places(self, corners: Indices | Floats) -> Floats:
         """Return the positions of corners, given by their indices."""
         places: Floats = self.origin + corners * self.steps
         return places
+
+    def cells_of(self, points: Floats) -> Indices:
+        """Return the number of the cell that holds each point, or is nearest to it."""
+        indices = np.floor((points - self.origin) / self.steps).astype(np.int64)
+        return np.asarray(np.ravel_multi_index(tuple(indices.T), tuple(self.cells), "clip"))
 
 
 class Mesh(NamedTuple):

@@ -16,13 +16,14 @@ from cheeger.measure.surface.extent.edges import depths_in_cloud, variance_of_en
 from cheeger.measure.surface.extent.region import Meetings, Nodes, Region
 from cheeger.measure.surface.mesh.contour import Mesh, contour_of_array
 from cheeger.measure.surface.sample import PreparedSample
-from cheeger.measure.surface.scale.smoothing import Blurred, Image
+from cheeger.measure.surface.scale.raster import Image
+from cheeger.measure.surface.scale.smoothing import Blurred
 
 # The variance of the volume that nearest-point cells misplace, for each unit of a border's area,
 # in spacings. It moves a curved border, and roughens any border.
 _MISPLACED = 0.2
 _ROUGHENING = 0.07  # half the mean squared slope that a unit of it leaves after a unit blur
-_LINED = 0.25  # the share of these errors that is left when the regions follow a fitted border
+_FITTED = 0.25  # the share of these errors that is left when the classes follow a fitted border
 _MISSED = 0.4  # times the integral of (curvature × spacing)², for detail that fell between points
 _GRID_ERROR = 0.002  # as a share of the area
 _MOST_BIAS = 0.15  # as a share of the area of a border that is resolved
@@ -68,7 +69,7 @@ def _neighbouring_leaders(shares: list[Image]) -> list[tuple[int, int]]:
 def _level(
     mesh: Mesh, blurred: Blurred, lead: Image, region: Region, nothing: Estimate, workers: Workers
 ) -> LevelSet:
-    cloud, scale, trust = region.cloud, blurred.scale, _LINED if blurred.lined else 1.0
+    cloud, scale, trust = region.cloud, blurred.scale, _FITTED if blurred.fitted else 1.0
     centres = wrap(mesh.centres(), cloud.domain)[0]
     nodes = Nodes(centres, mesh.normals(), np.zeros(centres.shape))
     spacing, clearances = spacing_at(cloud, centres, workers)
