@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 import scipy.sparse
+from scipy.spatial import KDTree
 
 from cheeger._core.workers import Workers
-from cheeger.geometry.neighbours import search as module
+from cheeger.geometry.neighbours import approximate, search, sparse
 from cheeger.geometry.neighbours.listed import listed_neighbours
 from cheeger.geometry.neighbours.rows import as_rows
 from cheeger.geometry.neighbours.search import find_neighbours
@@ -50,20 +51,66 @@ def test_a_point_with_twins_is_not_its_own_neighbour(width):
 
 
 @pytest.mark.parametrize("unit", [False, True])
-def test_sparse_rows_match_dense_ones(unit):
-    matrix = scipy.sparse.random_array((150, 40), density=0.4, format="csr", rng=0)
+@pytest.mark.parametrize(("width", "density"), [(40, 0.4), (2000, 0.02)])
+def test_sparse_rows_match_dense_ones(unit, width, density):
+    matrix = scipy.sparse.random_array((150, width), density=density, format="csr", rng=0)
     points = matrix.toarray()
     points /= np.linalg.norm(points, axis=1, keepdims=True) if unit else 1
     assert_same(find_neighbours(as_rows(matrix, unit), 5, ONE), naive.nearest_others(points, 5))
 
 
+def test_rows_that_share_no_feature_are_as_near_as_they_are_short():
+    matrix = scipy.sparse.diags_array(np.append(np.arange(99.0, 0, -1), 0)).tocsr()
+    found = find_neighbours(as_rows(matrix), 3, ONE)
+    assert_same(found, naive.nearest_others(matrix.toarray(), 3))
+
+
+def test_a_budget_finds_most_neighbours_of_documents(monkeypatch):
+    rng, n = np.random.default_rng(0), 1500
+    words = (rng.zipf(1.3, (n, 40)) + np.arange(40) % 2 * 97 * rng.integers(50, size=(n, 1))) % 5000
+    counts = scipy.sparse.csr_array((np.ones(words.size), (np.arange(n).repeat(40), words.ravel())))
+    rows = as_rows((counts * np.log(n / (1 + (counts > 0).sum(axis=0)))).tocsr(), unit=True)
+    exact = find_neighbours(rows, 10, ONE)
+    for name, value in (("_EXACT_ENTRIES", 0), ("_LEAST_BUDGET", 16.0), ("_BUDGET_COST", 0)):
+        monkeypatch.setattr(sparse, name, value)
+    found = find_neighbours(rows, 10, ONE)
+    assert 0.9 < np.mean(found.distances <= exact.distances[:, -1:] + 1e-9) < 1
+    assert_same(find_neighbours(rows, 10, Workers(2)), found)
+
+
+def test_a_scan_is_exact_within_clusters_too_fine_for_float32():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(1100, 20)) + 1e6 * rng.normal(size=(4, 20))[np.arange(1100) % 4]
+    points[:3] *= 1e30
+    found = find_neighbours(as_rows(points), 5, ONE)
+    assert_same(
+        [each[3:] for each in found], [each[3:] for each in naive.nearest_others(points, 5)]
+    )
+
+
+def test_a_manifold_among_outliers_is_searched_exactly():
+    rng = np.random.default_rng(0)
+    points = np.sin(rng.random((6000, 2)) @ rng.normal(size=(2, 30)))
+    points[::40] = rng.normal(size=(150, 30))  # for these the tree gives up
+    distances, indices = KDTree(points).query(points, 6)
+    assert_same(find_neighbours(as_rows(points), 5, ONE), (indices[:, 1:], distances[:, 1:]))
+
+
 @pytest.fixture
-def approximate(monkeypatch):
-    monkeypatch.setattr(module, "_EXACT_PRODUCTS", 0)
-    monkeypatch.setattr(module, "_EXACT_QUERIES", 0)
+def by_cells(monkeypatch):
+    monkeypatch.setattr(search, "_FEWEST_FOR_TREE", np.inf)
+    monkeypatch.setattr(approximate, "_QUICK_WORK", 0)
+    monkeypatch.setattr(approximate, "_EXACT_QUERIES", 0)
 
 
-@pytest.mark.usefixtures("approximate")
+@pytest.mark.usefixtures("by_cells")
+def test_data_with_no_structure_is_searched_further():
+    points = np.random.default_rng(0).normal(size=(2500, 60))
+    exact = np.sort(naive.distances(points[:50], points), axis=1)[:, 10:11]
+    assert np.mean(find_neighbours(as_rows(points), 10, ONE).distances[:50] <= exact + 1e-9) > 0.9
+
+
+@pytest.mark.usefixtures("by_cells")
 def test_approximate_search_has_high_recall_and_repeats():
     rng = np.random.default_rng(0)
     points = 1e7 + rng.normal(size=(3000, 6)) @ rng.normal(size=(6, 24))
@@ -74,7 +121,7 @@ def test_approximate_search_has_high_recall_and_repeats():
     assert_same(find_neighbours(as_rows(points), 10, Workers(2)), found)
 
 
-@pytest.mark.usefixtures("approximate")
+@pytest.mark.usefixtures("by_cells")
 def test_approximate_search_of_other_points():
     points = np.random.default_rng(0).normal(size=(1500, 12)).astype(np.float32)
     found = find_neighbours(as_rows(points), 1, ONE, as_rows(points[::-3]))

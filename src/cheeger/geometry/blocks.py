@@ -62,16 +62,22 @@ def squared_distances(
 
 
 @compiled(reorder=True, borrows=True)
+def squared_distance(one: Floats, other: Floats) -> float:
+    """Return the squared distance between two points with many coordinates, none periodic."""
+    total = 0.0
+    for axis in range(len(one)):
+        total += (one[axis] - other[axis]) ** 2
+    return total
+
+
+@compiled(borrows=True)
 def measure_in_full(
     squared: Floats, limit: float, point: Floats, wide: Floats, rows: NDArray[np.int64]
 ) -> None:
     """Replace each squared distance between sketches, up to `limit`, by that to `wide[rows]`."""
     for j in range(len(rows)):
         if squared[j] <= limit:
-            row, total = np.uint64(rows[j]), 0.0
-            for axis in range(len(point)):
-                total += (wide[row, axis] - point[axis]) ** 2
-            squared[j] = total
+            squared[j] = squared_distance(point, wide[rows[j]])
 
 
 @compiled

@@ -34,25 +34,28 @@ class _Trail(NamedTuple):
     place: Floats
 
 
-def nearest(tree: Tree, queries: Floats, k: int, workers: Workers) -> Neighbours:
+def nearest(
+    tree: Tree, queries: Floats, k: int, workers: Workers, patience: float = np.inf
+) -> Neighbours:
     """Return the `k` points nearest to each query.
 
     A query that is in the tree finds itself. `k` is at most the number of points; beyond a few
-    hundred, `within` is faster.
+    hundred, `within` is faster. A query gives up after `patience` leaves, and its list is then all
+    index -1, at an infinite distance.
     """
     found, turns = empty_lists(len(queries), k), np.arange(len(queries))
     if min(len(queries), len(tree.blocks.order)) > _WORTH_SORTING:
         turns = build_tree(queries, tree.period, workers, tree.projection).blocks.order
     parts = chunks(len(queries), max(_queries_per_chunk(tree, k), _LEAST_QUERIES))
     workers.map(
-        lambda part: _walk(found, tree, queries, turns[part], _trail(tree)),
+        lambda part: _walk(found, tree, queries, turns[part], patience, _trail(tree)),
         parts,
         "Finding neighbours" if len(parts) > 1 else "",
     )
     return found
 
 
-def nearest_to_each(tree: Tree, k: int, workers: Workers) -> Neighbours:
+def nearest_to_each(tree: Tree, k: int, workers: Workers, patience: float = np.inf) -> Neighbours:
     """Answer `nearest` for the tree's own points, a leaf at a time, which is faster.
 
     The first point of a leaf shows how far to look. Those that must look further walk alone.
@@ -64,7 +67,9 @@ def nearest_to_each(tree: Tree, k: int, workers: Workers) -> Neighbours:
         rows = blocks.order[positions]
         points = blocks.wide[rows] if len(blocks.wide) else blocks.columns.T[positions]
         lists = empty_lists(len(rows), count)
-        _walk(lists, tree, np.ascontiguousarray(points), np.arange(len(rows)), _trail(tree))
+        _walk(
+            lists, tree, np.ascontiguousarray(points), np.arange(len(rows)), patience, _trail(tree)
+        )
         found.indices[rows], found.distances[rows] = lists.indices[:, :k], lists.distances[:, :k]
         return lists.distances[:, -1]
 
@@ -72,7 +77,8 @@ def nearest_to_each(tree: Tree, k: int, workers: Workers) -> Neighbours:
         leaves = np.arange(part.start, part.stop)
         firsts, ends = blocks.starts[leaves], blocks.starts[leaves + 1]
         limits = (_MARGIN * walk_from(firsts, min(k + _SPARE, len(blocks.order)))) ** 2
-        limits[limits == 0] = -1  # among many copies, look at none: a walk stops at the first k
+        # A negative limit leaves a leaf to walk. Among many copies, a walk stops at the first k.
+        limits[(limits == 0) | (limits == np.inf)] = -1
         runs = leaf_runs(blocks, leaves, tree, limits)
         sizes = run_sizes(runs)
         limits[sizes > _CROWDED * np.median(sizes)] = -1
@@ -98,7 +104,12 @@ def _queries_per_chunk(tree: Tree, k: int) -> int:
 
 @compiled(borrows=True)
 def _walk(
-    found: Neighbours, tree: Tree, queries: Floats, turns: NDArray[np.int64], room: _Trail
+    found: Neighbours,
+    tree: Tree,
+    queries: Floats,
+    turns: NDArray[np.int64],
+    patience: float,
+    room: _Trail,
 ) -> None:
     """Go down the nearer child first. Until the end, the lists hold positions and squares."""
     stack, stack_gaps, leaf, place = room
@@ -111,7 +122,8 @@ def _walk(
         for rank in range(k):
             best[rank], positions[rank] = np.inf, 0
         stack[0], stack_gaps[0], height, filled, limit = 0, 0.0, 1, 0, np.inf
-        while height:
+        leaves = 0
+        while height and leaves <= patience:
             height -= 1
             node = np.uint64(stack[height])
             if stack_gaps[height] >= limit:
@@ -126,7 +138,7 @@ def _walk(
                 stack_gaps[height + 1] = min(left_gap, right_gap)
                 height += 2
                 continue
-            begin, end = spans[node, 0], spans[node, 1]
+            begin, end, leaves = spans[node, 0], spans[node, 1], leaves + 1
             squared_distances(leaf, place, columns, begin, end - begin, period)
             if len(wide):
                 measure_in_full(leaf, limit, queries[index], wide, order[begin:end])
@@ -140,6 +152,8 @@ def _walk(
                     limit = best[k - 1]
         for rank in range(k):
             best[rank], positions[rank] = np.sqrt(best[rank]), order[positions[rank]]
+            if leaves > patience:
+                best[rank], positions[rank] = np.inf, -1
 
 
 @compiled

@@ -1,47 +1,50 @@
-"""Approximate neighbours: Faiss compares each query with the k-means cells near it.
+"""Approximate neighbours: each query is compared with the k-means cells near it.
 
 All the queries that visit a cell go to Faiss together. That is one matrix product, several times
 faster on wide rows than Faiss's own inverted file, and it needs no copy of the data.
 """
 
-import contextlib
 import math
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import faiss
 import numpy as np
 from numpy.typing import NDArray
 
 from cheeger._core.arrays import Floats, Integers
+from cheeger._core.jit import compiled
 from cheeger._core.workers import Workers, chunks
+from cheeger.geometry.neighbours.lists import RECALL, RECALL_PROBES, offer, open_lists, order_ties
+from cheeger.geometry.neighbours.products import (
+    Frame,
+    Singles,
+    frame_of,
+    places_up_to,
+    rough_squares,
+)
 from cheeger.geometry.neighbours.rows import Rows
-from cheeger.geometry.neighbours.scan import keep_nearest
+from cheeger.geometry.neighbours.scan import scan
+from cheeger.geometry.sampling import sample_rows
 from cheeger.geometry.selection import Neighbours
 
-_PROBES = 16  # cells searched for a query: on digits they hold 99% of its ten nearest
+# Work is counted in products of two features. A pair of rows costs so many more than its width.
+_PAIR_OVERHEAD = 40
+_QUICK_WORK, _AFFORDABLE_WORK = 3e10, 1.5e12  # about a third of a second, and a quarter of a minute
+_EXACT_QUERIES = 1000  # building cells costs about as much as scanning for so many queries
+_VISIT_COST = 3  # a pair met in a cell, over one met in a scan
+_LEAST_VISITS = 16  # cells searched for a query: on digits they hold 99% of its ten nearest
 # Rough centres serve, since a query searches many cells.
 _TRAINING_ROWS_PER_CELL = 24
 _TRAINING_ROUNDS = 4
-_FRAME_ROWS = 1024  # enough for a median
 _PRODUCTS_PER_CHUNK = 1 << 30
-_VALUES_PER_CHUNK = 1 << 20
-_CACHED_VALUES = 1 << 17  # 1 MB, which stays in the second-level cache
+_VALUES_PER_CHUNK = 1 << 18  # 2 MB of float64, which stays in the cache
 _SPARE = 2  # further neighbours, in case rounding has swapped the last ones
-_FARTHEST = 1e15  # in typical spreads; its square, summed over the features, still fits float32
 
 
-class _Frame(NamedTuple):
-    """An origin and a unit in which float32 keeps the digits that matter."""
+class _Cells(NamedTuple):
+    """The centres of the cells, and a frame for comparing rows with them."""
 
-    origin: Floats
-    unit: float
-
-    def read(self, rows: Rows) -> NDArray[np.float32]:
-        block = rows.read()
-        block -= self.origin
-        block /= self.unit
-        return np.asarray(block.clip(-_FARTHEST, _FARTHEST, out=block), np.float32)
+    centres: Floats
+    frame: Frame
 
 
 class _Visit(NamedTuple):
@@ -53,34 +56,107 @@ class _Visit(NamedTuple):
 
 
 def search_cells(points: Rows, queries: Rows, count: int, workers: Workers) -> Neighbours:
-    """Return about the `count` nearest of `points` to each query, and a few to spare.
+    """Return about the `count` nearest of `points` to each query, or scan if that is as quick.
 
     A list that is too short ends in index -1. The result does not depend on the number of threads.
     """
-    shuffled = points.take(np.random.default_rng(0).permutation(points.n))
-    frame = _frame_of(shuffled.take(slice(_FRAME_ROWS)).read())
-    cells = max(min(2 * math.isqrt(points.n), points.n // max(count, _TRAINING_ROWS_PER_CELL)), 1)
-    centres = _centres(shuffled.take(slice(cells * _TRAINING_ROWS_PER_CELL)), cells, frame, workers)
-    probed = _nearest_cells(centres, queries, min(_PROBES, cells), frame, workers)
-    homes = (
-        probed[:, 0] if queries is points else _nearest_cells(centres, points, 1, frame, workers)
-    )
-    visits = _visits(_by_cell(homes, cells), _by_cell(probed, cells), points.width)
-
-    def compare(visit: _Visit) -> Any:
-        # Faiss expands the squares, which keeps their digits only near the origin.
-        asked = frame.read(queries.take(visit.queries)) - centres[visit.cell]
-        members = frame.read(points.take(visit.members)) - centres[visit.cell]
-        with _one_thread():
-            return faiss.pairwise_distances(asked, members)
-
-    shape = queries.n, count + _SPARE
-    found = Neighbours(np.full(shape, -1, np.int32), np.full(shape, np.inf))
-    answers = workers.stream(compare, visits, "Finding neighbours")
-    for visit, squared in zip(visits, answers, strict=True):
-        keep_nearest(found, visit.queries, visit.members, squared)
+    work = queries.n * points.n * (points.width + _PAIR_OVERHEAD)
+    if work <= _QUICK_WORK or queries.n <= _EXACT_QUERIES:
+        return scan(points, queries, count, workers)
+    cells = _trained_cells(points, count, workers)
+    homes, visits = _nearest_cells(cells, points, 1, workers)[:, 0], _LEAST_VISITS
+    as_scan = len(cells.centres) / _VISIT_COST  # visits
+    affordable = int(as_scan * _AFFORDABLE_WORK / work)
+    if affordable > visits:
+        probes = queries.take(sample_rows(queries.n, RECALL_PROBES))
+        needed = _visits_needed(cells, probes, homes[scan(points, probes, count, workers).indices])
+        visits = max(min(needed, affordable), visits)
+        if visits >= as_scan:
+            return scan(points, queries, count, workers)
+    visited = _nearest_cells(cells, queries, min(visits, len(cells.centres)), workers)
+    found = _visit(points, queries, cells, _visits(homes, visited, cells), count + _SPARE, workers)
     _measure_again(found, points, queries, workers)
+    order_ties(found)
+    return Neighbours(found.indices[:, :count], found.distances[:, :count])
+
+
+def _trained_cells(points: Rows, count: int, workers: Workers) -> _Cells:
+    """Run Lloyd's rounds here, in chunks: Faiss's own cannot be interrupted or share threads."""
+    size = max(min(2 * math.isqrt(points.n), points.n // max(count, _TRAINING_ROWS_PER_CELL)), 1)
+    rows = np.random.default_rng(0).permutation(points.n)[: size * _TRAINING_ROWS_PER_CELL]
+    sample = points.take(rows)
+    cells = _Cells(sample.take(slice(size)).read(), frame_of(points))
+    for _ in range(_TRAINING_ROUNDS):
+        for cell, members in enumerate(_by_cell(_nearest_cells(cells, sample, 1, workers), size)):
+            if len(members):
+                cells.centres[cell] = sample.take(members).read().mean(axis=0)
+    return cells
+
+
+def _nearest_cells(cells: _Cells, rows: Rows, count: int, workers: Workers) -> Integers:
+    """Return each row's `count` nearest cells, the nearest first and the rest in any order."""
+    centres = cells.frame.place(cells.centres)
+
+    def assign(part: slice) -> Integers:
+        rough = rough_squares(cells.frame.place(rows.take(part).read()), centres)
+        if count == 1:
+            return rough.argmin(axis=1, keepdims=True)
+        keys = (np.abs(rough).view(np.int32).astype(np.int64) << 32) | np.arange(len(centres))
+        keys.partition(count - 1)
+        return np.sort(keys[:, :count]).astype(np.int32)
+
+    size = _rows_per_chunk(*centres.shape)
+    return np.concatenate(workers.map(assign, chunks(rows.n, size)))
+
+
+def _visits_needed(cells: _Cells, probes: Rows, homes: Integers) -> int:
+    """Return how many cells the probes must visit to reach enough of their neighbours' `homes`."""
+    ranks = np.argsort(_nearest_cells(cells, probes, len(cells.centres), Workers(1)))
+    return 1 + int(np.quantile(np.take_along_axis(ranks, homes, axis=1), RECALL))
+
+
+def _visits(homes: Integers, visited: Integers, cells: _Cells) -> list[_Visit]:
+    """List the visits to the nearest cells first: they leave the others little to insert."""
+    size, width = cells.centres.shape
+    members = _by_cell(homes[:, None], size)
+    return [
+        _Visit(cell, own, asking[part])
+        for listed in (visited[:, :1], visited[:, 1:])
+        for cell, (own, asking) in enumerate(zip(members, _by_cell(listed, size), strict=True))
+        if len(own)
+        for part in chunks(len(asking), _rows_per_chunk(len(own), width))
+    ]
+
+
+def _by_cell(listed: Integers, cells: int) -> list[Integers]:
+    """Return, for each cell, the rows of `listed` that name it."""
+    names = listed.astype(np.min_scalar_type(cells)).ravel()  # short integers sort in linear time
+    rows = np.argsort(names, kind="stable") // max(listed.shape[1], 1)
+    return list(np.split(rows, np.cumsum(np.bincount(names, minlength=cells))[:-1]))
+
+
+def _visit(
+    points: Rows, queries: Rows, cells: _Cells, visits: list[_Visit], count: int, workers: Workers
+) -> Neighbours:
+    def compare(visit: _Visit) -> Singles:
+        frame = cells.frame._replace(origin=cells.centres[visit.cell])
+        asked, members = queries.take(visit.queries).read(), points.take(visit.members).read()
+        return rough_squares(frame.place(asked), frame.place(members))
+
+    found = open_lists(queries.n, count)
+    answers = workers.stream(compare, visits, "Finding neighbours")
+    for visit, rough in zip(visits, answers, strict=True):
+        _offer_all(found, visit.queries, visit.members, rough, np.empty(rough.shape[1], np.uint32))
     return found
+
+
+@compiled(borrows=True)
+def _offer_all(
+    found: Neighbours, queries: Integers, rows: Integers, rough: Singles, places: NDArray[np.uint32]
+) -> None:
+    for place, query in enumerate(queries):
+        for j in places[: places_up_to(places, rough[place], found.distances[query, -1])]:
+            offer(found, query, rows[j], np.float64(abs(rough[place, j])))
 
 
 def _measure_again(found: Neighbours, points: Rows, queries: Rows, workers: Workers) -> None:
@@ -96,62 +172,10 @@ def _measure_again(found: Neighbours, points: Rows, queries: Rows, workers: Work
         found.distances[part] = np.take_along_axis(distances, order, axis=1)
 
     values = found.indices.shape[1] * points.width
-    workers.map(measure, chunks(queries.n, _CACHED_VALUES // values + 1))
-
-
-def _frame_of(sample: Floats) -> _Frame:
-    """Use medians, which no outlier moves."""
-    origin = np.median(sample, axis=0)
-    return _Frame(origin, float(np.median(np.abs(sample - origin).max(axis=1))) or 1.0)
-
-
-def _centres(sample: Rows, cells: int, frame: _Frame, workers: Workers) -> NDArray[np.float32]:
-    """Run Lloyd's rounds here, in chunks: Faiss's own cannot be interrupted or share threads."""
-    centres = frame.read(sample.take(slice(cells)))
-    for _ in range(_TRAINING_ROUNDS):
-        homes = _nearest_cells(centres, sample, 1, frame, workers)
-        for cell, members in enumerate(_by_cell(homes, cells)):
-            if len(members):
-                centres[cell] = frame.read(sample.take(members)).mean(axis=0)
-    return centres
-
-
-def _nearest_cells(
-    centres: NDArray[np.float32], rows: Rows, count: int, frame: _Frame, workers: Workers
-) -> NDArray[np.int64]:
-    def assign(part: slice) -> Any:
-        with _one_thread():
-            return faiss.knn(frame.read(rows.take(part)), centres, count)[1]
-
-    size = _rows_per_chunk(*centres.shape)
-    return np.concatenate(workers.map(assign, chunks(rows.n, size)))
-
-
-def _by_cell(listed: Integers, cells: int) -> list[Integers]:
-    """Return, for each cell, the rows of `listed` that name it."""
-    rows = np.argsort(listed, axis=None, kind="stable") // (listed.size // len(listed))
-    return list(np.split(rows, np.cumsum(np.bincount(listed.ravel(), minlength=cells))[:-1]))
-
-
-def _visits(members: list[Integers], visitors: list[Integers], width: int) -> list[_Visit]:
-    return [
-        _Visit(cell, own, asking[part])
-        for cell, (own, asking) in enumerate(zip(members, visitors, strict=True))
-        if len(own)
-        for part in chunks(len(asking), _rows_per_chunk(len(own), width))
-    ]
+    workers.map(measure, chunks(queries.n, _VALUES_PER_CHUNK // (2 * values) + 1))
 
 
 def _rows_per_chunk(others: int, width: int) -> int:
-    return min(_PRODUCTS_PER_CHUNK // (others * width), _VALUES_PER_CHUNK // max(others, width)) + 1
-
-
-@contextlib.contextmanager
-def _one_thread() -> Iterator[None]:
-    """Keep Faiss to the calling thread, since OpenMP's pool does not survive a fork."""
-    before = faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(1)
-    try:
-        yield
-    finally:
-        faiss.omp_set_num_threads(before)
+    return max(
+        min(_PRODUCTS_PER_CHUNK // (others * width), _VALUES_PER_CHUNK // max(others, width)), 256
+    )

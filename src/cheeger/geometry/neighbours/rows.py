@@ -6,21 +6,19 @@ import numpy as np
 
 from cheeger._core.arrays import Floats, Integers
 
-#: Distances that differ by less than this fraction are tied, and the earlier row comes first. It
-#: is well above the rounding that a change of units or origin brings.
-TIE = 1e-6
-
 
 class Rows(NamedTuple):
     """The rows `data[chosen]` of an array of any real type, or of a matrix in compressed rows.
 
     With `unit`, each is read at length 1, so that the squared distance between two rows is twice
-    their cosine distance. A row of zeros stays at the origin.
+    their cosine distance. A row of zeros stays at the origin. With `dense`, a sparse matrix is read
+    as arrays.
     """
 
     data: Any
     chosen: Integers
     unit: bool = False
+    dense: bool = False
 
     @property
     def n(self) -> int:
@@ -41,6 +39,16 @@ class Rows(NamedTuple):
         """Return some of the rows, without reading them."""
         return self._replace(chosen=self.chosen[part])
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the rows are a whole array of float64 as it stands, which need not be read."""
+        is_whole = self.n == self.data.shape[0] and np.array_equal(self.chosen, np.arange(self.n))
+        return is_whole and not (self.unit or self.is_sparse) and self.data.dtype == np.float64
+
+    def whole(self) -> Floats:
+        """Return dense rows as one array, which may be the caller's own: never write to it."""
+        return np.require(self.data if self.is_plain else self.read(), None, ["C", "A", "W", "E"])
+
     def read(self) -> Any:
         """Return the rows as a new array, or a new sparse matrix, of float64."""
         if self.is_sparse:
@@ -54,7 +62,7 @@ class Rows(NamedTuple):
                 block.data /= np.repeat(lengths, np.diff(block.indptr))
             else:
                 block /= lengths[:, None]
-        return block
+        return block.toarray() if self.is_sparse and self.dense else block
 
 
 def as_rows(data: Any, unit: bool = False) -> Rows:

@@ -1,111 +1,99 @@
-"""Exact neighbours, by comparing each query with every row."""
+"""Exact neighbours, by comparing each query with every row.
 
-from typing import Any
+Rough distances rule out nearly all the pairs. The rest are measured by subtracting coordinates,
+which keeps the digits of far-off clusters.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cheeger._core.arrays import Floats, Integers
+from cheeger._core.arrays import Floats
 from cheeger._core.jit import compiled
 from cheeger._core.workers import Workers, chunks
-from cheeger.geometry.neighbours.rows import TIE, Rows, squared_lengths
+from cheeger.geometry.blocks import squared_distance
+from cheeger.geometry.neighbours.lists import offer, open_lists
+from cheeger.geometry.neighbours.products import (
+    FARTHEST,
+    Frame,
+    Singles,
+    frame_of,
+    places_up_to,
+    rough_squares,
+)
+from cheeger.geometry.neighbours.rows import Rows, squared_lengths
 from cheeger.geometry.selection import Neighbours
 
-_TILE = 256  # rows compared at a time: their running sums stay in the first-level cache
+_TILE, _QUERIES_PER_CHUNK = 1024, 256  # their rough distances stay in the second-level cache
 _VALUES_PER_SLAB = 1 << 22  # rows held as float64 at a time: 32 MB
-_PRODUCTS_PER_CHUNK = 1 << 27
-_SPARSE_PAIRS_PER_CHUNK = 1 << 21
+_LEAST_SQUARE = 1e-30  # in a frame's units: below it, float32 runs out of digits
+
+
+class _Block(NamedTuple):
+    """Consecutive rows, from the row `first`, as they are and as `placed` in a frame."""
+
+    first: int
+    exact: Floats
+    placed: Singles
 
 
 def scan(points: Rows, queries: Rows, count: int, workers: Workers) -> Neighbours:
     """Return the `count` nearest of `points` to each query."""
-    shape = queries.n, count
-    found = Neighbours(np.zeros(shape, np.int32), np.full(shape, np.inf))
-    if points.is_sparse or queries.is_sparse:
-        _scan_sparse(found, points, queries, workers)
-    else:
-        for slab in chunks(points.n, max(_VALUES_PER_SLAB // points.width, _TILE)):
-            _scan_slab(found, points.take(slab), slab.start, queries, workers)
+    found, frame = open_lists(queries.n, count), frame_of(points)
+    tiles = chunks(points.n, _TILE)
+    for slab in chunks(len(tiles), _VALUES_PER_SLAB // (_TILE * points.width) + 1):
+        _scan_slab(
+            found, [_block(points, tile, frame) for tile in tiles[slab]], queries, frame, workers
+        )
     np.sqrt(found.distances, out=found.distances)
+    np.maximum(found.indices, 0, out=found.indices)  # where a distance has overflowed
     return found
 
 
-def _scan_slab(found: Neighbours, slab: Rows, first: int, queries: Rows, workers: Workers) -> None:
-    block = slab.read()
-    tiles = [(first + _numbers(tile), block[tile].T.copy()) for tile in chunks(slab.n, _TILE)]
-
-    def compare(part: slice) -> None:
-        asked = queries.take(part).read()
-        for rows, columns in tiles:
-            squared = np.zeros((len(asked), columns.shape[1]))
-            _add_squared_gaps(squared, asked, columns)
-            keep_nearest(found, _numbers(part), rows, squared)
-
-    size = min(max(_PRODUCTS_PER_CHUNK // block.size, 1), _TILE)
-    workers.map(compare, chunks(queries.n, size), "Finding neighbours")
+def _block(rows: Rows, part: slice, frame: Frame) -> _Block:
+    exact = rows.take(part).read()
+    return _Block(part.start, exact, frame.place(exact))
 
 
-def _scan_sparse(found: Neighbours, points: Rows, queries: Rows, workers: Workers) -> None:
-    from scipy.sparse import csr_array
-
-    block = csr_array(points.read())
-    # Expanding the square loses the digits of a column that is far from zero in every row.
-    origin = csr_array(np.clip(0, block.min(axis=0).toarray(), block.max(axis=0).toarray()))
-    origin = origin.reshape(1, -1).tocsr()
-    block -= origin[np.zeros(points.n, int)]
-    columns, lengths = block.T.tocsr(), squared_lengths(block)
-
-    def compare(part: slice) -> None:
-        asked = csr_array(queries.take(part).read())
-        asked -= origin[np.zeros(asked.shape[0], int)]
-        squared = (-2 * asked @ columns).toarray()
-        squared += lengths
-        squared += squared_lengths(asked)[:, None]
-        keep_nearest(found, _numbers(part), np.arange(points.n), squared)
-
-    size = max(_SPARSE_PAIRS_PER_CHUNK // points.n, 1)
-    workers.map(compare, chunks(queries.n, size), "Finding neighbours")
-
-
-def _numbers(part: slice) -> Integers:
-    return np.arange(part.start, part.stop)
-
-
-@compiled(reorder=True)
-def _add_squared_gaps(squared: Floats, queries: Floats, columns: Floats) -> None:
-    """Subtract coordinates: expanding the square would lose the digits of far-off clusters."""
-    width = len(columns)
-    for query in range(len(queries)):
-        for axis in range(0, width - 3, 4):  # four axes to each load and store of a sum
-            a, b = queries[query, axis], queries[query, axis + 1]
-            c, d = queries[query, axis + 2], queries[query, axis + 3]
-            first, second = columns[axis], columns[axis + 1]
-            third, fourth = columns[axis + 2], columns[axis + 3]
-            for j in range(len(first)):
-                pair = (first[j] - a) ** 2 + (second[j] - b) ** 2
-                squared[query, j] += pair + (third[j] - c) ** 2 + (fourth[j] - d) ** 2
-        for axis in range(width - width % 4, width):
-            a, first = queries[query, axis], columns[axis]
-            for j in range(len(first)):
-                squared[query, j] += (first[j] - a) ** 2
-
-
-@compiled
-def keep_nearest(
-    found: Neighbours, queries: Integers, rows: Integers, squared: NDArray[np.floating[Any]]
+def _scan_slab(
+    found: Neighbours, tiles: list[_Block], queries: Rows, frame: Frame, workers: Workers
 ) -> None:
-    """Insert `rows` into the sorted lists of `queries`, which hold squares, after any they tie."""
-    indices, best = found
-    last = best.shape[1] - 1
-    for place in range(len(queries)):
-        query = queries[place]
-        limit = best[query, last] * (1 - 2 * TIE)
-        for j in range(len(rows)):
-            if squared[place, j] < limit:
-                rank, square = last, abs(squared[place, j])  # rounding can make a zero negative
-                while rank > 0 and best[query, rank - 1] * (1 - 2 * TIE) > square:
-                    best[query, rank] = best[query, rank - 1]
-                    indices[query, rank] = indices[query, rank - 1]
-                    rank -= 1
-                best[query, rank], indices[query, rank] = square, rows[j]
-                limit = best[query, last] * (1 - 2 * TIE)
+    count = found.indices.shape[1]
+
+    def compare(part: slice) -> None:
+        asked, places = _block(queries, part, frame), np.empty(_TILE, np.uint32)
+        fixed, share = _doubt(asked.placed)
+        for tile in tiles:
+            rough = rough_squares(asked.placed, tile.placed)
+            needs = found.distances[part, -1] / frame.unit**2
+            if tile.first == 0 and count <= rough.shape[1]:  # spares the lists most insertions
+                needs = (1 + share) * np.partition(rough, count - 1)[:, count - 1] + fixed
+                needs[needs > FARTHEST] = np.inf  # those may have been clipped
+            _offer_close(found, asked, tile, rough, (1 + share) * needs + fixed, places)
+
+    workers.map(compare, chunks(queries.n, _QUERIES_PER_CHUNK), "Finding neighbours")
+
+
+def _doubt(queries: Singles) -> tuple[Floats, float]:
+    """Return a and b such that a rough square s, for the i-th query, is within a[i] + b s of true.
+
+    The error is some roundings for each feature of |q|² + |p|², which is at most 3 |q|² + 2 s.
+    """
+    error = 2 * (queries.shape[1] + 8) * float(np.finfo(np.float32).eps)
+    return 3 * error * squared_lengths(queries).astype(float) + _LEAST_SQUARE, 2 * error
+
+
+@compiled(borrows=True)
+def _offer_close(
+    found: Neighbours,
+    asked: _Block,
+    tile: _Block,
+    rough: Singles,
+    limits: Floats,
+    places: NDArray[np.uint32],
+) -> None:
+    for query in range(len(rough)):
+        for row in places[: places_up_to(places, rough[query], limits[query])]:
+            square = squared_distance(asked.exact[query], tile.exact[row])
+            offer(found, asked.first + query, tile.first + row, square)
