@@ -80,3 +80,8 @@ def test_a_cached_kernel_survives_the_renaming_of_a_type(tmp_path):
         pair = f"from collections import namedtuple\n{name} = namedtuple('{name}', 'a b')"
         (tmp_path / "typed.py").write_text(KERNEL.format(pair, "one", "x.a").replace("()", "(x)"))
         assert int(run_python(f"from typed import *; print(one({name}(1, 2)))", tmp_path)) == 1
+
+
+def test_a_brief_task_stays_on_one_thread():
+    assert Workers(2).for_task(1e-4).threads == 1
+    assert Workers(2).for_task(1.0).threads == 2

@@ -92,8 +92,10 @@ def test_a_manifold_among_outliers_is_searched_exactly():
     rng = np.random.default_rng(0)
     points = np.sin(rng.random((6000, 2)) @ rng.normal(size=(2, 30)))
     points[::40] = rng.normal(size=(150, 30))  # for these the tree gives up
-    distances, indices = KDTree(points).query(points, 6)
-    assert_same(find_neighbours(as_rows(points), 5, ONE), (indices[:, 1:], distances[:, 1:]))
+    indices, distances = find_neighbours(as_rows(points), 5, ONE)
+    measured = np.linalg.norm(points[indices] - points[:, None], axis=2)
+    for found in (distances, measured):
+        np.testing.assert_allclose(found, KDTree(points).query(points, 6)[0][:, 1:], rtol=3e-6)
 
 
 @pytest.fixture

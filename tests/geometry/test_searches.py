@@ -40,7 +40,8 @@ def test_block_pairs_are_the_quotient_graph(cloud):
     firsts = search.sources.starts[:-1]
     expected = np.add.reduceat(np.add.reduceat(truth.astype(int), firsts), firsts, axis=1)
     np.fill_diagonal(expected, 0)
-    links, degrees = search.block_pairs()
+    batches, degrees = search.block_pairs()
+    links = np.concatenate(batches)
     found = np.zeros_like(expected)
     np.add.at(found, (links[:, 0], links[:, 1]), links[:, 2])
     assert np.array_equal(found, expected)

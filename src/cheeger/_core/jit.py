@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -45,8 +47,17 @@ def compiled(
     )(function)
     if not numba.config.DISABLE_JIT:
         with contextlib.suppress(RuntimeError):  # no writable folder: compile in every process
-            dispatcher.enable_caching()
+            cast(Any, dispatcher)._cache = _QuickCache(function)
     return dispatcher
+
+
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache, except that loading does not first import the whole compiler."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 def _stamp_of_source(function: Any) -> str:

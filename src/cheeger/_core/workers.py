@@ -13,6 +13,8 @@ Outcome = TypeVar("Outcome")
 #: Called, on the caller's thread, with the name of a stage and the fraction of it that is done.
 Progress: TypeAlias = Callable[[str, float], None]
 
+_WORTH_THREADS = 0.01  # seconds: new threads take time to start, and to fault in their own memory
+
 
 class Workers:
     """The threads and the progress callback of one public call.
@@ -30,6 +32,10 @@ class Workers:
         """Tell the callback, if there is one, how far a stage has come."""
         if self._progress is not None and stage:
             self._progress(stage, fraction)
+
+    def for_task(self, seconds: float) -> "Workers":
+        """Return these workers or, for a task expected to take less than threads repay, one."""
+        return self if seconds > _WORTH_THREADS else Workers(1, self._progress)
 
     def map(
         self, function: Callable[[Item], Outcome], items: Sequence[Item], stage: str = ""

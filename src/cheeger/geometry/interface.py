@@ -10,6 +10,7 @@ from cheeger.geometry.grid import GRID_AXES, Grid, cell_keys, dense_grid
 from cheeger.geometry.sketch import principal_axes, sketch_all
 
 _CHUNK = 1 << 17  # the keys of so many points stay in the cache between two kernels
+_SECONDS_PER_COORDINATE = 2e-9
 _LEAST_CELLS = 4096
 _MOST_CELLS = 1 << 30  # so that keys fit in 32 bits
 
@@ -27,7 +28,7 @@ def near_interface(
         points, period = np.ascontiguousarray(points[:, :GRID_AXES]), period[:GRID_AXES]
     # More cells than points would cost more to scan than they save.
     grid = dense_grid(points, reach, period, min(max(len(points), _LEAST_CELLS), _MOST_CELLS))
-    held = no_sides(grid)
+    held, workers = no_sides(grid), workers.for_task(_SECONDS_PER_COORDINATE * points.size)
     parts = chunks(len(points), _CHUNK)
     slots = workers.map(lambda part: mark_sides(held, points[part], inside[part], grid), parts)
     wanted = facing_other_side(held, grid)

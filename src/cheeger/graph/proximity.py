@@ -7,7 +7,6 @@ import numpy as np
 
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.jit import compiled
-from cheeger._core.workers import chunks
 from cheeger.geometry.blocks import Blocks
 from cheeger.geometry.pairs.search import Pairs, PairSearch
 from cheeger.graph.csr import DROPPED, Graph, Indices, contract, cut_weight, from_rows
@@ -15,7 +14,6 @@ from cheeger.graph.csr import DROPPED, Graph, Indices, contract, cut_weight, fro
 # A cell with more than this share of the points would stand in the way of a balanced cut.
 _CROWDED = 1 / 3
 _ROUNDING = 1e-12  # relative, in two sums of the same weights
-_LINKS_AT_ONCE = 1 << 16  # so that temporary arrays stay in the cache
 
 
 class Proximity(NamedTuple):
@@ -91,12 +89,12 @@ def cell_quotient(proximity: Proximity, loose: Flags) -> Quotient:
     parts = _list_entries(proximity, groups, listed, count, degrees)
     links, neighbours = search.block_pairs()
     numbers[loose] = DROPPED
-    for chunk in chunks(len(links), _LINKS_AT_ONCE):
-        rows, columns = numbers[links[chunk, 0]], numbers[links[chunk, 1]]
+    while links:  # each batch is freed once it is used
+        batch = links.pop(0)
+        rows, columns = numbers[batch[:, 0]], numbers[batch[:, 1]]
         firm = np.minimum(rows, columns) != DROPPED
-        rows, weights = rows[firm], links[chunk, 2][firm].astype(float)
+        rows, weights = rows[firm], batch[:, 2][firm].astype(float)
         parts.append(_Entries(rows, np.ones_like(rows), columns[firm], weights))
-    del links
     return Quotient(
         _assemble(parts, listed, count), groups, np.subtract(neighbours, 1, dtype=float)
     )

@@ -100,7 +100,8 @@ def _nearest_cells(cells: _Cells, rows: Rows, count: int, workers: Workers) -> I
     def assign(part: slice) -> Integers:
         rough = rough_squares(cells.frame.place(rows.take(part).read()), centres)
         if count == 1:
-            return rough.argmin(axis=1, keepdims=True)
+            return np.asarray(rough.argmin(axis=1, keepdims=True))
+        # Positive floats are in the order of their bits, and keys sort faster than arguments.
         keys = (np.abs(rough).view(np.int32).astype(np.int64) << 32) | np.arange(len(centres))
         keys.partition(count - 1)
         return np.sort(keys[:, :count]).astype(np.int32)

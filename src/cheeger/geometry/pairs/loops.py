@@ -48,7 +48,7 @@ def fill_pairs(
 
 @compiled(borrows=True)
 def fill_block_pairs(
-    links: NDArray[np.int64],
+    links: NDArray[np.int32],
     degrees: NDArray[np.int64],
     hits: NDArray[np.int64],
     block_of: NDArray[np.int32],

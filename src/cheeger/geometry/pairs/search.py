@@ -33,9 +33,10 @@ MOST_DISTANCES = 2e12
 _ROUNDING = 4 * np.finfo(float).eps  # the error of a difference, per unit of the coordinates
 _CELL_POINTS = 24  # with fewer in a cell, gathering its candidates costs more than it saves
 _MOST_SUBDIVISIONS = 4  # finer cells than this exclude few more candidates
+_SECONDS_TO_SORT, _SECONDS_TO_SURVEY = 3e-8, 1e-7  # a point, and a cell
 _BLOCKS_PER_SURVEY = 4096
 _LEAVES_PER_PROBE = 8  # consecutive leaves are alike, and finding their candidates is costly
-_COUNTED_PER_BATCH = 1 << 24  # distances: some milliseconds, so that threads end together
+_COUNTED_PER_BATCH = 1 << 23  # distances: some milliseconds, so that threads end together
 _LISTED_PER_BATCH = 1 << 20  # distances: a list of that many stays in the cache
 
 
@@ -94,7 +95,8 @@ class PairSearch:
         if len(period) <= GRID_AXES:
             width = cell_width or reach / _subdivisions(sources, reach, period)
             grid = sparse_grid(sets[-1], width, period)
-            cells = workers.map(lambda points: sort_into_cells(points, grid), sets)
+            sorters = workers.for_task(_SECONDS_TO_SORT * sum(map(len, sets)))
+            cells = sorters.map(lambda points: sort_into_cells(points, grid), sets)
             self.sources, self.targets = cells[0].blocks, cells[-1].blocks
             self._runs = lambda blocks: cell_runs(grid, cells[0].keys[blocks], cells[-1], reach)
             self._candidates = self._survey(1)
@@ -118,7 +120,7 @@ class PairSearch:
         """Count the candidates of every `step`-th block, and credit the next ones with as many."""
         blocks = len(self.sources.starts) - 1
         probed = np.arange(0, blocks, step)
-        sizes = self.workers.map(
+        sizes = self.workers.for_task(_SECONDS_TO_SURVEY * step * blocks).map(
             lambda part: run_sizes(self._runs(probed[part])),
             chunks(len(probed), _BLOCKS_PER_SURVEY // step),
         )
@@ -153,25 +155,25 @@ class PairSearch:
             "Visiting pairs",
         )
 
-    def block_pairs(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    def block_pairs(self) -> tuple[list[NDArray[np.int32]], NDArray[np.int64]]:
         """Count the pairs between blocks, in a search with no `targets`.
 
-        Returns rows of (block, other block, pairs), both ways round and ascending in the first
-        column, and the `degrees`. A very large block has several rows for one other block.
+        Returns batches of rows (block, other block, pairs), both ways round and ascending in the
+        first column, and the `degrees`. A very large block has several rows for one other block.
         """
         sizes = np.diff(self.sources.starts)
         block_of = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
         degrees = np.zeros(len(block_of), np.int64)
 
-        def count(room: Candidates, batch: Batch) -> NDArray[np.int64]:
+        def count(room: Candidates, batch: Batch) -> NDArray[np.int32]:
             bounds = batch.runs.bounds[: batch.runs.starts[-1]]
             most = (block_of[bounds[:, 1] - 1] - block_of[bounds[:, 0]] + 1).sum()
-            links = np.empty((most + 1, 3), np.int64)
+            links = np.empty((most + 1, 3), np.int32)
             hits = np.zeros(len(room.squared), np.int64)
             found = loops.fill_block_pairs(links, degrees, hits, block_of, room, batch)
             return links[:found]
 
-        return np.concatenate(self.visit(count)), degrees
+        return self.visit(count), degrees
 
     def _plan(
         self, distances: int, blocks: NDArray[np.int64] | None = None
