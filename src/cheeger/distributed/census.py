@@ -5,18 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Floats, Integers
+from cheeger._core.arrays import Floats
 from cheeger._core.labels import encode
 from cheeger.distributed.chunks import Chunk, Codes, recoded
-from cheeger.geometry.duplicates import find_copies
-from cheeger.geometry.sampling import sample_of
-from cheeger.geometry.walls import OUTERMOST
+from cheeger.geometry.outermost import outermost
 from cheeger.measure.surface.sample import MOST_CLASSES
 
 _SAMPLE = 1 << 15  # a band of 1% of the cloud still has hundreds, from which to lay out tiles
 _LEAST_SAMPLE = 4096  # from a chunk, which might hold nearly all the rows
-_OUTER = 2 * OUTERMOST  # leaves room for strays
-_TIED = 256  # of a lattice's face, which are enough to show how far it spreads
 
 
 class Count(NamedTuple):
@@ -49,7 +45,7 @@ def census_of(chunk: Chunk, count: Count, index: int, chunks: int, with_outer: b
     # The lowest of so many exponential variables have independent, exponential gaps.
     lots = np.cumsum(rng.standard_exponential(size) / (len(points) - np.arange(size)))
     sample = Chunk(points.take(rows, axis=0), codes[rows], classes)
-    outer = _outermost(points, sample.points) if with_outer else points[:0].copy()
+    outer = outermost(points, sample.points) if with_outer else points[:0].copy()
     sizes = Counter(dict(zip(classes, _class_sizes(codes, len(classes)), strict=True)))
     limit = float(lots[-1]) if size < len(points) else np.inf
     return Census([count], +sizes, sample, lots, limit, outer)
@@ -69,7 +65,7 @@ def merged(parts: list[Census]) -> Census:
     outer = np.concatenate([part.outer for part in parts])
     counts = [count for part in parts for count in part.counts]
     sample = Chunk(points, codes, classes)
-    return Census(counts, sizes, sample, lots[rows], limit, _outermost(outer, outer))
+    return Census(counts, sizes, sample, lots[rows], limit, outermost(outer, outer))
 
 
 def _class_sizes(codes: Codes, classes: int) -> list[int]:
@@ -84,33 +80,3 @@ def require_few_classes(classes: tuple[Any, ...]) -> None:
         raise ValueError(
             f"labels may have at most {MOST_CLASSES:,} classes; got {len(classes):,} or more."
         )
-
-
-def _outermost(points: Floats, sample: Floats) -> Floats:
-    """Return the distinct points that `find_walls` would read, with help from a sample of them."""
-    if not len(points):
-        return points
-    sample, faces = sample[find_copies(sample).first], []
-    for axis in range(points.shape[1]):
-        column = np.ascontiguousarray(points[:, axis])
-        for heights, known in ((column, sample[:, axis]), (-column, -sample[:, axis])):
-            near = np.flatnonzero(heights <= _layers(known)[1])
-            near = near[find_copies(points[near]).first]
-            faces.append(near[_lowest(heights[near])])
-    outer = points[np.concatenate(faces)]
-    return outer[find_copies(outer).first]
-
-
-def _layers(heights: Floats) -> tuple[float, float]:
-    """Return the height of the last of the outermost points, and the next above it."""
-    rank = min(_OUTER, len(heights) - 1)
-    last = np.partition(heights, rank)[rank]
-    return last, heights.min(initial=np.inf, where=heights > last)
-
-
-def _lowest(heights: Floats) -> Integers:
-    last, following = _layers(heights)
-    tied = sample_of(np.flatnonzero(heights == last).astype(float), _TIED).astype(int)
-    return np.concatenate(
-        [np.flatnonzero(heights < last), tied, np.flatnonzero(heights == following)[:1]]
-    )

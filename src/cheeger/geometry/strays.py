@@ -13,16 +13,23 @@ _MOST_STRAYS = 8  # more could be a cloud of their own
 
 def find_strays(points: Floats, widths: float = _FAR, most: int = _MOST_STRAYS) -> Flags:
     """Mark the points so many `widths` outside the bulk of the cloud, unless over `most` are."""
-    ranked, far = np.sort(sample_of(points, _SAMPLE), axis=0), np.zeros(len(points), bool)
     if len(points) < _MOST_STRAYS:  # too few to have a bulk
-        return far
+        return np.zeros(len(points), bool)
+    ranked = np.sort(sample_of(points, _SAMPLE), axis=0)
     trimmed = max(len(ranked) // 10, 1)
     low, high = ranked[trimmed], ranked[-1 - trimmed]
     margin = widths * (high - low).max()
-    _mark_outside(far, points, low - margin, high + margin)
+    far = outside_of(points, low - margin, high + margin)
     if np.count_nonzero(far) > most or not margin:
         far[:] = False
     return far
+
+
+def outside_of(points: Floats, low: Floats, high: Floats) -> Flags:
+    """Mark the points that are outside a box."""
+    outside = np.empty(len(points), bool)
+    _mark_outside(outside, points, low, high)
+    return outside
 
 
 @compiled(borrows=True)

@@ -1,26 +1,23 @@
 """The faces of a cloud's bounding box that are true edges of the sampled region."""
 
-import functools
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Floats
+from cheeger._core.arrays import Floats, Integers
 from cheeger.geometry.box import Box
+from cheeger.geometry.outermost import OUTERMOST, outermost
+from cheeger.geometry.sampling import sample_of
 
-#: `find_walls` reads only so many of the outermost points at each face, and a few layers of a
-#: lattice.
-OUTERMOST = 24
-FEWEST_IN_LAYERS = 4 * OUTERMOST
+_SAMPLE = 1 << 15  # has hundreds of points in the layers behind a face, up to 10⁸ points in 3-D
 _FOR_DEPTH = 8  # of the outermost give the density at a face
 _LAYERS = 8  # spacings in from a face, over which the density is judged
+_FEWEST_IN_LAYERS = 4 * OUTERMOST  # so that the outermost alone do not set that density
+_BINS = 4096  # across those layers: a bin is far thinner than the wall's error
+_DOUBT = 1.3  # the factor by which the sample may misjudge their density
 _CROWDED = 0.5  # a depth of the outermost points, over the expected, that chance rarely gives
 _LEAST_SPAN = 0.5  # of the box's width, which the outermost points must span along every other axis
-
-#: Takes (axis, inward, bottom, top, least_rise). Returns the rise and start of the line through the
-#: sorted heights below `top`, or None if they are too few or it rises no more than `least_rise`.
-Trend: TypeAlias = Callable[[int, float, float, float, float], tuple[float, float] | None]
 
 
 class Walls(NamedTuple):
@@ -39,60 +36,92 @@ def no_walls(axes: int) -> Walls:
     return Walls(np.repeat([[-np.inf], [np.inf]], axes, axis=1), np.zeros((2, axes)))
 
 
-def find_walls(points: Floats, total: int, domain: Box | None, trend: Trend | None = None) -> Walls:
-    """Find the faces along which the points lie, and place each just beyond the outermost.
+class Layers(NamedTuple):
+    """The heights from `bottom` to `top`, along an axis taken in the direction `inward`."""
 
-    `points` may be only the outer layers of a cloud of `total` points, if a `trend` speaks for the
-    rest. A face of `domain` takes the place of one that it is close to, or cuts through. The cloud
-    must have no strays.
+    axis: int
+    inward: float
+    bottom: float
+    top: float
+
+    def histogram(self, points: Floats) -> Integers:
+        """Count the points at each height."""
+        return np.histogram(self.inward * points[:, self.axis], _BINS, (self.bottom, self.top))[0]
+
+
+class Outskirts(NamedTuple):
+    """A cloud of `total` points, as its `outermost`, a sample, and a way to take its histograms."""
+
+    outer: Floats
+    sample: Floats
+    total: int
+    histogram: Callable[[Layers], Floats | Integers]
+
+
+def find_walls(points: Floats, domain: Box | None) -> Walls:
+    """Return `walls_around` some distinct points in memory."""
+    sample = sample_of(points, _SAMPLE)
+    outer = points if len(sample) == len(points) else outermost(points, sample)
+    cloud = Outskirts(outer, sample, len(points), lambda layers: layers.histogram(points))
+    return walls_around(cloud, domain)
+
+
+def walls_around(cloud: Outskirts, domain: Box | None) -> Walls:
+    """Find the faces along which a cloud with no strays ends, just beyond its outermost points.
+
+    A face of `domain` takes the place of one that it is close to, or cuts through.
     """
-    walls = no_walls(points.shape[1])
-    columns = np.ascontiguousarray(points.T)
-    trend = trend or functools.partial(_trend, columns)
-    widths = np.ptp(columns, axis=1)
-    spacing = float(np.exp((np.log(widths).sum() - np.log(total)) / len(widths)))
+    columns = np.ascontiguousarray(cloud.outer.T)
+    walls, widths = no_walls(len(columns)), np.ptp(columns, axis=1)
+    spacing = float(np.exp((np.log(widths).sum() - np.log(cloud.total)) / len(widths)))
     for axis in range(len(columns)):
         if domain is not None and domain.periodic[axis]:
             continue
         for face, inward in enumerate((1.0, -1.0)):
-            place, error = _wall(columns, axis, inward, widths, spacing, trend)
+            bottom = float(np.min(inward * columns[axis]))
+            layers = Layers(axis, inward, bottom, bottom + _LAYERS * spacing)
+            place, error = _wall(cloud, columns, widths, layers)
             if domain is not None:
                 given = inward * (domain.low, domain.high)[face][axis]
-                if given > min(place, np.min(inward * columns[axis]) + spacing) - spacing:
+                if given > min(place, bottom + spacing) - spacing:
                     place, error = given, 0.0
             walls.positions[face, axis], walls.errors[face, axis] = inward * place, error
     return walls
 
 
-def _wall(
-    columns: Floats, axis: int, inward: float, widths: Floats, spacing: float, trend: Trend
-) -> tuple[float, float]:
+def _wall(cloud: Outskirts, columns: Floats, widths: Floats, layers: Layers) -> tuple[float, float]:
     """Return the position along the inward direction, or -inf, and its standard error."""
+    axis, inward, bottom, top = layers
     heights = inward * columns[axis]
     count = min(OUTERMOST, len(heights) // 4 + 2)
-    lowest = np.sort(np.partition(heights, count - 1)[:count])
+    depths = np.sort(np.partition(heights, count - 1)[:count]) - bottom
     rounding = 1e-7 * widths[axis]
-    spans = np.ptp(columns[:, heights <= lowest[-1] + rounding], axis=1)
+    spans = np.ptp(columns[:, heights - bottom <= depths[-1] + rounding], axis=1)
     if np.any(np.delete(spans / widths, axis) < _LEAST_SPAN):
         return -np.inf, 0.0
-    if lowest[min(_FOR_DEPTH // 2, count - 1)] - lowest[0] <= rounding:  # a layer of a lattice
-        pitch = heights[heights > lowest[0] + rounding].min() - lowest[0]
-        return float(lowest[0] - pitch / 2), 0.0
-    least_rise = float(lowest[-1] - lowest[0]) / (_CROWDED * count)
-    line = trend(axis, inward, float(lowest[0]), float(lowest[0] + _LAYERS * spacing), least_rise)
-    if line is not None:  # the outermost points are the first layer of a jittered lattice
-        return min(line[1], float(lowest[0])), spacing / 5
+    if depths[min(_FOR_DEPTH // 2, count - 1)] <= rounding:  # a layer of a lattice
+        pitch = heights[heights > bottom + rounding].min() - bottom
+        return float(bottom - pitch / 2), 0.0
+    start = _start_of_trend(cloud, layers, float(depths[-1]) / (_CROWDED * count))
+    if start is not None:  # the outermost points are the first layer of a jittered lattice
+        return bottom + min(start, 0), (top - bottom) / _LAYERS / 5
     used = min(_FOR_DEPTH, count - 1)
-    step = float(lowest[used] - lowest[0]) / used
-    return float(lowest[0]) - step, step
+    step = float(depths[used]) / used
+    return bottom - step, step
 
 
-def _trend(
-    columns: Floats, axis: int, inward: float, bottom: float, top: float, least_rise: float
-) -> tuple[float, float] | None:
-    heights = inward * columns[axis]
-    layers = np.sort(heights[heights < top]) - bottom
-    if len(layers) <= FEWEST_IN_LAYERS:
+def _start_of_trend(cloud: Outskirts, layers: Layers, least_rise: float) -> float | None:
+    """Fit a line to the sorted depths of the points in some layers, and return where it starts.
+
+    It is None if they are too few, or it rises no more than `least_rise` from one to the next.
+    """
+    thickness = layers.top - layers.bottom
+    sampled = np.count_nonzero(layers.inward * cloud.sample[:, layers.axis] <= layers.top)
+    if sampled * cloud.total / len(cloud.sample) * least_rise > _DOUBT * thickness:
         return None
-    rise, start = np.polyfit(np.arange(len(layers)) + 0.5, layers, 1).tolist()
-    return (rise, start + bottom) if rise > least_rise else None
+    counts = cloud.histogram(layers)
+    if counts.sum() <= _FEWEST_IN_LAYERS:
+        return None
+    depths = (np.arange(_BINS) + 0.5) * thickness / _BINS
+    rise, start = np.polyfit(counts.cumsum() - counts / 2, depths, 1, w=np.sqrt(counts)).tolist()
+    return start if rise > least_rise else None

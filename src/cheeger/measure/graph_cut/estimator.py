@@ -103,7 +103,7 @@ def in_memory(
 
     def walls() -> Walls:  # the strays of a uniform sample are still there, since they count in n
         bulk = points if options.volume is None else points[~find_strays(points)]
-        return find_walls(bulk, len(bulk), as_box(domain, len(period)))
+        return find_walls(bulk, as_box(domain, len(period)))
 
     return CloudSource(
         len(points),

@@ -81,7 +81,7 @@ def prepare(
     )
     dim = min(dim or (axes if across else intrinsic_dimension(points, period, workers, tree)), axes)
     solid = dim == points.shape[1] > 1 and not one_class
-    walls = find_walls(points, len(points), domain) if solid else no_walls(points.shape[1])
+    walls = find_walls(points, domain) if solid else no_walls(points.shape[1])
     return PreparedSample(
         LabelledCloud(points, codes, tree, dim, domain, across),
         np.bincount(codes, None, classes),
