@@ -172,3 +172,13 @@ def test_progress_reaches_the_end():
 def test_a_wrong_parameter_is_named(wrong):
     with pytest.raises((ValueError, TypeError), match=next(iter(wrong))):
         CheegerClustering(**wrong).fit(POINTS)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e-100, 0), (1, 1e7)])
+def test_sparse_spirals(seed, scale, shift):
+    rng = np.random.default_rng(seed)
+    turns, arm = rng.uniform(0, 1.5, 500), np.arange(500) % 2
+    spiral = (1 + 2 * turns) * np.exp(2j * np.pi * turns) * (1 - 2 * arm)
+    points = np.column_stack([spiral.real, spiral.imag]) + rng.normal(0, 0.04, (500, 2))
+    assert adjusted_rand_score(arm, CheegerClustering(2).fit_predict(points * scale + shift)) == 1

@@ -203,3 +203,9 @@ def test_an_untidy_graph_gives_the_cut_of_the_clean_one(scale):
     weights = scale * np.repeat([0.5, 7, 0], [2 * clean.nnz, 100, 100])
     untidy = scipy.sparse.coo_array((weights, (rows, columns)))
     np.testing.assert_array_equal(fit_graph(untidy, 4).labels_, fit_graph(clean, 4).labels_)
+
+
+def test_a_cloud_of_many_columns_ignores_row_order_units_and_a_far_point():
+    points = np.random.default_rng(0).random((20_000, 3))
+    moved = np.vstack([points[::-1] * 1e3 + 5, [1e9, 0, 0]])
+    np.testing.assert_array_equal(labels_of(moved)[-2::-1], labels_of(points))

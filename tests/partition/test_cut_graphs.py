@@ -180,3 +180,15 @@ def test_bad_input(data, options, message):
 def test_repeated_entries_of_a_small_type_do_not_wrap():
     ends = np.zeros(256, int), np.ones(256, int)
     assert cut(coo_array((np.ones(256, np.uint8), ends), (2, 2))).cut_size == 256
+
+
+@pytest.mark.parametrize("n", [12, 400])
+@pytest.mark.parametrize("unit", [1, 1e-9])
+def test_vertex_weights_move_the_cut(n, unit):
+    weights = unit * np.repeat([3, 0, 1, 1], n // 4)
+    result = cut(nx.path_graph(n), vertex_weights=weights)
+    sums = np.cumsum(weights)
+    assert result.value == pytest.approx(1 / np.minimum(sums, sums[-1] - sums).max())
+    assert 0 < result.lower_bound() <= result.value
+    with pytest.raises(ValueError, match="vertex_weights"):
+        cut(nx.path_graph(n), vertex_weights=weights, objective="conductance")

@@ -4,13 +4,11 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from cheeger._core.arrays import Floats
 from cheeger._core.validation import (
     as_count,
     as_positive,
-    as_values,
     require_choice,
     require_finite,
     require_moderate,
@@ -107,22 +105,6 @@ def require_shape(shape: tuple[int, int], request: Request) -> None:
         raise ValueError(f"X must be square for {affinity!r}; got shape {shape}.")
     if shape[0] < k:
         raise ValueError(f"`n_clusters` is {k:,}, more than the points (n_samples={shape[0]}).")
-
-
-def as_weights(sample_weight: ArrayLike | None, n: int) -> Floats:
-    """Return the weight of each of n rows."""
-    if sample_weight is None:
-        return np.ones(n)
-    weights = as_values(np.asarray(sample_weight), n, "sample_weight")
-    if len(negative := np.flatnonzero(weights < 0)):
-        raise ValueError(
-            f"sample_weight is negative in {len(negative):,} of {n:,} rows, first in row "
-            f"{negative[0]}. Weights must be zero or more."
-        )
-    if not weights.any():
-        raise ValueError("sample_weight is zero in every row; at least one must be positive.")
-    require_moderate(weights, "sample_weight")
-    return weights
 
 
 def _lowest_and_highest(matrix: Any) -> Floats:

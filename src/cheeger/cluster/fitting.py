@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike
 
 from cheeger._core.arrays import Floats, Integers
 from cheeger._core.workers import Workers
-from cheeger.cluster.arguments import Request, as_weights, require_shape
+from cheeger.cluster.arguments import Request, require_shape
 from cheeger.cluster.gaps import close_gaps
 from cheeger.cluster.islands import wanted_islands
 from cheeger.cluster.result import Clustering
 from cheeger.cluster.selection import CLEAR_RISE, Evidence, clearest_graph, weigh_numbers
 from cheeger.cluster.sources import Candidates, Labeller, Source
 from cheeger.cluster.vertices import NO_VERTEX, affinity_of_rows
+from cheeger.graph.convert import as_weights
 from cheeger.graph.csr import Graph, Indices
 from cheeger.partition.multiway.effort import EFFORTS
 from cheeger.partition.multiway.solve import ASIDE, Problem, multiway_cut, objective_value
@@ -32,7 +33,8 @@ def find_clusters(
     Also returns a function that makes the graph that was cut, as a sparse matrix on the rows.
     """
     require_shape(data.shape, request)
-    weights = as_weights(sample_weight, data.shape[0])
+    n = data.shape[0]
+    weights = np.ones(n) if sample_weight is None else as_weights(sample_weight, n, "sample_weight")
     source = Source(data, weights, request.wiring, workers)
     vertices = source.vertices
     k, evidence = request.n_clusters, None
@@ -80,7 +82,7 @@ def _cut_vertices(
     if source.rows is not None and problem.k > 1:
         close_gaps(parts, graph, source.rows, problem, rng, workers)
     parts[on_island] = problem.k + islands[on_island]
-    return parts, graph, neighbourhood
+    return parts, graph, neighbourhood.size
 
 
 def _candidates(source: Source, problem: Problem, workers: Workers) -> Candidates:

@@ -31,7 +31,7 @@ def wanted_islands(
 ) -> Integers:
     """Number the islands that should be clusters from 0, and label all other vertices `ASIDE`."""
     sizes = candidates.neighbourhoods
-    islands = _islands(candidates.whole(sizes[len(sizes) // 2]), problem, seed)
+    islands = _islands(candidates.whole(sizes[0]), problem, seed)
     count, rest = int(islands.max()) + 1, candidates.without(islands != ASIDE)
     if count == 0 or np.count_nonzero(rest.typical) <= problem.k:
         return np.full(len(islands), ASIDE)

@@ -9,7 +9,7 @@ import numpy as np
 from cheeger._core.arrays import Floats, Integers
 from cheeger._core.results import json_ready
 from cheeger._core.workers import Workers
-from cheeger.cluster.sources import Candidates
+from cheeger.cluster.sources import Candidates, Neighbourhood
 from cheeger.graph.csr import Graph
 from cheeger.partition.multiway.phases import LEAST_FOR_THREADS
 from cheeger.partition.multiway.solve import Problem, rough_cuts, with_sizes
@@ -22,6 +22,8 @@ _CHANCE_AMONG_NUMBERS = 0.25
 _CHANCE_EDGES = 0.5
 #: Points with no clusters in them seldom give a rise of 2, and never one of this.
 CLEAR_RISE = 4.0
+# Along strands the rise is low even when right, since any gap in one makes the next cut cheap.
+_TRUST_IN_STRANDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -61,35 +63,37 @@ class _Weighed(NamedTuple):
 
 def clearest_graph(
     candidates: Candidates, problem: Problem, seed: int, workers: Workers
-) -> tuple[int | None, float]:
+) -> tuple[Neighbourhood, float]:
     """Return the neighbourhood with the largest rise, and that rise, or 1 if there is no choice.
 
     Few neighbours follow thin shapes but find gaps in mere noise, where one cut is as cheap as the
     next. Many neighbours smooth over noise, and over thin gaps too, so a clear rise there is final.
     """
-    sizes = candidates.neighbourhoods
-    if len(sizes) == 1 or not 1 < problem.k < np.count_nonzero(candidates.typical):
-        return sizes[len(sizes) // 2], 1.0
+    *narrow, wide = choices = candidates.neighbourhoods
+    if not narrow or not 1 < problem.k < np.count_nonzero(candidates.typical):
+        return choices[0], 1.0
     problems = [problem, problem._replace(k=problem.k + 1)]
-    found = rises_by_graph(candidates, sizes[-1:], problems, seed, workers)
-    if found[0][0] < CLEAR_RISE:
-        found = rises_by_graph(candidates, sizes[:-1], problems, seed, workers) + found
-    place = _last_highest(found)
-    return sizes[place - len(found)], float(found[place][0])
+    found = rises_by_graph(candidates, [wide], problems, seed, workers)
+    if found[0][0] >= CLEAR_RISE:
+        return wide, float(found[0][0])
+    found = rises_by_graph(candidates, narrow, problems, seed, workers) + found
+    trust = [_TRUST_IN_STRANDS if choice.along_strands else 1 for choice in choices]
+    place = _last_highest([factor * rise for factor, rise in zip(trust, found, strict=True)])
+    return choices[place], float(found[place][0])
 
 
 def rises_by_graph(
     candidates: Candidates,
-    neighbourhoods: Sequence[int | None],
+    neighbourhoods: Sequence[Neighbourhood],
     problems: Sequence[Problem],
     seed: int,
     workers: Workers,
 ) -> list[Floats]:
     """Return, on each graph, the factor by which one more cluster would raise the objective."""
 
-    def rises(neighbourhood: int | None) -> Floats:
+    def rises(neighbourhood: Neighbourhood) -> Floats:
         graph = candidates.core(neighbourhood)
-        edges = neighbourhood or max(len(graph.weights) / graph.n, 1)
+        edges = neighbourhood.size or max(len(graph.weights) / graph.n, 1)
         return _weigh(graph, problems, _CHANCE_EDGES / edges, seed).rises
 
     threads = workers if len(candidates.typical) >= LEAST_FOR_THREADS else Workers(1)

@@ -1,7 +1,6 @@
 """What can be clustered: features, distances or affinities."""
 
 import copy
-from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -17,12 +16,15 @@ from cheeger.geometry.selection import Neighbours
 from cheeger.graph.convert import as_graph
 from cheeger.graph.csr import Graph, subgraph, with_masses
 from cheeger.graph.knn_weights import end_at_leaps, gaussian, locally_scaled, outliers
+from cheeger.graph.strands import along_strands, has_strands
 
 # The neighbourhoods that are tried, each counting the point itself, as `n_neighbors` does.
-_NEIGHBOURHOODS = (7, 11, 32)
+_NEIGHBOURHOODS, _STRAND_NEIGHBOURHOOD = (9, 32), 11
 # A larger cloud samples even its thin shapes well, so one neighbourhood serves. The limit is not
 # round, so that one more point does not tip a cloud of a usual size over it.
 _MOST_TO_COMPARE, _SOLE_NEIGHBOURHOOD = 1 << 14, 16
+# In more features than a few, chance leaves no gaps to smooth over, so one serves there too.
+_FEW_FEATURES, _GAPLESS_NEIGHBOURHOOD = 8, 11
 _RBF_NEIGHBOURHOOD = 50  # at the default gamma, the last of these has about a tenth of full weight
 
 
@@ -35,6 +37,13 @@ class Wiring(NamedTuple):
     gamma: float | None
 
 
+class Neighbourhood(NamedTuple):
+    """What tells one of a source's graphs from the others. A given graph has no `size`."""
+
+    size: int | None
+    along_strands: bool = False
+
+
 class Source:
     """The input of one fit: its `vertices`, and their `rows` of features if it has any.
 
@@ -44,7 +53,7 @@ class Source:
     def __init__(self, data: Any, weights: Floats, wiring: Wiring, workers: Workers) -> None:
         self.wiring, self.rows = wiring, None
         self._given: Graph | Neighbours
-        self.neighbourhoods: Sequence[int | None] = [None]
+        self.neighbourhoods: list[Neighbourhood] = [Neighbourhood(None)]
         if wiring.affinity == "precomputed":
             self.vertices: Vertices = weighted_rows(weights)
             self._given = subgraph(as_graph(_compressed(data), "X"), weights > 0)
@@ -59,9 +68,12 @@ class Source:
             self.rows = every_row.take(self.vertices.first)
             lists = find_neighbours(self.rows, self._sizes()[-1] - 1, workers)
         longest = 1 + int(np.isfinite(lists.distances).any(axis=0).sum())
-        self.neighbourhoods = sorted({min(size, longest) for size in self._sizes()})
+        sizes = sorted({min(size, longest) for size in self._sizes()})
+        self.neighbourhoods = [Neighbourhood(size) for size in sizes]
         if wiring.affinity != "rbf":
             end_at_leaps(lists)
+        if len(sizes) > 1 and self.rows is not None and has_strands(self.rows, lists):
+            self.neighbourhoods.insert(1, Neighbourhood(_STRAND_NEIGHBOURHOOD, along_strands=True))
         self._given = lists
 
     def typical(self, outlier_share: float) -> Flags:
@@ -70,15 +82,18 @@ class Source:
             return np.ones(self._given.n, bool)
         return ~outliers(self._given, outlier_share)
 
-    def graph(self, neighbourhood: int | None, typical: Flags, workers: Workers) -> Graph:
+    def graph(self, neighbourhood: Neighbourhood, typical: Flags, workers: Workers) -> Graph:
         """Build the graph for one of `neighbourhoods`, with the vertices' masses."""
         if isinstance(self._given, Graph):
             graph = self._given
         elif self.wiring.affinity == "rbf":
             graph = gaussian(self._given, self.wiring.gamma)
         else:
-            assert neighbourhood is not None
-            graph = locally_scaled(self._given, neighbourhood - 1, typical, workers)
+            lists = self._given
+            if neighbourhood.along_strands and self.rows is not None:
+                lists = along_strands(self.rows, lists)
+            assert neighbourhood.size is not None
+            graph = locally_scaled(lists, neighbourhood.size - 1, typical, workers)
         return with_masses(graph, self.vertices.masses)
 
     def _sizes(self) -> list[int]:
@@ -87,7 +102,11 @@ class Source:
             return [min(self.wiring.n_neighbors, n)]
         if self.wiring.affinity == "rbf":
             return [min(_RBF_NEIGHBOURHOOD, n)]
-        sizes = _NEIGHBOURHOODS if n <= _MOST_TO_COMPARE else [_SOLE_NEIGHBOURHOOD]
+        sizes: tuple[int, ...] = _NEIGHBOURHOODS
+        if n > _MOST_TO_COMPARE:
+            sizes = (_SOLE_NEIGHBOURHOOD,)
+        elif self.rows is not None and self.rows.width > _FEW_FEATURES:
+            sizes = (_GAPLESS_NEIGHBOURHOOD,)
         return [min(size, n) for size in sizes]
 
 
@@ -97,15 +116,15 @@ class Candidates:
     def __init__(self, source: Source, typical: Flags, workers: Workers) -> None:
         self.neighbourhoods, self.typical = source.neighbourhoods, typical
         self._build = partial(source.graph, typical=typical, workers=workers)
-        self._built: dict[int | None, Graph] = {}
+        self._built: dict[Neighbourhood, Graph] = {}
 
-    def whole(self, neighbourhood: int | None) -> Graph:
+    def whole(self, neighbourhood: Neighbourhood) -> Graph:
         """Return a graph on all the vertices."""
         if neighbourhood not in self._built:
             self._built[neighbourhood] = self._build(neighbourhood)
         return self._built[neighbourhood]
 
-    def core(self, neighbourhood: int | None) -> Graph:
+    def core(self, neighbourhood: Neighbourhood) -> Graph:
         """Return a graph on the typical vertices."""
         return subgraph(self.whole(neighbourhood), self.typical)
 

@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cheeger._core.arrays import Floats, Integers, sums_by
-from cheeger._core.workers import chunks
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.neighbours.rows import Rows
 from cheeger.graph.csr import Graph
+from cheeger.graph.ordering import heights_of, local_order
 
 #: The vertex of a row that has no weight.
 NO_VERTEX = -1
-_VALUES_PER_CHUNK = 1 << 21
 
 
 class Vertices(NamedTuple):
@@ -24,20 +23,13 @@ class Vertices(NamedTuple):
 
 
 def distinct_rows(rows: Rows, weights: Floats) -> Vertices:
-    """Merge equal rows, and sort them along a fixed direction, so that row order has no effect."""
-    directions = np.random.default_rng(0).normal(size=(rows.width, 2))
-    if rows.is_sparse:
-        heights = rows.read() @ directions
-        copies = find_copies(heights)  # rows with both the same are equal, to within rounding
-        heights = heights[:, 0]
-    else:
-        parts = chunks(rows.n, _VALUES_PER_CHUNK // rows.width + 1)
-        blocks = (rows.take(part).read() for part in parts)
-        heights = np.concatenate([np.einsum("ij,j->i", b, directions[:, 0].copy()) for b in blocks])
-        copies = find_copies(rows.data)
+    """Merge equal rows, and sort them by place, so that row order has no effect."""
+    heights = heights_of(rows)
+    # Sparse rows with the same heights are equal, to within rounding.
+    copies = find_copies(heights if rows.is_sparse else rows.data)
     masses = sums_by(copies.inverse, weights)
-    order = np.argsort(heights[copies.first], kind="stable")
-    order = order[masses[order] > 0]
+    weighty = np.flatnonzero(masses)
+    order = weighty[local_order(heights.take(copies.first[weighty], axis=0))]
     numbers = np.full(len(masses), NO_VERTEX)
     numbers[order] = np.arange(len(order))
     return Vertices(numbers[copies.inverse], copies.first[order], masses[order])

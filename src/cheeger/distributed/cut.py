@@ -45,6 +45,7 @@ def cut(
     min_size: float,
     effort: str,
     gamma: float | None,
+    vertex_weights: Any,
     dim: int | None,
     domain: Box | None,
     rng: Seed,
@@ -53,6 +54,8 @@ def cut(
 ) -> Cut:
     """Cut a cloud in chunks."""
     task, shape = as_task(objective, min_size, effort, gamma), as_kernel(kernel)
+    if vertex_weights is not None:
+        raise ValueError("`vertex_weights` is for a graph, and `data` is points. Leave it out.")
     if n_neighbors is not None:
         raise ValueError(
             f"`n_neighbors` is not available on Dask, where points are joined within a `radius`; "

@@ -4,10 +4,11 @@ import sys
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from cheeger._core.arrays import Floats
 from cheeger._core.jit import compiled
+from cheeger._core.validation import as_values, require_moderate
 from cheeger.graph.csr import Graph, from_rows
 
 # Odd constants of the SplitMix64 generator, which scatter the bits of an edge.
@@ -38,6 +39,20 @@ def as_graph(data: Any, name: str = "data") -> Graph:
     upper = scipy.sparse.triu(matrix.maximum(matrix.T), 1, format="csr")
     matrix = upper + upper.T  # a sum keeps no zeros
     return from_rows(matrix.indptr, matrix.indices, matrix.data)
+
+
+def as_weights(given: ArrayLike, n: int, name: str) -> Floats:
+    """Validate the weights of n vertices."""
+    weights = as_values(np.asarray(given), n, name)
+    if len(negative := np.flatnonzero(weights < 0)):
+        raise ValueError(
+            f"{name} is negative in {len(negative):,} of {n:,} rows, first in row "
+            f"{negative[0]}. Weights must be zero or more."
+        )
+    if not weights.any():
+        raise ValueError(f"{name} is zero in every row; at least one must be positive.")
+    require_moderate(weights, name)
+    return weights
 
 
 def node_names(data: Any) -> tuple[Any, ...] | None:

@@ -12,6 +12,8 @@ Indices = NDArray[np.int32]
 
 #: The group of a vertex that `contract` is to leave out.
 DROPPED = -1
+# The solvers ignore so many last bits of a weight, so that rescaling a graph breaks no tie anew.
+_IGNORED_BITS = 12
 
 
 class Graph(NamedTuple):
@@ -80,7 +82,6 @@ def numbered(kept: Flags) -> Indices:
 
 def contract(graph: Graph, groups: Indices, count: int) -> Graph:
     """Merge each of `count` groups into one vertex, adding up its sizes, counts and edges."""
-    # Pages that are never written cost nothing, and `resize` hands them back without a copy.
     room = len(graph.neighbours) + 1
     merged = Graph(
         np.zeros(count + 1, np.int64),
@@ -91,9 +92,14 @@ def contract(graph: Graph, groups: Indices, count: int) -> Graph:
     )
     first, following = np.full(count, DROPPED, np.int32), np.empty(graph.n, np.int32)
     _merge_rows(graph, groups, merged, first, following, np.zeros(count + 1))
-    merged.neighbours.resize(merged.starts[-1], refcheck=False)
-    merged.weights.resize(merged.starts[-1], refcheck=False)
-    return merged
+    return trimmed(merged)
+
+
+def trimmed(graph: Graph) -> Graph:
+    """Give back, in place, the room past the last row. Pages never written have cost nothing."""
+    graph.neighbours.resize(graph.starts[-1], refcheck=False)
+    graph.weights.resize(graph.starts[-1], refcheck=False)
+    return graph
 
 
 def components(graph: Graph) -> tuple[Indices, int]:
@@ -193,3 +199,13 @@ def drop_last_bits(weights: Floats, bits: int) -> None:
     pattern = weights.view(np.uint64)
     pattern += np.uint64(1 << (bits - 1))
     pattern &= ~np.uint64((1 << bits) - 1)
+
+
+def in_units_of_heaviest(graph: Graph, faintest: float) -> tuple[Graph, float]:
+    """Divide the weights by the largest, which is returned too, and raise them to `faintest`."""
+    unit = float(graph.weights.max(initial=0)) or 1.0
+    if graph.weights.min(initial=1) == unit == 1:
+        return graph, unit
+    weights = graph.weights / unit
+    drop_last_bits(weights.clip(faintest, out=weights), _IGNORED_BITS)
+    return graph._replace(weights=weights), unit

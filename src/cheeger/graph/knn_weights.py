@@ -11,7 +11,7 @@ from cheeger._core.jit import compiled
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.selection import Neighbours
 from cheeger.graph.csr import Graph, Indices, drop_last_bits
-from cheeger.graph.knn import from_lists
+from cheeger.graph.lists import from_lists
 
 _FAINTEST = 1e-6  # an edge that its length weakens by more than this is dropped
 _TIGHTEST = 1e-3  # the least spacing, over the median: near-copies do not set a scale
@@ -35,7 +35,7 @@ def locally_scaled(lists: Neighbours, count: int, typical: Flags, workers: Worke
     - 1 / √(sᵢsⱼ), which leads cuts along valleys of density. A higher power would split a sparse
       cluster sooner than part two dense ones.
     """
-    indices, distances = lists.indices[:, :count].copy(), lists.distances[:, :count]
+    indices, distances = np.ascontiguousarray(lists.indices[:, :count]), lists.distances[:, :count]
     spacings = _spacings(distances)
     unit = _positive_median(spacings[typical])
     weights, spacings = np.empty(indices.shape), np.maximum(spacings / unit, _TIGHTEST)
@@ -63,8 +63,9 @@ def end_at_leaps(lists: Neighbours) -> None:
     A group smaller than a neighbourhood would otherwise be tied to whatever lies nearest.
     """
     indices, distances = lists
-    points, ranks = np.nonzero(distances[:, 2:] > _LEAP * distances[:, 1:-1])
-    ranks += 2
+    uneven = np.flatnonzero(distances[:, -1:] > _LEAP * distances[:, 1:2])
+    points, ranks = np.nonzero(distances[uneven, 2:] > _LEAP * distances[uneven, 1:-1])
+    points, ranks = uneven[points], ranks + 2
     leaps = (
         distances[points, ranks] > _BEYOND_REACH * distances[indices[points, ranks], -1:].ravel()
     )
@@ -81,9 +82,14 @@ def outliers(lists: Neighbours, share: float) -> Flags:
 
 
 def _spacings(distances: Floats) -> Floats:
-    listed = np.isfinite(distances)
-    known = np.where(listed, distances, 0)
-    return np.asarray(np.sqrt(np.einsum("ij,ij->i", known, known) / listed.sum(axis=1).clip(1)))
+    """Return the root mean square of each list."""
+    squares = np.einsum("ij,ij->i", distances, distances) / max(distances.shape[1], 1)
+    short = np.flatnonzero(np.isinf(squares))
+    listed = np.isfinite(distances[short])
+    squares[short] = np.sum(distances[short] ** 2, axis=1, where=listed) / listed.sum(axis=1).clip(
+        1
+    )
+    return np.asarray(np.sqrt(squares))
 
 
 def _positive_median(values: Floats) -> float:

@@ -43,10 +43,15 @@ def nearest_sides(
 ) -> Flags:
     """Return the side of the kept point nearest to each component that is set aside, by point."""
     found = find_neighbours(as_rows(points[~aside]), 1, workers, as_rows(points[aside]), period)
-    order = np.lexsort((found.distances[:, 0], component))
-    closest = order[np.searchsorted(component[order], component)]
+    closest = closest_in_component(found.distances[:, 0], component)
     sides: Flags = side[~aside][found.indices[closest, 0]]
     return sides
+
+
+def closest_in_component(distances: Floats, component: Integers) -> Integers:
+    """Return, for each point, the point of its component that has the least distance."""
+    order = np.lexsort((distances, component))
+    return order[np.searchsorted(component[order], component)]
 
 
 def deal(component: Integers, masses: Floats, k: int) -> Indices:

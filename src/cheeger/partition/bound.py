@@ -41,16 +41,17 @@ def _bound(graph: Graph | Cloud, task: Task) -> float:
     objective = task.on(graph, 1)
     gap = lightest = 0.0
     if components(graph)[1] == 1:
+        lightest = float(graph.weights.min())
+    if lightest and graph.sizes.min() > 0:
         rng = np.random.default_rng(0)
         gap = spectral_gap(graph, coarsen(graph, rng, _COARSEST).levels, rng)
-        lightest = float(graph.weights.min())
     total, middle = objective.total_size, objective.total_count / 2
 
     def score(cut: float, size: float) -> float:
         return value_of(objective, cut, size, middle)
 
     # With either bound in place of the cut, each objective is monotone up to half the size.
-    ends = total / 2, min(float(graph.sizes.min()), total / 2)
+    ends = total / 2, float(graph.sizes.min(where=graph.sizes > 0, initial=total / 2))
     return max(
         min(score(gap * size * (total - size) / total, size) for size in ends),
         score(lightest, total / 2),

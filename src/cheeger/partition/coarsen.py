@@ -12,6 +12,7 @@ from cheeger.graph.csr import Graph, Indices, contract
 
 # Vertices are visited in shuffled runs of this length: random enough, and kind to the cache.
 _RUN = 16
+_WINDOW = 1024  # runs, which a large graph finishes before it turns to others
 # A level that keeps more than this share of the vertices is not worth its cost.
 _STALLED = 0.85
 # In a dense graph, clusters should stop growing by themselves: one that is full turns away the
@@ -118,7 +119,10 @@ def reshaped(graph: Graph, groups: Integers, rng: np.random.Generator) -> tuple[
 
 
 def _shuffled(count: int, rng: np.random.Generator) -> Integers:
-    order = (rng.permutation(-(-count // _RUN))[:, None] * _RUN + rng.permutation(_RUN)).ravel()
+    runs = rng.permutation(-(-count // _RUN))
+    if len(runs) > 4 * _WINDOW:
+        runs = runs[np.argsort(runs // _WINDOW, kind="stable")]
+    order = (runs[:, None] * _RUN + rng.permutation(_RUN)).ravel()
     return order[order < count]
 
 

@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cheeger._core.arrays import Floats, Seed
 from cheeger._core.validation import as_count, as_points, as_positive, require_choice
@@ -13,8 +14,8 @@ from cheeger._core.workers import Progress, Workers
 from cheeger.geometry.box import Box, wrap
 from cheeger.geometry.dimension import as_dimension
 from cheeger.geometry.kernels import INDICATOR, KernelLike, as_kernel
-from cheeger.graph.convert import as_graph, is_graph, node_names
-from cheeger.graph.csr import Graph, cut_weight
+from cheeger.graph.convert import as_graph, as_weights, is_graph, node_names
+from cheeger.graph.csr import Graph, cut_weight, in_units_of_heaviest
 from cheeger.partition.answer import KEPT, as_cut, solve_rows, with_strays
 from cheeger.partition.aside import nearest_sides, unjoined_strays
 from cheeger.partition.bound import bound_for_graph, bound_for_points
@@ -24,7 +25,6 @@ from cheeger.partition.inputs import (
     distinct_points,
     from_graph,
     from_points,
-    in_units_of_heaviest,
 )
 from cheeger.partition.radius import default_joining, has_ties
 from cheeger.partition.result import Cut
@@ -43,6 +43,7 @@ def cut(
     min_size: float = 0.01,
     effort: str = "default",
     gamma: float | None = None,
+    vertex_weights: ArrayLike | None = None,
     dim: int | None = None,
     domain: Box | None = None,
     rng: Seed = 0,
@@ -79,6 +80,8 @@ def cut(
     gamma : float, optional
         γ, for "modularity" only. The default is the total weight of the edges, which on a regular
         graph gives Newman's modularity.
+    vertex_weights : array-like of shape (n,), optional
+        For a graph: what each vertex adds to |A|, zero or more. `min_size` still counts vertices.
     dim : int, optional
         The intrinsic dimension of the points, for `Cut.rescaled`. It is estimated if omitted.
     domain : Box, optional
@@ -108,8 +111,20 @@ def cut(
     if is_graph(data):
         for_points = {"radius": radius, "n_neighbors": n_neighbors, "dim": dim, "domain": domain}
         _require_unset(for_points | {"kernel": shaped}, "`data` is a graph")
-        return replace(_cut_graph(as_graph(data), task, generator, workers), nodes=node_names(data))
+        graph = as_graph(data)
+        if vertex_weights is not None:
+            if objective in BY_DEGREE:
+                raise ValueError(
+                    f"`vertex_weights` does not apply to {objective!r}, which weighs a vertex by "
+                    'its degree. Leave it out, or use "cheeger" or "ratio".'
+                )
+            graph = graph._replace(
+                sizes=as_weights(vertex_weights, graph.n, "vertex_weights").copy()
+            )
+        return replace(_cut_graph(graph, task, generator, workers), nodes=node_names(data))
 
+    if vertex_weights is not None:
+        raise ValueError("`vertex_weights` is for a graph, and `data` is points. Leave it out.")
     given = as_points(data, "data").copy()  # the result outlives the caller's array
     points, period = wrap(given, domain)
     dim = as_dimension(dim, points)
@@ -126,7 +141,7 @@ def _cut_graph(graph: Graph, task: Task, rng: np.random.Generator, workers: Work
     if graph.n < 2:
         raise ValueError("data must have at least two vertices to cut; got 1.")
     task, by_degree = with_gamma(task, graph), task.objective in BY_DEGREE
-    scaled, unit = in_units_of_heaviest(graph)
+    scaled, unit = in_units_of_heaviest(graph, float(np.finfo(float).tiny))
     prepared = from_graph(scaled, by_degree)
     rows = solve_rows(prepared, task._replace(gamma=task.gamma / unit), rng, workers)
     aside = rows.aside_in != KEPT

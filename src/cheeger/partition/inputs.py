@@ -9,13 +9,12 @@ from cheeger._core.arrays import Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.kernels import INDICATOR, Kernel
+from cheeger.geometry.neighbours.rows import as_rows
 from cheeger.geometry.pairs.search import reach_of
-from cheeger.graph.csr import Graph, degrees, drop_last_bits, with_masses
+from cheeger.graph.csr import Graph, degrees, with_masses
 from cheeger.graph.knn import knn_graph
+from cheeger.graph.ordering import heights_of, local_order
 from cheeger.partition.cloud import Cloud, Weighting, radius_graph
-
-# The solver ignores so many last bits of a weight, so that rescaling a graph breaks no tie anew.
-_IGNORED_BITS = 12
 
 
 class Prepared(NamedTuple):
@@ -70,16 +69,6 @@ def from_graph(graph: Graph, by_degree: bool) -> Prepared:
     )
 
 
-def in_units_of_heaviest(graph: Graph) -> tuple[Graph, float]:
-    """Divide the weights by the largest, which is returned too."""
-    unit = float(graph.weights.max(initial=0)) or 1.0
-    if graph.weights.min(initial=1) == unit == 1:
-        return graph, unit
-    weights = np.maximum(graph.weights / unit, np.finfo(float).tiny)
-    drop_last_bits(weights, _IGNORED_BITS)
-    return graph._replace(weights=weights), unit
-
-
 def from_points(
     distinct: Distinct, joining: Joining, by_degree: bool, workers: Workers, store: bool = False
 ) -> Prepared:
@@ -91,19 +80,20 @@ def from_points(
         if counts is not None:
             sizes += counts * (counts - 1) * joining.kernel.profile(np.zeros(1))
     graph: Graph | Cloud
-    vertices = np.arange(len(points))
     if joining.radius is not None:
         kernel, radius = joining.kernel, joining.radius
         weigh = None if kernel == INDICATOR else partial(kernel.weights, radius=radius)
         weighting = Weighting(weigh, counts, counts, sizes, by_degree)
         reach = joining.reach(points)
         graph, order = radius_graph(points, reach, joining.period, weighting, workers, store)
-        vertices[order] = vertices.copy()
     else:
         assert joining.n_neighbors is not None
-        graph = knn_graph(points, joining.n_neighbors, workers, joining.period)
+        order = local_order(heights_of(as_rows(points)))
+        graph = knn_graph(points[order], joining.n_neighbors, workers, joining.period)
         if counts is not None:
-            graph = with_masses(graph, counts)
+            graph = with_masses(graph, counts[order])
         if sizes is not None:
-            graph = graph._replace(sizes=sizes + degrees(graph) if by_degree else sizes)
+            graph = graph._replace(sizes=sizes[order] + (degrees(graph) if by_degree else 0))
+    vertices = np.empty_like(order)
+    vertices[order] = np.arange(len(order))
     return Prepared(graph, vertices if inverse is None else vertices[inverse])

@@ -17,7 +17,7 @@ class Effort(NamedTuple):
 EFFORTS = {
     "fast": Effort(Schedule(runs=1, generations=1), trunk=3000, trials=3),
     "default": Effort(
-        Schedule(runs=6, generations=1, parents=8, cycles=1, work=10**10), trunk=12_000, trials=5
+        Schedule(runs=6, generations=1, parents=8, cycles=1, work=2_000_000), trunk=12_000, trials=5
     ),
     "best": Effort(
         Schedule(runs=24, generations=4, children=3, parents=8, cycles=4, work=10**10),

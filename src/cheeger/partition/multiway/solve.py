@@ -7,7 +7,15 @@ import numpy as np
 
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
-from cheeger.graph.csr import Graph, Indices, components, degrees, numbered, subgraph
+from cheeger.graph.csr import (
+    Graph,
+    Indices,
+    components,
+    degrees,
+    in_units_of_heaviest,
+    numbered,
+    subgraph,
+)
 from cheeger.partition.aside import deal, kept_vertices
 from cheeger.partition.coarsen import Ladder
 from cheeger.partition.multilevel import descend
@@ -57,8 +65,7 @@ def multiway_cut(
     elif problem.k == len(component):
         labels[kept] = np.arange(problem.k)
     else:
-        graph = subgraph(graph, kept)
-        graph = _rescaled(graph, problem.objective, graph.weights.max())
+        graph = _rescaled(subgraph(graph, kept), problem.objective)[0]
         labels[kept] = best_labels(
             graph, _objective(graph, problem), problem.k, effort, rng, workers
         )
@@ -72,9 +79,7 @@ def rough_cuts(graph: Graph, problems: Sequence[Problem], rng: np.random.Generat
     """
     name, most = problems[-1].objective, problems[-1].k
     kept, component = _kept(graph, problems[-1])
-    graph, count = subgraph(graph, kept), component.max() + 1
-    unit = graph.weights.max(initial=0) or 1.0
-    graph = _rescaled(graph, name, unit)
+    (graph, unit), count = _rescaled(subgraph(graph, kept), name), component.max() + 1
     phases = [Multiway(_objective(graph, p), min(p.k, graph.n), _ROUGH_TRIALS) for p in problems]
     ladder = phases[-1].valley_ladder(graph, rng) if count < most else Ladder(graph, [])
     found, volume = RoughCuts(*np.empty((2, len(problems)))), graph.weights.sum() or 1.0
@@ -110,9 +115,9 @@ def _kept(graph: Graph, problem: Problem) -> tuple[Flags, Integers]:
     return kept, numbered(np.bincount(component) > 0)[component]
 
 
-def _rescaled(graph: Graph, objective: str, unit: float) -> Graph:
-    weights = graph.weights / unit
-    return with_sizes(graph._replace(weights=weights.clip(_FAINTEST, out=weights)), objective)
+def _rescaled(graph: Graph, objective: str) -> tuple[Graph, float]:
+    graph, unit = in_units_of_heaviest(graph, _FAINTEST)
+    return with_sizes(graph, objective), unit
 
 
 def _objective(graph: Graph, problem: Problem) -> MultiwayObjective:
