@@ -1,5 +1,4 @@
 import json
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -51,14 +50,53 @@ def test_a_cohort_with_a_bad_slide_an_empty_one_and_bystanders(run):
     assert cells.slide.tolist() == cohort.slide.tolist()
     expected = cohort.truth.mask(cohort.slide == "none", np.inf).mask(cohort.slide == "bad")
     np.testing.assert_allclose(cells.signed_distance, expected, atol=0.02)
-    assert "--by" in run("perimeter all.csv --skip-incomplete", status=2)
+    found = run("perimeter all.csv --skip-incomplete --inside Tumor --outside Stroma --json")
+    assert (found["input"]["by"], len(found["results"])) == ("slide", 4)
 
 
-def test_fields_that_lie_side_by_side_are_pooled(run):
+def lengths(run, line):
+    return {each["group"]: each["value"] for each in run(f"{line} --json")["results"]}
+
+
+def test_slides_are_apart_unless_pooled_but_tiles_are_one(run):
     cells = slide("a", 0.25)
-    cells.assign(slide=np.where(cells.x < 0.5, "left", "right")).to_csv("a.csv")
-    with warnings.catch_warnings(action="default"):
-        assert "2 values of 'slide' were pooled" in run("perimeter a.csv")
+    cells = cells.assign(slide=np.where(cells.x < 0.5, 1, 2))
+    cells.to_csv("a.csv")
+    cells.rename(columns={"slide": "fov"}).to_csv("b.csv")
+    assert lengths(run, "perimeter a.csv") == pytest.approx(
+        dict.fromkeys("12", np.pi / 4), rel=0.04
+    )
+    for line in ("a.csv --pool", "b.csv"):
+        assert run(f"perimeter {line} --json")["value"] == pytest.approx(np.pi / 2, rel=0.02)
+
+
+def test_cores_that_repeat_between_patients(run):
+    cores = {"A 1": 0.15, "A 2": 0.2, "B 1": 0.3}
+    parts = [slide("a", r).assign(patient=name[0], fov=name[2]) for name, r in cores.items()]
+    pd.concat(parts).to_csv("a.csv")
+    expected = pytest.approx({name: 2 * np.pi * r for name, r in cores.items()}, rel=0.03)
+    assert lengths(run, "perimeter a.csv") == expected
+    assert lengths(run, "perimeter a.csv --by patient,fov") == expected
+
+
+def test_sections_far_apart_have_a_length_each(run):
+    pd.concat([slide("a", 0.2).assign(z=0), slide("a", 0.3).assign(z=0.05)]).to_csv("a.csv")
+    expected = {0: 0.4 * np.pi, 0.05: 0.6 * np.pi}
+    assert lengths(run, "perimeter a.csv") == pytest.approx(expected, rel=0.03)
+
+
+def test_degrees_become_metres_and_the_border_goes_back(run):
+    cells = slide("a", 0.25)
+    # The metres in a degree of longitude and of latitude, at 60 degrees north.
+    east, north = (cells.x - 0.5) * 1000 / 55_800, (cells.y - 0.5) * 1000 / 111_412
+    pd.DataFrame({"Latitude": 60 + north, "Longitude": 10 + east, "label": cells.label}).to_csv(
+        "a.csv"
+    )
+    found = run("perimeter a.csv --json --output a.geojson")
+    assert found["value"] == pytest.approx(500 * np.pi, rel=0.01)
+    line = json.loads(Path("a.geojson").read_text())["features"][0]["geometry"]["coordinates"]
+    radii = np.hypot(*((np.array(line) - [10, 60]) * [55_800, 111_412]).T)
+    np.testing.assert_allclose(radii, 250, atol=10)
 
 
 def test_the_input_is_safe_from_a_path_through_a_new_folder(run):

@@ -234,8 +234,29 @@ def test_each_frame_has_its_own_box(tmp_path):
         read_points(tmp_path / "a.dump")
 
 
+def test_a_cell_in_brackets_with_no_height_holds_its_atoms(tmp_path):
+    cell = "Lattice=[[9, 0, 0], [1e-7, 9, 0], [0, 0, 0]] pbc=[T, T, F]"
+    (tmp_path / "a.xyz").write_text(f"2\n{cell}\nO 1 2 -3\nC 1 2 5\n")
+    assert read_points(tmp_path / "a.xyz").box == Box([0, 0, -3], [9, 9, 5], [True, True, False])
+
+
+def test_a_dump_may_have_tilts_only_of_zero(tmp_path):
+    upright = dump(0, "9 0.0", bounds="xy xz yz pp pp pp")
+    (tmp_path / "a.dump").write_text(upright + upright.replace("9 0.0", "9 1.5", 1))
+    frames = read_frames(tmp_path / "a.dump")
+    assert next(frames).box == Box([-1] * 3, 9, True)
+    with pytest.raises(ValueError, match=r"triclinic, with a tilt of 1\.5"):
+        next(frames)
+
+
+def test_a_lammps_data_file_is_not_taken_for_a_table(tmp_path):
+    (tmp_path / "a.data").write_text(f"300 atoms\n\n0 9 xlo xhi\n\nAtoms\n\n{ATOMS}")
+    with pytest.raises(ValueError, match="LAMMPS data file"):
+        read_points(tmp_path / "a.data")
+
+
 def test_extended_xyz(tmp_path):
-    frame = '1\nLattice="{} 0 0 {} 3 0 0 0 4" Properties=pos:R:3:species:S:1 pbc="T F T"\n1 2 3 O\n'
+    frame = '1\nLattice="{} 0 0 0 3 0 {} 0 4" Properties=pos:R:3:species:S:1 pbc="T F T"\n1 2 3 O\n'
     (tmp_path / "a.xyz").write_text(frame.format(2, 0) + frame.format(5, 0) + frame.format(2, 1))
     frames = read_frames(tmp_path / "a.xyz")
     assert next(frames).box == Box(0, [2, 3, 4], [True, False, True])

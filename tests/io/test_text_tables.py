@@ -72,6 +72,28 @@ SAVED = {
     "pandas' numbered header": lambda n: text(n, header=",0,1,2", row="{i},{x},{y},{label}"),
     "trailing separator": lambda n: text(n, row="{x},{y},{label},"),
     "spellings": lambda n: text(n).replace("Stroma", " STROMA ", 1).replace("ö", "o\u0308", 1),
+    "a constant Label beside Class": lambda n: text(
+        n, header="Label,X,Y,Class", row="a,{x},{y},{label}"
+    ),
+    "Fiji's name of the image": lambda n: text(
+        n, header="Label,X,Y,Kind", row="a.tif,{x},{y},{label}"
+    ),
+    "HALO's boxes": lambda n: text(
+        n, header="XMin,XMax,YMin,YMax,Classifier Label", row="{x},{x},{y},{y},{label}"
+    ),
+    "CosMx": lambda n: text(
+        n,
+        header="CenterX_local_px,CenterY_local_px,CenterX_global_px,CenterY_global_px,type",
+        row="1,2,{x},{y},{label}",
+    ),
+    "CellProfiler": lambda n: text(
+        n,
+        header="AreaShape_Center_X,AreaShape_Center_Y,Location_Center_X,Location_Center_Y,Class",
+        row="1,2,{x},{y},{label}",
+    ),
+    "scikit-image": lambda n: text(
+        n, header="centroid-0,centroid-1,area,class", row="{x},{y},{x},{label}"
+    ),
     "typographic minus": lambda n: text(n).replace("-", "−"),
 }
 
@@ -83,6 +105,7 @@ def test_reads_as_the_clean_file(tmp_path, form, n):
     points, labels = sample(n)
     np.testing.assert_array_equal(cloud.points, points)
     assert cloud.labels.tolist() == labels
+    assert cloud.coded.values == ("Stroma", "Tumör")
 
 
 def test_gzip_standard_input_and_odd_names(tmp_path, monkeypatch):
@@ -111,11 +134,36 @@ def test_odd_labels_in_the_first_column_stay_as_they_are(tmp_path, labels):
     assert read(tmp_path, content).labels.tolist() == labels * 3
 
 
-def test_shuffled_ids_before_whole_coordinates_are_no_axis(tmp_path):
+@pytest.mark.parametrize("n", [12, 20_000])
+@pytest.mark.parametrize("place", [0, 2, 3])
+def test_shuffled_ids_among_whole_coordinates_are_no_axis(tmp_path, n, place):
     rng = np.random.default_rng(0)
-    rows = np.column_stack([rng.permutation(900), rng.integers(0, [2000, 2000, 2], (900, 3))])
-    content = "".join(",".join(map(str, row)) + "\n" for row in rows)
-    assert read(tmp_path, content).columns == ("2", "3")
+    rows = rng.integers(0, [10**6, 10**6, 2], (n, 3))
+    np.savetxt(tmp_path / "a.csv", np.insert(rows, place, rng.permutation(n), axis=1), "%d", ",")
+    cloud = PointFile(labelled=True).one_cloud(tmp_path / "a.csv")
+    np.testing.assert_array_equal(np.column_stack([cloud.points, cloud.labels]), rows)
+
+
+def test_two_columns_of_classes_need_a_choice(tmp_path):
+    with pytest.raises(ValueError, match="`label`: one of 'Label', 'Class'"):
+        read(tmp_path, "Label,x,y,Class\n" + "a,1,2,u\nb,3,4,v\n" * 2)
+
+
+def test_boxes_give_their_centres(tmp_path):
+    cloud = read(tmp_path, "XMin,XMax,YMin,YMax,Class\n0,2,10,14,a\n5,6,7,9,b\n")
+    assert cloud.points.tolist() == [[1, 12], [5.5, 8]]
+
+
+def test_far_places_lie_on_a_globe_and_the_date_line_is_no_gap(tmp_path):
+    near = read(tmp_path, "lon,lat,label\n179.5,0,a\n-179.5,0,b\n").in_metres().points
+    far = read(tmp_path, "lon,lat,label\n0,90,a\n0,-90,b\n9,0,b\n").in_metres().points
+    assert np.linalg.norm(near[0] - near[1]) == pytest.approx(111_319, rel=1e-4)
+    assert np.linalg.norm(far[0] - far[1]) == pytest.approx(12_713_505)
+
+
+def test_close_planes_are_one_volume(tmp_path):
+    np.savetxt(tmp_path / "a.txt", np.argwhere(np.ones((30, 30, 3))), "%d", header="x y z")
+    assert [len(cloud.points) for cloud in read_frames(tmp_path / "a.txt")] == [2700]
 
 
 def test_words_that_mean_no_class_are_named(tmp_path):
@@ -192,7 +240,7 @@ def test_columns_by_name_number_and_range(tmp_path):
 
 
 def test_two_sets_of_coordinates_need_a_choice(tmp_path):
-    with pytest.raises(ValueError, match=r"`columns`.*'x_px,y_px', 'x_um,y_um'"):
+    with pytest.raises(ValueError, match=r"`columns`.*'x_px,y_px' or 'x_um,y_um'"):
         read(tmp_path, "x_px,y_px,x_um,y_um,label\n1,2,3,4,a\n5,6,7,8,b\n")
 
 

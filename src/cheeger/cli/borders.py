@@ -14,7 +14,7 @@ _MOST_MIXED_PAIRS_LISTED = 6
 _MIXED = "The classes are mixed and have no interface."
 _UNRESOLVED = (
     "Not resolved: the border has corners or detail finer than the sample, so the interval is "
-    "widened. Give `scale` to measure it at a stated scale."
+    "widened."
 )
 
 
@@ -53,6 +53,7 @@ class Ledger:
         self._facts: dict[str, Any] = {"points": 0, "left_out": 0}
         self.classes: dict[Any, None] = {}
         self._specimens = 0
+        self._by: str | None = chosen.by
         self._interfaces: Any = None
 
     def add(self, specimen: Specimen, found: Findings) -> None:
@@ -81,7 +82,7 @@ class Ledger:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the one result, or all of them as `results`, with what was read as `input`."""
-        facts = {"input": {"files": self._chosen.files, "by": self._chosen.by} | self._facts}
+        facts = {"input": {"files": self._chosen.files, "by": self._by} | self._facts}
         facts["input"]["notes"] = list(self._notes)
         if self._batch or len(self._chosen.scale or ()) > 1:
             return {"results": self._rows} | facts
@@ -93,7 +94,7 @@ class Ledger:
     def table_rows(self) -> list[dict[str, Any]]:
         """Return a row for each result, with the groups under the name of their column."""
         taken = {name for row in self._rows for name in row}
-        rename = {} if self._chosen.by in taken else {"group": self._chosen.by}
+        rename = {} if self._by is None or self._by in taken else {"group": self._by}
         leading = dict.fromkeys(name for row in self._rows if "error" not in row for name in row)
         return [
             {rename.get(name, name): value for name, value in (leading | row).items()}
@@ -107,10 +108,9 @@ class Ledger:
             lines += self._one_border(self.entries[0])
         elif self.entries:
             lines += self._many_borders()
-        if any(
-            not (e.estimate.resolved or e.estimate.mixed or e.estimate.scale) for e in self.entries
-        ):
-            lines.append(_UNRESOLVED)
+        if not all(each.resolved or each.mixed for each in self._estimates()):
+            remedy = "A larger `scale` smooths it." if self._chosen.scale else "Give a `scale`."
+            lines.append(f"{_UNRESOLVED} {remedy}")
         if self.failures:
             lines.append(f"{self.failures:,} of {self.failures + self._specimens:,} failed.")
         return lines + list(self._notes)
@@ -133,6 +133,7 @@ class Ledger:
 
     def _describe(self, content: Any) -> None:
         if isinstance(content, PointSet):
+            self._by = content.by or self._by
             self._facts["points"] += len(content.points) + content.skipped
             self._facts |= {"columns": content.columns, "label": content.label}
             reading = f"in {column_list(content.columns)}, with labels in column {content.label}"
@@ -179,12 +180,8 @@ class Ledger:
     def _varying(self) -> dict[str, list[Any]]:
         """Return the columns that tell the entries apart."""
         keys = dict.fromkeys(key for entry in self.entries for key in entry.place)
-        columns = {
-            self._chosen.by if key == "group" else key.title(): [
-                entry.place.get(key, "") for entry in self.entries
-            ]
-            for key in keys
-        }
+        titles = {"file": "File", "group": str(self._by), "frame": str(self._by).capitalize()}
+        columns = {titles[key]: [each.place.get(key, "") for each in self.entries] for key in keys}
         if self._interfaces is not None:
             columns["Between"] = [
                 "-" if entry.first is None else f"{entry.first} and {entry.second}"

@@ -26,7 +26,7 @@ def main() -> None:
       cheeger demo
       cheeger perimeter cells.csv --label Tissue --plot border.png
       cheeger cut mesh.graph --output mesh.part
-      cheeger cluster embeddings.npy -k 10 --output clusters.csv
+      cheeger cluster embeddings.npy -k 10 --output clusters.npy
     """
 
 
@@ -42,7 +42,8 @@ def demo(**chosen: Any) -> None:
 @options.columns
 @click.option("--inside", metavar="VALUE", multiple=True, help="The class, or A,B, to go around.")
 @click.option("--outside", metavar="VALUE", multiple=True, help="Its other side.  [default: rest]")
-@click.option("--by", metavar="COLUMN", help="Measure each slide or frame on its own.")
+@click.option("--by", metavar="COLUMN", help="What tells slides apart.  [default: by its name]")
+@click.option("--pool", is_flag=True, help="Measure all the slides or sections of a table as one.")
 @click.option("--scale", type=options.positives, metavar="S", help="Smooth at S, or at 5,10,20.")
 @click.option("--at-most", type=click.FloatRange(0), metavar="RHO", help="Test against a bound.")
 @click.option(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import cheeger
-from cheeger.cli.inputs import in_its_box, point_file, what_was_read
+from cheeger.cli.inputs import in_space, point_file, what_was_read
 from cheeger.cli.outputs import LABEL_SUFFIXES, Outputs
 from cheeger.cli.terminal import Terminal, blaming
 from cheeger.cli.wording import counted, number, table, with_interval
@@ -19,7 +19,7 @@ def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
     outputs = Outputs([chosen.file], chosen.plot)
     outputs.claim(chosen.output, "--output", TABLE_SUFFIXES if chosen.profile else LABEL_SUFFIXES)
     with blaming(chosen.file):
-        cloud = in_its_box(point_file(chosen).one_cloud(chosen.file, chosen.frame), chosen.box)
+        cloud = in_space(point_file(chosen).one_cloud(chosen.file, chosen.frame), chosen.box)
     lines, facts = what_was_read(chosen.file, cloud)
     estimator = cheeger.isoperimetric_profile if chosen.profile else cheeger.cheeger_constant
     result: Any = estimator(

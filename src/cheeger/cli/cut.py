@@ -4,7 +4,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import cheeger
-from cheeger.cli.inputs import Graph, given, in_its_box, points_or_graph, refuse, what_was_read
+from cheeger.cli.inputs import Graph, given, in_space, points_or_graph, refuse, what_was_read
 from cheeger.cli.large import on_dask, one_cloud
 from cheeger.cli.outputs import LABEL_SUFFIXES, Outputs
 from cheeger.cli.terminal import Terminal
@@ -38,7 +38,7 @@ def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
         refuse(chosen, reason, "radius", "n_neighbors", "kernel", "dim", "box", "label")
         data, domain, columns = content.adjacency, None, None
     else:
-        content = in_its_box(content, chosen.box)
+        content = in_space(content, chosen.box)
         data, domain, columns = content.points, content.box, content.columns
     result = cut_of(data, domain, chosen, terminal)
     outputs.labels(chosen.output, content, "side", result.labels)

@@ -47,12 +47,13 @@ def points_or_graph(chosen: SimpleNamespace) -> tuple[str, PointSet | Graph]:
         return source.name, point_file(chosen).one_cloud(source, chosen.frame)
 
 
-def in_its_box(cloud: PointSet, sides: tuple[float, ...] | None) -> PointSet:
-    """Give a cloud the box of --box or its own, if periodic, and drop axes on which it is flat."""
+def in_space(cloud: PointSet, sides: tuple[float, ...] | None) -> PointSet:
+    """Make a cloud fit to be measured: in its periodic box, with no flat axis and no degrees."""
     axes = cloud.points.shape[1]
     box = box_of(sides, axes) or cloud.box
     cloud = replace(cloud, box=box if box and any(box.periodic) else None)
-    return cloud.without_flat_axes() if axes == 3 else cloud
+    cloud = cloud.without_flat_axes() if axes == 3 else cloud
+    return cloud if cloud.box else cloud.in_metres()
 
 
 def box_of(sides: tuple[float, ...] | None, axes: int) -> Box | None:

@@ -1,5 +1,6 @@
 """A cloud in many files, as Dask arrays."""
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -20,9 +21,11 @@ from cheeger.distributed.census import require_few_classes
 from cheeger.distributed.chunks import from_parts
 from cheeger.distributed.tasks import compute, each
 from cheeger.io import PointSet
+from cheeger.io.axes import angle_columns
 from cheeger.io.cells import Coded, merge_spellings
 from cheeger.io.columns import choose
-from cheeger.io.errors import FileError
+from cheeger.io.errors import ChoiceError, FileError, quoted
+from cheeger.io.grouping import is_field
 from cheeger.io.pieces import Piece, pieces_of
 from cheeger.io.writing import replacing
 
@@ -83,6 +86,12 @@ class LazyCloud:
         table = self._pieces[0].head()
         choice = choose(table, chosen.columns, chosen.label, None, labelled=labelled)
         axes = tuple(table.names[axis] for axis in choice.axes)
+        if choice.far_corner or angle_columns(axes):
+            raise ChoiceError(
+                "Read in pieces, points need plain coordinates, not boxes or degrees."
+            )
+        if labelled and not chosen.pool:
+            self._require_one_specimen([table.names[at] for at in choice.specimens], progress)
         label = None if choice.label is None else table.names[choice.label]
         self._reading = _Reading(axes, label if labelled else None, chosen.skip_incomplete)
         counting = each(self._reading.contents, self._pieces)
@@ -120,6 +129,15 @@ class LazyCloud:
                 for piece, sides in self._sides(labels):
                     writer.write_table(_with_sides(piece.read(), sides).cast(schema))
 
+    def _require_one_specimen(self, columns: Sequence[str], progress: Progress) -> None:
+        for name in itertools.filterfalse(is_field, columns):
+            reading = each(partial(_first_values, name), self._pieces)
+            if len(set().union(*compute(reading, Workers(1, progress), "Reading"))) > 1:
+                raise ChoiceError(
+                    f"{quoted(name)} has several values, and pieces are read as one cloud. Give "
+                    "`pool` if they are parts of one specimen, or else measure each on its own."
+                )
+
     def _sides(self, labels: Any) -> Iterable[tuple[Piece, NDArray[np.int32]]]:
         for piece, block in zip(self._pieces, labels.blocks, strict=True):
             sides = np.full(len(piece.rows), MISSING, np.int32)
@@ -128,6 +146,10 @@ class LazyCloud:
 
     def _array(self, read: Callable[[Piece], Any], dtype: Any, *width: int) -> Any:
         return from_parts(each(read, self._pieces), self._lengths, dtype, *width)
+
+
+def _first_values(name: str, piece: Piece) -> list[Any]:
+    return list(piece.read([name]).column(0).drop_null().unique()[:2].to_pylist())
 
 
 def _merged(counts: Counter[Any]) -> tuple[dict[Any, int], tuple[Any, ...]]:

@@ -83,7 +83,7 @@ class Outputs:
             return
         labels = labels.astype(np.int32)
         if isinstance(content, PointSet) and content.rows is not None:
-            every = np.full(len(labels) + content.skipped, -1, np.int32)
+            every = np.full(content.table.length, -1, np.int32)
             every[content.rows] = labels
             labels = every
         if suffix_of(path) not in TABLE_SUFFIXES:

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -10,7 +11,7 @@ import click
 import numpy as np
 
 from cheeger.cli.borders import Ledger, headline
-from cheeger.cli.inputs import in_its_box, point_file, refuse
+from cheeger.cli.inputs import in_space, point_file, refuse
 from cheeger.cli.large import on_dask, one_cloud
 from cheeger.cli.measuring import Findings, measure_cloud, measure_mask
 from cheeger.cli.outputs import Outputs, suffix_of
@@ -64,6 +65,8 @@ def _check_method(chosen: SimpleNamespace) -> None:
         chosen.method = "graph"
     if chosen.method == "graph":
         refuse(chosen, "cannot go with the graph method, --radius or --volume", "scale")
+    if chosen.pool:
+        refuse(chosen, "and --pool cannot go together", "by")
     if len(chosen.scale or ()) > 1:
         refuse(chosen, "needs a single --scale", "distances")
 
@@ -76,7 +79,7 @@ def _measure(
         raise content
     if isinstance(content, Mask):
         return specimen, measure_mask(content, chosen, terminal.progress, strict=alone)
-    cloud = in_its_box(point_file(chosen).completed(content), chosen.box)
+    cloud = in_space(point_file(chosen).completed(content), chosen.box)
     # A class may be absent from one file or frame of many, and its border is then 0.
     strict = alone and (cloud.table.frame is None or not files.batch)
     found = measure_cloud(cloud, chosen, terminal.progress, strict=strict, drawn=files.need_border)
@@ -158,6 +161,9 @@ class _Files:
         return self._outputs.named(path, name, option) if "{}" in path else path
 
     def _add_border(self, path: str, specimen: Specimen, boundary: Any) -> None:
+        assert isinstance(specimen.content, PointSet)
+        if boundary is not None and (flat_map := specimen.content.flat_map):
+            boundary = replace(boundary, vertices=flat_map.to_degrees(boundary.vertices))
         if suffix_of(path) == ".geojson" and "{}" not in path:
             features = [] if boundary is None else boundary.to_geojson()["features"]
             self._features += [each | {"properties": specimen.place} for each in features]

@@ -54,7 +54,7 @@ def specimens(chosen: SimpleNamespace) -> Iterator[Specimen]:
         try:
             source = InputFile(file, chosen.format)
             for content in _contents(source, chosen):
-                yield Specimen(source.name, place | _place(content, chosen.by), content)
+                yield Specimen(source.name, place | _place(content), content)
         except FAULTS as error:
             yield Specimen(file, place, error)
 
@@ -64,7 +64,7 @@ def _contents(source: InputFile, chosen: SimpleNamespace) -> Iterator[PointSet |
         raise FileError("A graph has no coordinates, and so no perimeter. `cheeger cut` takes it.")
     if _is_mask(source, chosen):
         reason = "is for points, and this is a mask"
-        refuse(chosen, reason, "by", "radius", "volume", "box", "dim", "distances", "frame")
+        refuse(chosen, reason, "by", "pool", "radius", "volume", "box", "dim", "distances", "frame")
         pixels = read_image(source, key=chosen.key)
         pixels = pixels if chosen.threshold is None else _above(pixels, chosen.threshold)
         yield Mask(pixels, chosen.spacing or read_spacing(source))
@@ -72,10 +72,10 @@ def _contents(source: InputFile, chosen: SimpleNamespace) -> Iterator[PointSet |
     refuse_mask_options(chosen)
     reading = point_file(chosen, labelled=True)
     if chosen.frame is not None:
-        refuse(chosen, "and --frame cannot go together", "by")
+        refuse(chosen, "and --frame cannot go together", "by", "pool")
         yield reading.one_cloud(source, chosen.frame)
     else:
-        yield from reading.clouds(source, chosen.by)
+        yield from reading.clouds(source, () if chosen.pool else chosen.by)
 
 
 def _is_mask(source: InputFile, chosen: SimpleNamespace) -> bool:
@@ -97,10 +97,10 @@ def _above(pixels: NDArray[Any], threshold: float) -> NDArray[Any]:
     return above
 
 
-def _place(content: PointSet | Mask, by: str | None) -> dict[str, Any]:
+def _place(content: PointSet | Mask) -> dict[str, Any]:
     if isinstance(content, Mask) or content.name is None:
         return {}
-    return {"frame" if by is None or content.table.frame is not None else "group": content.name}
+    return {"group" if content.table.frame is None else "frame": content.name}
 
 
 def first_two(stream: Iterator[Specimen]) -> tuple[list[Specimen], Iterator[Specimen]]:

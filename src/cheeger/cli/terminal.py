@@ -1,6 +1,8 @@
 """What a command prints: its report, and beside it progress, warnings and errors."""
 
+import atexit
 import contextlib
+import gc
 import io
 import json
 import re
@@ -13,6 +15,8 @@ from typing import Any
 import click
 
 _SECONDS_BEFORE_A_BAR = 1.0
+# Python looks for cycles after 700 new objects, which makes importing Numba a third slower.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 #: What the library raises for bad data, a missing extra or a file that cannot be opened.
 FAULTS = (ValueError, TypeError, OSError, ImportError, MemoryError)
 
@@ -34,6 +38,9 @@ class Terminal:
     def __enter__(self) -> "Terminal":
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
+        self._stack.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)  # nothing needs collecting as the process ends
         self._stack.enter_context(warnings.catch_warnings())
         warnings.showwarning = lambda message, *_, **__: self.warn(str(message))
         if sys.stderr.isatty():

@@ -18,6 +18,9 @@ BLANKS = frozenset(
     ["", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NULL", "null", "None"]
 ) | {"#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
 
+ID_WORDS = frozenset(["id", "ids", "index", "idx", "barcode", "unnamed"])
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _NUMBER = re.compile(
     r"[-+−]?(?:(?:\d+(?:[.,'\u00a0\u202f]\d+)*\.?|[.,]\d+)(?:[eE][-+]?\d+)?|[Ii]nf(?:inity)?)"
 )
@@ -77,6 +80,11 @@ def decimal_mark(cells: Iterable[str]) -> str:
 def folded(text: str) -> str:
     """Reduce text to what is left when letter case, spacing and Unicode forms do not count."""
     return " ".join(unicodedata.normalize("NFKC", text).replace("\0", "").casefold().split())
+
+
+def words(name: str) -> list[str]:
+    """Divide a column's name, such as "CenterX_global_px", into words in lower case."""
+    return [word.casefold() for word in _WORD.findall(name)]
 
 
 def label_key(value: Any) -> Any:

@@ -1,74 +1,73 @@
 """Deciding which columns are the coordinates and which is the label."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from cheeger._core.arrays import Floats
-from cheeger.io.cells import folded, is_whole
+from cheeger.io.axes import axis_of, named_axes
+from cheeger.io.cells import ID_WORDS, folded, is_whole, words
 from cheeger.io.errors import ChoiceError, listed, not_found, quoted
+from cheeger.io.grouping import names_specimens
 from cheeger.io.table import Table
 
+#: Columns by name or by number from 1: "x,y", ["x", "y"] or "2-17".
+Columns: TypeAlias = str | int | Sequence[str | int]
+
 _LABEL_NAMES = ("label", "labels", "class", "classification", "target")
-_ID_WORDS = {"id", "ids", "index", "idx", "barcode", "unnamed"}
+_REGION_NAMES = ("tissue category", "classifier label")  # inForm's and HALO's
 _ID_NAMES = {"", "#", "no", "no.", "nr", "row", "number", "frame", "cell", "object number"}
-# The words for the axes: plain, and as Visium names its pixels.
-_AXIS_WORDS = {"x": 0, "y": 1, "z": 2, "col": 0, "row": 1, "imagecol": 0, "imagerow": 1}
 _LETTERED = ("abc", "uvw", "ijk")  # other names for three axes
-_SLIDE_NAME = re.compile(r"(slide|sample|image|section|frame|timestep)[ _]?(name|id|number)?")
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 # An unnamed column of whole numbers with more values than this is a measurement, not a label.
 _MOST_UNNAMED_CLASSES = 32
 # Where chance would give this many equal pairs, it gives none about once in 3,000 times.
 _REPEATS_BY_CHANCE = 8
+# No coordinate spans this many times as far as another.
+_MOST_ELONGATION = 1000
 
 
 class Choice(NamedTuple):
-    """The positions of the columns to read. `slides` is one that may have been meant as `by`."""
+    """The positions of the columns to read.
+
+    If there is a `far_corner`, the points lie midway between it and `axes`. `specimens` may tell
+    slides or frames apart, and are sought where no `by` was given.
+    """
 
     axes: list[int]
+    far_corner: list[int]
     label: int | None
-    by: int | None
-    slides: int | None
+    by: list[int]
+    specimens: list[int]
 
 
 def choose(
     table: Table,
-    columns: str | Sequence[str | int] | None,
+    columns: Columns | None,
     label: str | int | None,
-    by: str | int | None,
+    by: Columns | None,
     *,
     labelled: bool,
 ) -> Choice:
     """Resolve the columns that were named, and find the others. `labelled` insists on a label."""
-    group = None if by is None else find(table, by)
-    classes = _named_label(table) if label is None else find(table, label)
-    classes = None if label is None and classes == group else classes
-    if columns is not None:
-        axes = _find_all(table, columns)
-        classes = None if label is None and classes in axes else classes
+    groups = [] if by is None else _find_all(table, by, "by")
+    known = table.axes if columns is None else _find_all(table, columns, "columns")
+    axes, far_corner = (known, []) if known else named_axes(table)
+    if label is not None:
+        classes: int | None = find(table, label)
     else:
-        axes = [axis for axis in table.axes or _named_axes(table) if axis not in (group, classes)]
-    taken = {*axes, group, classes}
-    spare = [at for at in range(len(table.names)) if at not in taken and not _is_id(table, at)]
-    if classes is None:
-        classes = _likely_label(table, spare, has_axes=bool(axes), labelled=labelled)
-    if not axes:
-        axes = [at for at in spare if at != classes and table.sample(at) is not None]
-        _require_plausible(table, axes, labelled=labelled)
-    if labelled and classes is None:
-        names = [table.names[at] for at in _possible_labels(table, spare) or spare]
-        if not names:
-            raise ValueError("There is no column of labels, so no classes and no interface.")
-        raise ChoiceError(f"Give the column of classes as `label`: one of {listed(names)}.")
-    if classes in axes:
+        classes = _named_label(table, groups + (axes if columns else []), labelled=labelled)
+    if columns is None:
+        axes = [axis for axis in axes if axis not in (*groups, classes)]
+    elif classes in axes:
         raise ChoiceError(f"Column {quoted(label)} cannot be both `label` and one of `columns`.")
-    slides = [at for at, name in enumerate(table.names) if _SLIDE_NAME.fullmatch(folded(name))]
-    slides = [at for at in slides if at != classes and labelled and group is None]
-    return Choice(axes, classes, group, slides[0] if slides else None)
+    taken = {*axes, *far_corner, *groups, classes}
+    rest = [at for at in range(len(table.names)) if at not in taken]
+    if not axes or (labelled and classes is None):
+        axes, classes = _from_contents(table, rest, axes, classes, labelled=labelled)
+    sought = [at for at in rest if by is None and at != classes and names_specimens(table, at)]
+    return Choice(axes, far_corner, classes, groups, sought)
 
 
 def find(table: Table, name: str | int) -> int:
@@ -86,31 +85,48 @@ def find(table: Table, name: str | int) -> int:
     raise not_found("column", name, table.names)
 
 
-def _find_all(table: Table, columns: str | Sequence[str | int]) -> list[int]:
-    if isinstance(columns, str):
-        columns = [columns] if columns in table.names else columns.split(",")
-    axes: list[int] = []
+def _find_all(table: Table, columns: Columns, argument: str) -> list[int]:
+    if isinstance(columns, str | int):
+        columns = [columns] if columns in table.names else str(columns).split(",")
+    found: list[int] = []
     for name in columns:
         span = re.fullmatch(r"\s*(\d+)-(\d+)\s*", str(name))
         if span and name not in table.names:
-            axes += range(find(table, span[1]), find(table, span[2]) + 1)
+            first, last = sorted(find(table, end) for end in span.groups())
+            found += range(first, last + 1)
         else:
-            axes.append(find(table, name))
-    if not axes or len(set(axes)) < len(axes):
-        raise ChoiceError(f"`columns` must name each column once; got {listed(columns)}.")
-    return axes
+            found.append(find(table, name))
+    if len(set(found)) < len(found):
+        raise ChoiceError(f"`{argument}` must name each column once; got {listed(columns)}.")
+    return found
 
 
-def _words(name: str) -> list[str]:
-    return [word.casefold() for word in _WORD.findall(name)]
-
-
-def _named_label(table: Table) -> int | None:
-    names = [folded(name) for name in table.names]
+def _named_label(table: Table, taken: list[int], *, labelled: bool) -> int | None:
+    """Return the column that is called like one of classes. Of several, one must stand out."""
     if table.label is not None:
-        return table.label
-    named = (find(table, name) for name in _LABEL_NAMES if name in names)
-    return next((at for at in named if not _numbers_objects(table.sample(at))), None)
+        return None if table.label in taken else table.label
+    names = [folded(name) for name in table.names]
+    for wanted in (_LABEL_NAMES, _REGION_NAMES):
+        named = [
+            at
+            for at in (find(table, name) for name in wanted if name in names)
+            if not (at in taken or _numbers_objects(table.sample(at)) or names_specimens(table, at))
+        ]
+        if len(named) > 1 and labelled:
+            contents = zip(named, table.fetch([], named)[1], strict=True)
+            named = [at for at, each in contents if 1 < len(each.values) < len(each.codes)] or named
+            if len(named) > 1:
+                raise _asking_for_label(table, named)
+        if named:
+            return named[0]
+    return None
+
+
+def _asking_for_label(table: Table, columns: list[int]) -> ValueError:
+    if not columns:
+        return ValueError("There is no column of labels, so no classes and no interface.")
+    names = listed([table.names[at] for at in columns])
+    return ChoiceError(f"Give the column of classes as `label`: one of {names}.")
 
 
 def _numbers_objects(values: Floats | None) -> bool:
@@ -118,50 +134,45 @@ def _numbers_objects(values: Floats | None) -> bool:
     return values is not None and _MOST_UNNAMED_CLASSES < len(values) == len(np.unique(values))
 
 
-def _possible_labels(table: Table, columns: list[int]) -> list[int]:
-    return [at for at in columns if (values := table.sample(at)) is None or is_whole(values)]
+def _from_contents(
+    table: Table, rest: list[int], axes: list[int], classes: int | None, *, labelled: bool
+) -> tuple[list[int], int | None]:
+    """Find the coordinates or the label, whichever no name gave, among the `rest`."""
+    spare = [at for at in rest if not _is_id(table, at)]
+    if axes:
+        spare = [at for at in spare if axis_of(table.names[at]) is None]
+        possible = [at for at in spare if _may_be_label(table.sample(at), alone=len(spare) == 1)]
+        possible = [at for at in possible if not names_specimens(table, at)] or possible
+        if len(possible) != 1:
+            raise _asking_for_label(table, possible or spare)
+        return axes, possible[0]
+    shuffled = _shuffled_ids(table, spare)
+    spare = [at for at in spare if at not in shuffled]
+    classes = _likely_label(table, spare, labelled=labelled) if classes is None else classes
+    axes = [at for at in spare if at != classes and table.is_numeric(at)]
+    _require_plausible(table, axes, labelled=labelled)
+    if labelled and classes is None:
+        raise _asking_for_label(table, spare)
+    return axes, classes
 
 
-def _named_axes(table: Table) -> list[int]:
-    """Find columns whose names differ only in the axis, such as "Cell X Position"."""
-    families: dict[tuple[str, ...], dict[int, int]] = defaultdict(dict)
-    for at, name in enumerate(table.names):
-        words = _words(name)
-        axis = [word for word in words if word in _AXIS_WORDS]
-        if len(axis) == 1 and not _ID_WORDS.intersection(words):
-            rest = tuple(word for word in words if word != axis[0])
-            family = families[rest if len(axis[0]) == 1 else (*rest, "grid")]
-            if family.setdefault(_AXIS_WORDS[axis[0]], at) != at and not rest:
-                find(table, folded(name))  # raises, if the two have the same name
-    whole = {rest: family for rest, family in families.items() if {0, 1} <= set(family)}
-    if () in whole:
-        whole = {(): whole[()]}
-    elif len(whole) > 1:  # Visium's array_row and array_col count spots, and are not to scale
-        whole = {rest: family for rest, family in whole.items() if "array" not in rest}
-    choices = [[family[axis] for axis in sorted(family)] for family in whole.values()]
-    if len(choices) > 1:
-        names = [",".join(table.names[at] for at in choice) for choice in choices]
-        raise ChoiceError(f"Give the coordinates as `columns`: one of {listed(names)}.")
-    found = choices[0] if choices else []
-    return found[:2] + [at for at in found[2:] if table.sample(at) is not None]
+def _may_be_label(values: Floats | None, *, alone: bool) -> bool:
+    if values is None:
+        return True
+    return is_whole(values) and (alone or len(np.unique(values)) <= _MOST_UNNAMED_CLASSES)
 
 
 def _is_id(table: Table, column: int) -> bool:
-    """Tell whether a column only numbers or names the rows."""
+    """Tell whether a column is named like an id, or counts the rows."""
     name = table.names[column]
-    if table.named and (folded(name) in _ID_NAMES or _ID_WORDS.intersection(_words(name))):
+    if table.named and (folded(name) in _ID_NAMES or ID_WORDS.intersection(words(name))):
         return True
     values = table.sample(column)
     if values is None or len(values) < 3 or len(table.names) == 1 or not is_whole(values):
         return False
     if np.all(np.diff(values) == 1):
         return not _others_stand_still(table, column)
-    if column > 0 or len(np.unique(values)) < len(values):
-        return False
-    if len(values) ** 2 / 2 > _REPEATS_BY_CHANCE * np.ptp(values):  # a coordinate would repeat
-        return True
-    following = table.sample(1)
-    return following is None or not is_whole(following) or bool(np.all(np.diff(values) > 0))
+    return column == 0 and bool(np.all(np.diff(values) > 0))
 
 
 def _others_stand_still(table: Table, column: int) -> bool:
@@ -172,15 +183,38 @@ def _others_stand_still(table: Table, column: int) -> bool:
     )
 
 
-def _likely_label(table: Table, spare: list[int], *, has_axes: bool, labelled: bool) -> int | None:
-    """Return the one column that can be the label, if there is no doubt about it."""
-    if not spare:
-        return None
-    if has_axes:
-        others = [at for at in spare if not set(_words(table.names[at])) & set(_AXIS_WORDS)]
-        alone = labelled and len(others) == 1 and _possible_labels(table, others)
-        return others[0] if alone else None
-    texts = [at for at in spare if table.sample(at) is None]
+def _shuffled_ids(table: Table, spare: list[int]) -> list[int]:
+    """Find whole numbers that never repeat, where a coordinate would, or that resemble no other.
+
+    Under a header, only the first column is suspected.
+    """
+    samples = {at: values for at in spare if (values := table.sample(at)) is not None}
+    whole = {at: np.ptp(values) for at, values in samples.items() if is_whole(values)}
+    suspects = [
+        at
+        for at in whole
+        if (at == 0 or not table.named) and 2 < len(samples[at]) == len(np.unique(samples[at]))
+    ]
+    if not suspects or len(samples) == 1:
+        return []
+    ids = []
+    for at, values in zip(suspects, table.fetch(suspects, [])[0].T, strict=True):
+        span = float(np.ptp(values))
+        would_repeat = len(values) ** 2 / 2 > _REPEATS_BY_CHANCE * span or span == len(values) - 1
+        alike = any(
+            other != at
+            and whole[other] * _MOST_ELONGATION > span
+            and len(np.unique(samples[other])) > min(_MOST_UNNAMED_CLASSES, len(values) / 2)
+            for other in whole
+        )
+        if len(np.unique(values)) == len(values) and (would_repeat or not alike):
+            ids.append(at)
+    return ids if len(ids) < len(samples) else []
+
+
+def _likely_label(table: Table, spare: list[int], *, labelled: bool) -> int | None:
+    """Return the one column of text or else, if it holds classes, the last or the first."""
+    texts = [at for at in spare if not table.is_numeric(at)]
     if texts:
         return texts[0] if labelled and len(texts) == 1 else None
     if len(spare) < (2 if labelled else 3):

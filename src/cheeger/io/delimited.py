@@ -1,5 +1,6 @@
 """Tables of text: CSV, TSV, columns separated by spaces, and the sheets of a workbook."""
 
+import contextlib
 import csv
 import itertools
 import warnings
@@ -52,17 +53,18 @@ class TextTable(QueryTable):
         numbers = values[~np.isnan(values)]
         return numbers if 2 * len(numbers) >= max(len(values), 1) else None
 
+    def first_cell(self, column: int) -> str:
+        return self.layout.sample[0][column]
+
     def fetch(self, axes: Sequence[int], texts: Sequence[int]) -> tuple[NDArray[Any], list[Coded]]:
-        if self._is_regular():
-            try:
+        if self._in_place and self._is_regular():
+            with contextlib.suppress(duckdb.InvalidInputException, duckdb.ConversionException):
                 points, coded = super().fetch(axes, texts)
-                self.complete = is_finite(points)
-                if self.complete:
+                if is_finite(points):
                     return points, coded
-            except (duckdb.InvalidInputException, duckdb.ConversionException):  # an odd line
-                pass
         with parsing("a table of text"):
-            self._tidy()
+            if self._in_place:
+                self._tidy()
             return super().fetch(axes, texts)
 
     def select(self, connection: Any) -> str:
@@ -85,6 +87,10 @@ class TextTable(QueryTable):
             for at, kind in enumerate(found)
         ]
         return f"SELECT {', '.join(typed)} FROM ({rows})"
+
+    @property
+    def _in_place(self) -> bool:
+        return self._path == self._source.path
 
     def _find_separator(self) -> str:
         with self._source.text() as file:
@@ -115,7 +121,7 @@ class TextTable(QueryTable):
         return [row for row in split(lines, self._separator) if any(row)]
 
     def _likely_values(self, column: int) -> list[str]:
-        if self._path != self._source.path:
+        if not self._in_place:
             return []
         # With both ends of the file, two classes are found even if the rows are sorted by them.
         last = [row for row in self._last_rows if len(row) == len(self.names)]
@@ -163,10 +169,9 @@ class TextTable(QueryTable):
             self.notes.append(f"The text from line {footer[0][0]:,} on was left out.")
 
     def _rows(self, connection: Any, numbers: Collection[int] = ()) -> str:
-        in_place = self._path == self._source.path
-        typed = numbers if in_place and self._decimal == "." and not self._grouped else ()
+        typed = numbers if self._in_place and self._decimal == "." and not self._grouped else ()
         types = {f"c{at}": "DOUBLE" if at in typed else "VARCHAR" for at in range(len(self.names))}
-        separator = self._separator if in_place else ","
+        separator = self._separator if self._in_place else ","
         return (
             f"FROM read_csv({bind_path(connection, self._path)}, auto_detect=false, header=false, "
             f"""skip={self._skip}, sep='{separator}', quote='"', escape='"', compression='none', """
@@ -179,7 +184,7 @@ class TextTable(QueryTable):
             cell = f"translate({cell}, '{other}''\u00a0\u202f ', '')"
         if self._decimal == ",":  # a point becomes a comma, and so no number
             cell = f"translate({cell}, ',.', '.,')"
-        if self._path != self._source.path:
+        if not self._in_place:
             cell = f"replace({cell}, '−', '-')"
         return f"TRY_CAST({cell} AS DOUBLE)"
 

@@ -24,16 +24,19 @@ GRAPH_SUFFIXES = ("mtx", "mm", "edges", "edgelist", "el", *METIS_SUFFIXES)
 _LAMMPS_SUFFIXES = ("lammpstrj", "dump", "lammps")
 _BINARY_SUFFIXES = ("parquet", "pq", "xlsx", "xlsm", "npy", "npz", "h5ad", "las", "laz")
 _NOT_TABLES = (*_BINARY_SUFFIXES, *MESH_SUFFIXES, *_LAMMPS_SUFFIXES, "xyz", "extxyz", "points")
+_AS_ATOMS = "Save the atoms as extended XYZ or as a LAMMPS dump, as OVITO and ASE can."
 _UNREAD = {
-    "json": "Save the points as CSV.",
-    "geojson": "It holds outlines, not points. Sample points from them, and save those as CSV.",
-    "xls": "Save the sheet as .xlsx or CSV.",
-    "ods": "Save the sheet as .xlsx or CSV.",
-    "zip": "Unpack it first.",
-    "jpg": "JPEG blurs the labels of a mask. Save it as PNG or TIFF.",
-    "jpeg": "JPEG blurs the labels of a mask. Save it as PNG or TIFF.",
-    "pkl": "Pickles are unsafe to load. Save the data as .npy, Parquet or CSV.",
-    "pickle": "Pickles are unsafe to load. Save the data as .npy, Parquet or CSV.",
+    suffix: remedy
+    for suffixes, remedy in {
+        "json rds rdata mat h5 hdf5": "Save the points as CSV.",
+        "geojson shp": "It holds outlines. Sample points from them, and save those as CSV.",
+        "xls ods": "Save the sheet as .xlsx or CSV.",
+        "zip bz2 xz zst": "Unpack it first.",
+        "jpg jpeg": "JPEG blurs the labels of a mask. Save it as PNG or TIFF.",
+        "pkl pickle": "Pickles are unsafe to load. Save the data as .npy, Parquet or CSV.",
+        "gro pdb cif gsd dcd xtc trr traj": _AS_ATOMS,
+    }.items()
+    for suffix in suffixes.split()
 }
 _EDGE_END = re.compile(r"(source|src|target|dst|from|to|node|vertex)[ _]?(node)?[ _]?(id|[12ab])?")
 _SPEAKS_OF_GRAPHS = re.compile(r"\b(graph|edges?|nodes|network)\b|FromNode", re.IGNORECASE)
@@ -70,7 +73,10 @@ def read_tables(
     elif suffix in ("xlsx", "xlsm"):
         yield SheetTable(source, key, decimal)
     else:
-        yield TextTable(source, decimal)
+        table = TextTable(source, decimal)
+        if "xlo xhi" in table.layout.preamble:
+            raise FileError(f"A LAMMPS data file cannot be read. {_AS_ATOMS}")
+        yield table
 
 
 def holds_image(source: InputFile, key: str | None = None) -> bool:

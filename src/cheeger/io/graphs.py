@@ -142,7 +142,7 @@ def _weight_column(table: TextTable, ends: list[int]) -> int | None:
     others = [at for at in range(len(table.names)) if at not in ends]
     if table.named:
         return next((at for at in others if _WEIGHT.search(table.names[at])), None)
-    return others[0] if len(others) == 1 and table.sample(others[0]) is not None else None
+    return others[0] if len(others) == 1 and table.is_numeric(others[0]) else None
 
 
 def _number_vertices(ends: list[Coded]) -> tuple[NDArray[Any], NDArray[np.intp]]:

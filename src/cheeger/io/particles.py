@@ -14,12 +14,12 @@ from cheeger.io.errors import FileError, parsing, quoted, require_room
 from cheeger.io.source import InputFile
 from cheeger.io.table import ArrayTable
 
-_XYZ_SETTING = re.compile(r'(\w+)\s*=\s*(?:"([^"]*)"|(\[.*?\]+)|(\S+))')
+_XYZ_SETTING = re.compile(r'(\w+)\s*=\s*(?:"([^"]*)"|(\[[^=]*\])|(\S+))')
 _XYZ_TYPES = {"S": "O", "L": "O", "R": "f8", "I": "i8"}
 _LAMMPS_POSITIONS = ("", "u", "s", "su")  # plain, unwrapped, scaled, or both
 _LAMMPS_TYPES = {"id": "i8", "mol": "i8", "type": "O", "element": "O", "typelabel": "O"}
-# A tilt this small a part of the box is rounding in the program that wrote it.
-_NEGLIGIBLE_TILT = 1e-8
+# A tilt this small a part of the box, as rounding leaves, moves no image by a visible distance.
+_NEGLIGIBLE_TILT = 1e-5
 
 
 def starts_with_count(source: InputFile) -> bool:
@@ -38,7 +38,7 @@ def read_xyz(source: InputFile) -> Iterator[ArrayTable]:
             fields = _xyz_fields(settings.get("properties", "species:S:1:pos:R:3"))
             columns = _read_atoms(file, int(count), fields, source)
             positions = np.column_stack([columns.pop(f"pos_{axis}") for axis in (1, 2, 3)])
-            yield _frame(positions, columns, _xyz_box(settings), number)
+            yield _frame(positions, columns, _xyz_box(settings, positions), number)
 
 
 def _xyz_fields(properties: str) -> list[tuple[str, str]]:
@@ -50,7 +50,7 @@ def _xyz_fields(properties: str) -> list[tuple[str, str]]:
     return fields
 
 
-def _xyz_box(settings: dict[str, str]) -> Box | None:
+def _xyz_box(settings: dict[str, str], positions: Floats) -> Box | None:
     def entries(key: str, default: str) -> list[str]:
         return re.findall(r"[^\s,\[\]]+", settings.get(key, default))
 
@@ -59,9 +59,13 @@ def _xyz_box(settings: dict[str, str]) -> Box | None:
         return None
     cell = np.array(entries("lattice", ""), float).reshape(3, 3)
     lengths = cell.diagonal()
-    _require_upright(cell - np.diag(lengths), lengths)
+    _require_upright((cell - np.diag(lengths))[periodic], lengths)
     low = np.array(entries("origin", "0 0 0"), float)
-    return Box(low, low + np.where(lengths == 0, 1, lengths), periodic)
+    high = low + lengths
+    # Along an open axis ASE lets the cell be 0, and lets atoms leave it.
+    low = np.where(periodic, low, np.fmin(low, positions.min(axis=0)))
+    high = np.where(periodic, high, np.fmax(high, positions.max(axis=0)))
+    return Box(low, np.where(high == low, low + 1, high), periodic)
 
 
 def read_lammps(source: InputFile) -> Iterator[ArrayTable]:
@@ -110,12 +114,18 @@ def _lammps_frame(columns: dict[str, NDArray[Any]], box: Box, step: int) -> Arra
     box = Box(box.low[: len(names)], box.high[: len(names)], box.periodic[: len(names)])
     if "s" in style:
         positions = box.low + positions * np.subtract(box.high, box.low)
-    return _frame(positions, columns, box, step)
+    table = _frame(positions, columns, box, step)
+    table.clock = "time step"
+    return table
 
 
 def _require_upright(tilts: Floats, lengths: Floats) -> None:
-    if np.any(np.abs(tilts) > _NEGLIGIBLE_TILT * np.abs(lengths).max()):
-        raise FileError("The box is triclinic. Only boxes with right angles can be measured.")
+    if (tilt := np.abs(tilts).max(initial=0)) > _NEGLIGIBLE_TILT * np.abs(lengths).max():
+        raise FileError(
+            f"The box is triclinic, with a tilt of {tilt:g}, and only boxes with right angles can "
+            "be measured. If the interface stays clear of the faces, save the atoms with no box, "
+            "as plain XYZ or CSV."
+        )
 
 
 def _read_atoms(

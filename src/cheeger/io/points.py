@@ -13,11 +13,13 @@ from cheeger._core.arrays import Integers
 from cheeger._core.labels import MISSING
 from cheeger._core.validation import as_count
 from cheeger.geometry.box import Box
+from cheeger.io.axes import angle_columns
 from cheeger.io.cells import BLANKS, Coded, is_finite, is_number, merge_spellings
-from cheeger.io.columns import Choice, choose
-from cheeger.io.doubts import require_one_specimen, warn_of_doubtful_axes
+from cheeger.io.columns import Choice, Columns, choose
+from cheeger.io.degrees import FlatMap, to_metres
 from cheeger.io.errors import ChoiceError, FileError, listed, quoted
 from cheeger.io.formats import DEFAULT_SAMPLES, read_tables
+from cheeger.io.grouping import group_numbers, lie_in_sections, separating
 from cheeger.io.source import Location, as_source
 from cheeger.io.table import Table
 
@@ -36,12 +38,15 @@ class PointSet:
         The name of the column of labels.
     box : Box or None
         The box of a simulation, to pass as `domain`.
-    name
-        The value of `by`, or the frame's number or time step.
+    by, name
+        What tells this part of the file from the others, such as "Slide" or "time step", and its
+        value here.
     rows : ndarray of shape (n,) or None
         The row of the table that each point came from, unless they are all of its rows.
     skipped : int
         The number of rows left out for want of a coordinate.
+    flat_map : FlatMap or None
+        After `in_metres`, its `to_degrees` leads back to longitude and latitude.
     """
 
     points: NDArray[Any]
@@ -50,9 +55,11 @@ class PointSet:
     coded: Coded | None
     table: Table
     box: Box | None = None
+    by: str | None = None
     name: Any = None
     rows: Integers | None = None
     skipped: int = 0
+    flat_map: FlatMap | None = None
 
     @property
     def labels(self) -> NDArray[Any] | None:
@@ -73,6 +80,24 @@ class PointSet:
         columns, box = tuple(self.columns[axis] for axis in axes), _box_along(self.box, axes)
         return replace(self, points=self.points[:, axes], columns=columns, box=box)
 
+    def in_metres(self) -> "PointSet":
+        """Turn longitude and latitude into metres. Any other cloud is returned as it is.
+
+        A region goes on a flat map, and anything wider on a globe, in three coordinates.
+        """
+        angles = angle_columns(self.columns)
+        if not angles or np.any(np.abs(self.points[:, angles]) > [360, 90]):
+            return self
+        if len(self.columns) > 2:
+            raise ChoiceError(
+                f"{listed(self.columns)} mix degrees with other units. Give only longitude and "
+                "latitude as `columns`, or project them to the unit of the rest."
+            )
+        points, flat_map = to_metres(self.points[:, angles])
+        self.table.notes.append(f"{listed(self.columns)} are degrees, and lengths are in metres.")
+        columns = ("east (m)", "north (m)") if flat_map else ("x (m)", "y (m)", "z (m)")
+        return replace(self, points=points, columns=columns, flat_map=flat_map)
+
     def __repr__(self) -> str:
         return (
             f"PointSet({len(self.points):,} points, columns={self.columns}, label={self.label!r})"
@@ -83,7 +108,7 @@ class PointSet:
 class PointFile:
     """The choices of `read_points`, to read files alike. `labelled` insists on labels."""
 
-    columns: str | Sequence[str | int] | None = None
+    columns: Columns | None = None
     label: str | int | None = None
     key: str | None = None
     decimal: str | None = None
@@ -92,19 +117,18 @@ class PointFile:
     skip_incomplete: bool = False
     labelled: bool = field(default=False, kw_only=True)
 
-    def clouds(
-        self, path: Location, by: str | int | None = None
-    ) -> Generator[PointSet, None, None]:
-        """Yield each frame, or each group of rows, before `completed` has checked it."""
+    def clouds(self, path: Location, by: Columns | None = None) -> Generator[PointSet, None, None]:
+        """Yield what `read_frames` does, before `completed` has checked it."""
         source, samples = as_source(path, self.format), as_count(self.samples, "samples")
         for table in read_tables(source, self.key, self.decimal, samples):
-            grouping = None if table.frame is not None and by in ("frame", "timestep") else by
-            choice = choose(table, self.columns, self.label, grouping, labelled=self.labelled)
-            yield from _groups(table, choice, self.labelled)
+            if table.frame is not None and by in (None, "frame", "timestep"):
+                by = ()
+            choice = choose(table, self.columns, self.label, by, labelled=self.labelled)
+            yield from _parts(table, choice, pooled=by is not None and not choice.by)
 
     def completed(self, cloud: PointSet) -> PointSet:
         """Refuse a cloud with rows that lack a coordinate, or leave them out if asked to."""
-        if cloud.table.complete or is_finite(cloud.points):
+        if is_finite(cloud.points):
             return cloud
         finite = np.isfinite(cloud.points).all(axis=1)
         if not self.skip_incomplete or not finite.any():
@@ -112,8 +136,8 @@ class PointFile:
         return replace(cloud.take(np.flatnonzero(finite)), skipped=int(np.sum(~finite)))
 
     def one_cloud(self, path: Location, frame: int | None = None) -> PointSet:
-        """Read a file of one frame, or the frame at a position counted from 0."""
-        with contextlib.closing(self.clouds(path)) as clouds:
+        """Read all of a table, or the frame at a position counted from 0."""
+        with contextlib.closing(self.clouds(path, () if frame is None else None)) as clouds:
             for position, cloud in enumerate(clouds):
                 if frame is None and next(clouds, None) is not None:
                     raise ChoiceError("The file has several frames. Give one, from 0, as `frame`.")
@@ -125,7 +149,7 @@ class PointFile:
 def read_points(
     path: Location,
     *,
-    columns: str | Sequence[str | int] | None = None,
+    columns: Columns | None = None,
     label: str | int | None = None,
     frame: int | None = None,
     key: str | None = None,
@@ -173,61 +197,85 @@ def read_points(
     return choices.one_cloud(path, frame)
 
 
-def read_frames(
-    path: Location, *, by: str | int | None = None, **choices: Any
-) -> Iterator[PointSet]:
-    """Yield each frame of a trajectory, or each group of rows that share a value of `by`.
+def read_frames(path: Location, *, by: Columns | None = None, **choices: Any) -> Iterator[PointSet]:
+    """Yield each frame of a trajectory, or each slide or section of a table.
 
-    Frames are read one at a time, each with its own `box`. Groups come in the order in which they
-    first appear. The other keywords are those of `read_points`.
+    Frames are read one at a time, each with its own `box`. The parts of a table come in the order
+    in which they first appear.
+
+    Parameters
+    ----------
+    path : str or path-like
+    by : str or sequence, optional
+        The columns that tell the parts apart. By default they are those with names such as "Slide",
+        "Image" or "Frame". Sections that lie far apart in z are parts too. `()` pools all the rows.
+    **choices
+        As in `read_points`.
     """
     reading = PointFile(**choices)
     return map(reading.completed, reading.clouds(path, by))
 
 
-def _groups(table: Table, choice: Choice, labelled: bool) -> Iterator[PointSet]:
-    texts = [column for column in (choice.label, choice.by, choice.slides) if column is not None]
-    points, coded = table.fetch(choice.axes, texts)
+def _parts(table: Table, choice: Choice, *, pooled: bool) -> Iterator[PointSet]:
+    cloud, spelled = _read(table, choice)
+    groups = {name: merge_spellings(column, names=True) for name, column in spelled.items()}
+    if choice.specimens:
+        groups = separating(cloud.points, groups)
+    if not pooled and table.frame is None and lie_in_sections(cloud.points, [*groups.values()]):
+        groups[cloud.columns[2]] = merge_spellings(Coded.of(cloud.points[:, 2]))
+    if len(groups) > len(choice.by):
+        table.notes.append(f"The rows were divided by {listed([*groups])}; `pool` would join them.")
+    return _split(cloud, groups, spelled) if groups else iter([cloud])
+
+
+def _read(table: Table, choice: Choice) -> tuple[PointSet, dict[str, Coded]]:
+    """Return the whole cloud, and the columns that may divide it."""
+    labels, dividing = [] if choice.label is None else [choice.label], choice.by + choice.specimens
+    points, coded = table.fetch(choice.axes + choice.far_corner, dividing + labels)
     table.length = len(points)
+    if choice.far_corner:
+        near, far = np.hsplit(points, 2)
+        points = np.where(np.isnan(far), near, near / 2 + far / 2)
+        corner = listed([table.names[at] for at in choice.far_corner])
+        table.notes.append(f"The points are the centres of the boxes that reach to {corner}.")
+    if labels and (blanks := BLANKS.intersection(coded[-1].values) - {""}):
+        table.notes.append(f"Rows labelled {listed(sorted(blanks))} have no class.")
     cloud = PointSet(
         points,
         tuple(table.names[axis] for axis in choice.axes),
-        None if choice.label is None else table.names[choice.label],
-        None if choice.label is None else merge_spellings(coded[0]),
+        table.names[labels[0]] if labels else None,
+        merge_spellings(coded[-1]) if labels else None,
         table,
         _box_along(table.box, choice.axes),
-        table.frame,
+        by=None if table.frame is None else table.clock,
+        name=table.frame,
     )
-    if choice.label is not None and (blanks := BLANKS.intersection(coded[0].values) - {""}):
-        table.notes.append(f"Rows labelled {listed(sorted(blanks))} have no class.")
-    if choice.by is not None:
-        yield from _split(cloud, coded[-1], table.names[choice.by])
-        return
-    if labelled:
-        if choice.slides is not None:
-            slides = merge_spellings(coded[-1], names=True)
-            require_one_specimen(points, slides, table.names[choice.slides])
-        warn_of_doubtful_axes(points, cloud.columns)
-    yield cloud
+    return cloud, {table.names[at]: column for at, column in zip(dividing, coded, strict=False)}
 
 
-def _split(cloud: PointSet, spelled: Coded, column: str) -> Iterator[PointSet]:
-    table, groups = cloud.table, merge_spellings(spelled, names=True)
-    order = np.argsort(groups.codes, kind="stable")
-    members = np.split(order, np.flatnonzero(np.diff(groups.codes[order])) + 1)
+def _split(
+    cloud: PointSet, groups: dict[str, Coded], spelled: dict[str, Coded]
+) -> Iterator[PointSet]:
+    notes, by = cloud.table.notes, ", ".join(groups)
+    numbers = group_numbers([column.codes for column in groups.values()])
+    order = np.argsort(numbers, kind="stable")
+    members = np.split(order, np.cumsum(np.bincount(numbers))[:-1])
     for rows in sorted(members, key=lambda rows: rows[0]):
-        code = groups.codes[rows[0]]
-        if code == MISSING:
+        names = [
+            values[codes[rows[0]]] for codes, values in groups.values() if codes[rows[0]] != MISSING
+        ]
+        if not names:
             if len(members) == 1:
-                raise FileError(f"Column {quoted(column)} is empty, so it cannot be `by`.")
-            table.notes.append(f"{len(rows):,} rows with no {quoted(column)} were left out.")
-        else:
-            name = groups.values[code]
-            spellings = {str(spelled.values[at]).strip() for at in np.unique(spelled.codes[rows])}
+                raise FileError(f"Column {quoted(by)} is empty, so it cannot be `by`.")
+            notes.append(f"{len(rows):,} rows with no {quoted(by)} were left out.")
+            continue
+        for codes, values in (spelled[name] for name in groups if name in spelled):
+            spellings = {str(values[at]).strip() for at in np.unique(codes[rows])}
             if len(spellings) > 1:
-                table.notes.append(f"{listed(sorted(spellings))} were taken for one name.")
-            name = name if table.frame is None else f"{table.frame} {name}"
-            yield replace(cloud.take(rows), name=name)
+                notes.append(f"{listed(sorted(spellings))} were taken for one name.")
+        names = names if cloud.name is None else [cloud.name, *names]
+        name = names[0] if len(names) == 1 else " ".join(map(str, names))
+        yield replace(cloud.take(rows), by=by, name=name)
 
 
 def _box_along(box: Box | None, axes: Sequence[int]) -> Box | None:

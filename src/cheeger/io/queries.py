@@ -52,7 +52,7 @@ class QueryTable(Table):
         return f"TRY_CAST(c{column} AS DOUBLE)"
 
     def _likely_values(self, column: int) -> list[str]:
-        """Return a few values that a column certainly holds, and that may be all of them."""
+        """Return a few values that may be just those which a column holds."""
         return []
 
     def fetch(self, axes: Sequence[int], texts: Sequence[int]) -> tuple[NDArray[Any], list[Coded]]:
@@ -72,7 +72,7 @@ class QueryTable(Table):
             columns = list(found.values())
             coded = [
                 Coded(positions - 1, tuple(values))
-                if positions.all()
+                if positions.all() and all(at + 1 in positions for at in range(len(values)))
                 else _coded(connection, self._rows(connection), column)
                 for column, values, positions in zip(
                     texts, likely, columns[len(axes) :], strict=True

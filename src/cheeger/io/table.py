@@ -24,12 +24,10 @@ class Table(ABC):
         The header, or "1", "2", ... if `named` is False.
     axes, label : list of int, int or None
         The coordinates and the classes, where the format says which columns they are.
-    box, frame
-        The box of a simulation, and the number or time step of its frame.
+    box, frame, clock
+        The box of a simulation, the number of its frame, and the word for what that counts.
     length : int
         The number of rows, once some columns have been read.
-    complete : bool
-        True if the coordinates that were read are known to be finite.
     notes : list of str
         What a reader of the result should know about how the file was read.
     """
@@ -41,8 +39,8 @@ class Table(ABC):
         self.label: int | None = None
         self.box: Box | None = None
         self.frame: int | None = None
+        self.clock = "frame"
         self.length = 0
-        self.complete = False
         self.notes: list[str] = []
 
     @abstractmethod
@@ -60,6 +58,14 @@ class Table(ABC):
     @abstractmethod
     def select(self, connection: Any) -> str:
         """Return a DuckDB query for all the rows, whose columns are called c0, c1, ..."""
+
+    def is_numeric(self, column: int) -> bool:
+        """Tell whether a column starts with numbers."""
+        return self.sample(column) is not None
+
+    def first_cell(self, column: int) -> str:
+        """Return the text in the first row."""
+        return self.cells(0, [column])[0]
 
 
 class ArrayTable(Table):
@@ -89,9 +95,11 @@ class ArrayTable(Table):
 
     def fetch(self, axes: Sequence[int], texts: Sequence[int]) -> tuple[NDArray[Any], list[Coded]]:
         for axis in axes:
-            if self.sample(axis) is None:
+            if not self.is_numeric(axis):
                 raise FileError(f"Column {quoted(self.names[axis])} holds text, not coordinates.")
-        if list(axes) == list(range(axes[0], min(axes[-1] + 1, self._matrix.shape[1]))):
+        if not axes:
+            points = self._matrix[:, :0]
+        elif list(axes) == list(range(axes[0], min(axes[-1] + 1, self._matrix.shape[1]))):
             points = self._matrix[:, axes[0] : axes[-1] + 1]
         else:
             points = np.column_stack([self._columns[axis] for axis in axes])
