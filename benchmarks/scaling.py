@@ -1,119 +1,188 @@
 """Every public function and command, at three sizes, on uniform and on clumped points."""
 
+import functools
 import subprocess
 import sys
 import tempfile
+import warnings
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 import cheeger
+from benchmarks import obvious
 from benchmarks.harness import print_table, timed
 
 SIZES = (1_000, 100_000, 1_000_000)
-_MOST_SECONDS = 4  # a call that takes longer is not tried on ten times the points
 _MANIFOLD = 3  # above so many coordinates, the points lie on a curved manifold of this dimension
-
-
-def cloud(n, axes, clumped):
-    """Return points, and their coordinates in the unit cube that they were mapped from."""
-    rng = np.random.default_rng(n + axes)
-    flat = rng.random((n, min(axes, _MANIFOLD)))
-    if clumped:  # nine tenths of the points, in twenty clumps of very different widths
-        shapes, members = np.random.default_rng(0), rng.integers(20, size=n - n // 10)
-        centres, widths = shapes.random((20, flat.shape[1])), np.geomspace(0.005, 0.1, 20)
-        noise = rng.standard_normal((len(members), flat.shape[1]))
-        flat[: len(members)] = (centres[members] + widths[members, None] * noise) % 1
-    if axes <= _MANIFOLD:
-        return flat, flat
-    waves = np.random.default_rng(1).standard_normal((_MANIFOLD + 1, axes))
-    return np.sin(flat @ waves[1:] + waves[0]), flat
-
-
-def in_ball(flat):
-    return np.linalg.norm(flat - 0.5, axis=1) < 1 / 3
-
-
-def cut_size(points, flat):
-    radius = np.sqrt(points.shape[1] / flat.shape[1]) * (10 / len(points)) ** (1 / flat.shape[1])
-    return cheeger.cut_size(points, in_ball(flat), radius)
-
-
-def border_and_distances(points, flat):
-    return cheeger.boundary(points, in_ball(flat)).signed_distance(points)
-
-
+_SCALE = 0.03
 LOW, ANY = (2, 3), (2, 3, 10, 100)
-FUNCTIONS = {
-    "cut_size": (cut_size, ANY),
-    "graph_perimeter": (lambda points, flat: cheeger.graph_perimeter(points, in_ball(flat)), ANY),
-    "total_variation": (lambda points, flat: cheeger.total_variation(points, flat[:, 0]), ANY),
-    "perimeter": (lambda points, flat: cheeger.perimeter(points, in_ball(flat)), ANY),
-    "perimeter(scale)": (
-        lambda points, flat: cheeger.perimeter(points, in_ball(flat), scale=0.03),
+
+
+class Case:
+    """Points, their coordinates in the unit cube that they were mapped from, and other inputs."""
+
+    def __init__(self, n, axes, clumped):
+        rng = np.random.default_rng(n + axes)
+        flat = rng.random((n, min(axes, _MANIFOLD)))
+        if clumped:  # nine tenths of the points, in twenty clumps of very different widths
+            shapes, members = np.random.default_rng(0), rng.integers(20, size=n - n // 10)
+            centres, widths = shapes.random((20, flat.shape[1])), np.geomspace(0.005, 0.1, 20)
+            noise = rng.standard_normal((len(members), flat.shape[1]))
+            flat[: len(members)] = (centres[members] + widths[members, None] * noise) % 1
+        waves = np.random.default_rng(1).standard_normal((_MANIFOLD + 1, axes))
+        self.points = flat if axes <= _MANIFOLD else np.sin(flat @ waves[1:] + waves[0])
+        self.clumped, self.values = clumped, flat[:, 0].copy()
+        self.inside = np.linalg.norm(flat - 0.5, axis=1) < 1 / 3
+        self.classes = self.inside * (1 + (self.values > 0.5))
+        self.radius = np.sqrt(axes / flat.shape[1]) * (10 / n) ** (1 / flat.shape[1])
+        self.known = rng.permutation(self.points)[: SIZES[0]]  # on which `predict` is fitted
+
+    @functools.cached_property
+    def image(self):
+        """Three labels on as many pixels as there are points: large blobs, or small if clumped."""
+        n, axes = self.points.shape
+        side = round(n ** (1 / axes))
+        noise = np.random.default_rng(0).standard_normal([side] * axes)
+        field = ndimage.gaussian_filter(noise, 2 if self.clumped else side / 8, mode="wrap")
+        return np.digitize(field, np.quantile(field, [0.5, 0.75])).astype(np.uint8)
+
+
+class Job(NamedTuple):
+    """Our call, on a case and with options; the obvious one, if any; the numbers of coordinates."""
+
+    ours: Callable
+    obvious: Callable | None
+    axes: tuple[int, ...] = ANY
+
+
+def distances(case, **options):
+    return cheeger.boundary(case.points, case.inside, **options).signed_distance(case.points)
+
+
+def clusters_of_new_rows(case, **options):
+    return cheeger.CheegerClustering(10, **options).fit(case.known).predict(case.points)
+
+
+def border_on_a_triangulation(case):
+    if case.points.shape[1] > _MANIFOLD:
+        return obvious.total_variation(case.points, case.inside * 1.0)
+    return obvious.mixed_simplices(case.points, case.classes)
+
+
+def spectral_sweep(case):
+    return obvious.fiedler_order(case.points)
+
+
+JOBS = {
+    "cut_size": Job(
+        lambda c, **o: cheeger.cut_size(c.points, c.inside, c.radius, **o),
+        lambda c: obvious.cut_size(c.points, c.inside, c.radius),
+    ),
+    "graph_perimeter": Job(
+        lambda c, **o: cheeger.graph_perimeter(c.points, c.inside, **o),
+        lambda c: obvious.total_variation(c.points, c.inside * 1.0),
+    ),
+    "total_variation": Job(
+        lambda c, **o: cheeger.total_variation(c.points, c.values, **o),
+        lambda c: obvious.total_variation(c.points, c.values),
+    ),
+    "perimeter": Job(
+        lambda c, **o: cheeger.perimeter(c.points, c.inside, **o), border_on_a_triangulation
+    ),
+    "perimeter(scale)": Job(
+        lambda c, **o: cheeger.perimeter(c.points, c.inside, scale=_SCALE, **o),
+        lambda c: obvious.blurred_contour(c.points, c.inside, _SCALE),
         LOW,
     ),
-    "interfaces": (
-        lambda points, flat: cheeger.interfaces(points, in_ball(flat) * (1 + (flat[:, 0] > 0.5))),
+    "length_curve": Job(lambda c, **o: cheeger.length_curve(c.points, c.inside, **o), None, LOW),
+    "interfaces": Job(
+        lambda c, **o: cheeger.interfaces(c.points, c.classes, **o), border_on_a_triangulation, LOW
+    ),
+    "boundary, signed_distance": Job(
+        distances, lambda c: obvious.distances_to_other_class(c.points, c.inside), LOW
+    ),
+    "mask_perimeter": Job(
+        lambda c, **o: cheeger.mask_perimeter(c.image > 0, **o),
+        lambda c: obvious.mask_perimeter(c.image > 0),
         LOW,
     ),
-    "boundary, signed_distance": (border_and_distances, LOW),
-    "interpolate": (lambda points, flat: cheeger.interpolate(points, flat[:, 0])(points), ANY),
-    "cut": (lambda points, flat: cheeger.cut(points), ANY),
-    "cheeger_constant": (lambda points, flat: cheeger.cheeger_constant(points), (2, 3, 10)),
-    "isoperimetric_profile": (lambda points, flat: cheeger.isoperimetric_profile(points), LOW),
-    "CheegerClustering": (lambda points, flat: cheeger.CheegerClustering(10).fit(points), ANY),
+    "mask_interfaces": Job(
+        lambda c, **o: cheeger.mask_interfaces(c.image, **o),
+        lambda c: obvious.mask_interfaces(c.image),
+        LOW,
+    ),
+    "interpolate": Job(
+        lambda c, **o: cheeger.interpolate(c.points, c.values, **o)(c.points),
+        lambda c: obvious.interpolate(c.points, c.values),
+    ),
+    "cut": Job(lambda c, **o: cheeger.cut(c.points, **o), spectral_sweep),
+    "cheeger_constant": Job(lambda c, **o: cheeger.cheeger_constant(c.points, **o), spectral_sweep),
+    "isoperimetric_profile": Job(
+        lambda c, **o: cheeger.isoperimetric_profile(c.points, **o), None, LOW
+    ),
+    "CheegerClustering.fit": Job(
+        lambda c, **o: cheeger.CheegerClustering(10, **o).fit(c.points),
+        lambda c: obvious.clusters(c.points, 10),
+    ),
+    "CheegerClustering.predict": Job(
+        clusters_of_new_rows,
+        lambda c: obvious.predict(c.known, obvious.clusters(c.known, 10), c.points),
+    ),
 }
 COMMANDS = (["perimeter"], ["cut"], ["cluster", "-k", "10"], ["constant"])
 
 
-def at_each_size(seconds_for):
-    row = []
-    for n in SIZES:
-        affordable = not row or (row[-1] != "-" and row[-1] <= _MOST_SECONDS)
-        row.append(seconds_for(n) if affordable else "-")
-    return row
+def seconds(call, *arguments, **options):
+    return timed(lambda: call(*arguments, **options), repeats=3).seconds
 
 
-def time_function(function, axes, clumped):
-    def seconds_for(n):
-        points, flat = cloud(n, axes, clumped)
-        return timed(lambda: function(points, flat), repeats=2).seconds  # the first may compile
+def job_row(job, axes):
+    """Return the seconds at each size, and the least speed-ups at the two smaller sizes."""
+    times, ratios = [], {n: [] for n in SIZES[:2]}
+    for clumped in (False, True):
+        for n in SIZES:
+            case = Case(n, axes, clumped)
+            if n < SIZES[-1]:  # this call compiles, too
+                job.ours(case, n_jobs=1)
+                if job.obvious:
+                    ratios[n].append(seconds(job.obvious, case) / seconds(job.ours, case, n_jobs=1))
+            times.append(seconds(job.ours, case))
+    return [*times, *(min(found, default="") for found in ratios.values())]
 
-    function(*cloud(SIZES[0], axes, clumped))
-    return at_each_size(seconds_for)
 
+def command_row(arguments, folder):
+    def call(n):
+        command = [sys.executable, "-m", "cheeger", *arguments, str(Path(folder, f"{n}.csv"))]
+        subprocess.run(command, check=True, capture_output=True)
 
-def time_command(arguments, folder):
-    def seconds_for(n):
-        path = Path(folder, f"{n}.csv")
-        if not path.exists():
-            points, flat = cloud(n, 2, clumped=False)
-            table = np.column_stack([points, in_ball(flat)])
-            np.savetxt(path, table, "%.7g", ",", header="x,y,label", comments="")
-        command = [sys.executable, "-m", "cheeger", *arguments, str(path)]
-        return timed(lambda: subprocess.run(command, check=True, capture_output=True)).seconds
-
-    seconds_for(SIZES[0])
-    return at_each_size(seconds_for)
+    call(SIZES[1])
+    return [seconds(call, n) for n in SIZES]
 
 
 def run(data):
+    warnings.filterwarnings("ignore", module="sklearn|scipy|pyamg")
     sizes = [f"{n:,}" for n in SIZES]
     print_table(
-        "Seconds for each function, on all cores",
-        ["Function", "Coordinates", *sizes, *(f"{size} clumped" for size in sizes)],
-        (
-            [
-                name,
-                axes,
-                *time_function(function, axes, False),
-                *time_function(function, axes, True),
-            ]
-            for name, (function, dimensions) in FUNCTIONS.items()
-            for axes in dimensions
-        ),
+        "Seconds on all cores, and speed-up over the obvious way on one",
+        [
+            "Function",
+            "D",
+            *sizes,
+            *(f"{n} clumped" for n in sizes),
+            *(f"× at {n}" for n in sizes[:2]),
+        ],
+        ([name, axes, *job_row(job, axes)] for name, job in JOBS.items() for axes in job.axes),
     )
     with tempfile.TemporaryDirectory() as folder:
-        rows = ([words[0], *time_command(words, folder)] for words in COMMANDS)
+        for n in SIZES:
+            case = Case(n, 2, clumped=False)
+            table = np.column_stack([case.points, case.inside])
+            np.savetxt(
+                Path(folder, f"{n}.csv"), table, "%.7g", ",", header="x,y,label", comments=""
+            )
+        rows = ([words[0], *command_row(words, folder)] for words in COMMANDS)
         print_table("Seconds for each command, on a CSV file in two dimensions", ["", *sizes], rows)
