@@ -29,6 +29,7 @@ from cheeger.measure.surface.patchwork.polynomials import monomials
 _CORE, _SUPPORT = 0.62, 0.85
 _BREAK = 6.0  # spacings that a border may run on past the last point of its band
 _SHRINKAGE = 1.5  # of the radius, from one round to the next
+_NEARLY_ALL = 0.9  # of a band that no one patch could fit, and so not worth another try
 _FEWEST_POINTS = {1: 12, 2: 50, 3: 160, 4: 500, 5: 1000}  # about three spacings around the centre
 # A chart may miss its points by so many spacings, plus so many times their noise.
 _MOST_MISFIT, _NOISY_MISFIT = 0.03, 1.5
@@ -62,16 +63,17 @@ def cover(problem: Problem, workers: Workers) -> list[Patch]:
             most_misfit=_MOST_MISFIT + _NOISY_MISFIT * _noise(problem, workers)
         )
     pending, patches = _separate_quadrics(problem, workers)
+    most_members = len(band.points)
     # Once a patch holds a point or two, what is left cannot be fitted.
     while pending.any() and radius > band.spacing.min() / 2:
         centres, cores = _net(problem, pending, radius)
-        fit = functools.partial(_patch_at, problem, radius)
+        fit = functools.partial(_patch_at, problem, radius, most_members)
         for patch, core in zip(workers.map(fit, centres), cores, strict=True):
             if patch is not None:
                 pending[core] = False
                 patches.append(patch)
         workers.report("Fitting the border", 1 - np.count_nonzero(pending) / len(band.seeds))
-        radius /= _SHRINKAGE
+        radius, most_members = radius / _SHRINKAGE, int(_NEARLY_ALL * len(band.points))
     return patches
 
 
@@ -137,11 +139,11 @@ def _net(
     return centres, cores
 
 
-def _patch_at(problem: Problem, radius: float, centre: Floats) -> Patch | None:
+def _patch_at(problem: Problem, radius: float, most_members: int, centre: Floats) -> Patch | None:
     band, tree, dim = problem.band, problem.tree, problem.dim
     # The points nearest the border come first, which leaves the rest with little to say.
     members = np.sort(within(tree, centre, radius)[0])
-    if len(members) <= dim:
+    if not dim < len(members) <= max(most_members, _FEWEST_POINTS[dim]):
         return None
     offsets = shortest(band.points.take(members, axis=0) - centre, tree.period)
     spacing, crowd = float(band.spacing[members].mean()), len(members) / _FEWEST_POINTS[dim]

@@ -19,6 +19,7 @@ _CONTRADICTED = -3.0  # a point so far on the wrong side is unexplained, unless 
 _SURPRISES = 3  # of those are forgiven in the first sweep, which is overconfident
 _TOLERANCE = 0.12  # the largest move, in standard deviations, of a sweep that has converged
 _MOST_SWEEPS = 30
+_ROWS_PER_CHECK = 32
 # Flips give a sharp sign many narrow modes, and the sweeps would settle in the first that they met.
 # So the sign is blurred, by a variance of so many times the flip rate times the cavity's.
 _SOFTENING = 10.0
@@ -82,6 +83,13 @@ def _propagate(
         for i in range(len(rows)):
             if sites[_SCORE, i] > (3 * WATCHED if everyone else WATCHED):
                 continue
+            # The first sweep only gains freedom, so a fit that needs too much can stop at once.
+            if (
+                sweep == 0
+                and i % _ROWS_PER_CHECK == 0
+                and _freedom(covariance, prior) > most_freedom
+            ):
+                return -np.inf
             value = variance = 0.0
             for j in range(terms):
                 total = 0.0
@@ -90,10 +98,8 @@ def _propagate(
                 spread[j] = total
                 variance += total * rows[i, j]
                 value += mean[j] * rows[i, j]
-            if (
-                not variance * sites[_PRECISION, i] < 1 or not variance > 0
-            ):  # rounding has taken over
-                return -np.inf
+            if not (variance > 0 and variance * sites[_PRECISION, i] < 1):
+                return -np.inf  # rounding has taken over
             new_value, new_variance = _update_site(sites, i, value, variance, flip_rates[i])
             errors += sites[_SCORE, i] < _CONTRADICTED and flip_rates[i] < 0.5
             if errors > most_errors + (0 if sweep else _SURPRISES):
@@ -108,10 +114,7 @@ def _propagate(
                 factor = squeeze * spread[j]
                 for k in range(terms):
                     covariance[j, k] += factor * spread[k]
-        freedom = 0.0
-        for j in range(terms):
-            freedom += 1 - covariance[j, j] / prior[j]
-        if freedom > most_freedom:
+        if _freedom(covariance, prior) > most_freedom:
             return -np.inf
         if everyone and sweep > 1 and largest_move < 2 * _TOLERANCE:
             break
@@ -122,6 +125,14 @@ def _propagate(
         for j in range(terms if sites[_SHIFT, i] else 0):
             evidence += sites[_SHIFT, i] * mean[j] * rows[i, j] / 2
     return evidence
+
+
+@compiled(reorder=True, borrows=True)
+def _freedom(covariance: Floats, prior: Floats) -> float:
+    freedom = 0.0
+    for j in range(len(prior)):
+        freedom += 1 - covariance[j, j] / prior[j]
+    return freedom
 
 
 @compiled(inline=True)
