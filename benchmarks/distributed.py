@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 from distributed import Client, wait
 
 import cheeger
-from benchmarks.harness import print_table, timed
+from benchmarks.harness import _reset_peak, _status, print_table, timed
 from cheeger.distributed.chunks import from_parts
 from cheeger.distributed.local import local_cluster
 from cheeger.shapes import Ball
@@ -67,7 +67,7 @@ def run(data: Path | None, fraction: float = 1.0, folder: Path | None = None) ->
         )
         print_table(
             f"Ten times the points (the ball's area is {_BALL.perimeter:.6f})",
-            ["job", "points", "s", "a tenth, s", "ratio", "of CPU", "result", "workers lost"],
+            ["job", "points", "s", "a tenth, s", "ratio", "of CPU", "result", "peak MiB", "lost"],
             _scaling(client, files, {name: cut if name == "cut" else measured for name in JOBS}),
         )
 
@@ -140,7 +140,7 @@ def _difference(found: Any, expected: Any) -> str:
 
 def _scaling(client: Client, files: _Files, sizes: dict[str, int]) -> Iterator[list[Any]]:
     for name, n in sizes.items():
-        seconds, busy, before = [], [], set(client.nthreads())
+        seconds, busy, before = [], [], set(client.run(_reset_peak))
         for size in (n // 10, n):
             cloud = files.lazy(size)
             start, used = time.perf_counter(), _cpu_seconds(client)
@@ -149,8 +149,10 @@ def _scaling(client: Client, files: _Files, sizes: dict[str, int]) -> Iterator[l
             busy.append(_cpu_seconds(client) - used)
         value = f"{getattr(result, 'value', result):.9g}"
         lost = len(before - set(client.nthreads()))
-        ratios = seconds[1] / seconds[0], busy[1] / busy[0]
-        yield [name, n, seconds[1], seconds[0], *ratios, value, lost]
+        # A lost worker takes its clock with it.
+        ratios = seconds[1] / seconds[0], "-" if lost else busy[1] / busy[0]
+        peak = max(client.run(_status, "VmHWM").values())
+        yield [name, n, seconds[1], seconds[0], *ratios, value, peak, lost]
 
 
 def _cpu_seconds(client: Client) -> float:

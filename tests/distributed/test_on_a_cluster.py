@@ -14,13 +14,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from dask.utils import key_split
 from distributed import Client
 
 import cheeger
 from cheeger import shapes
 from cheeger.cli import large, main
-from cheeger.distributed import cut as cutting
-from cheeger.distributed import tasks
+from cheeger.distributed import quotient, tasks
 from cheeger.distributed.local import local_cluster
 from cheeger.io import pieces
 
@@ -237,7 +237,7 @@ def test_cut_agrees(options):
 
 
 def test_cut_of_a_coarsened_cloud_finds_a_neck_away_from_the_seams(monkeypatch):
-    monkeypatch.setattr(cutting, "_VERTICES", 1000)
+    monkeypatch.setattr(quotient, "_LEAST_VERTICES", 1000)
     points = np.random.default_rng(2).random((150_000, 3)) * [2, 1, 1]
     width = np.abs(points[:, 1:] - 0.5).max(axis=1)
     points = points[width < 0.3 + np.abs(points[:, 0] - 0.8)]
@@ -255,6 +255,19 @@ def test_cut_sets_strays_aside_and_keeps_copies_together():
     assert np.array_equal(labels[-13:] == labels[-1], expected.labels[-13:] == expected.labels[-1])
     assert found.to_dict()["n_set_aside"] == 13
     assert cheeger.cut(frame).radius == pytest.approx(cheeger.cut(points).radius, rel=0.03)
+
+
+def test_the_tiles_are_let_go_before_the_band_is_refined(client):
+    points, held = ball(60_000)[0], []
+    points[0] = 3  # a stray, which must still find its nearest point
+
+    def look(stage, fraction):
+        if stage in ("Cutting", "Refining points") and fraction == 1:
+            held.append({key_split(key) for key, where in client.who_has().items() if where})
+
+    cheeger.cut(*chunked(points), progress=look)
+    assert {"joined", "coarsened"} <= held[0]
+    assert not {"joined", "coarsened"} & held[1]
 
 
 def test_cut_of_separate_blobs_and_of_a_few_points():
@@ -280,6 +293,7 @@ def test_bad_input_is_refused():
         "missing in all": lambda: cheeger.perimeter(lazy[0], np.full(3000, np.nan)),
         "at least one point": lambda: cheeger.cut(lazy[0][:0]),
         "two distinct points": lambda: cheeger.cut(da.ones((9, 2), chunks=3)),
+        "do not fit a float": lambda: cheeger.cut_size(lazy[0] * 1e200, lazy[1], 1e199),
         "D from 1 to 3": lambda: cheeger.cut(da.ones((9, 4))),
         "half of the periodic": lambda: cheeger.cut_size(*lazy, 0.6, domain=TORUS),
         "`n_neighbors`": lambda: cheeger.cut(lazy[0], n_neighbors=5),

@@ -24,21 +24,21 @@ _SAMPLE = 4096  # points, by which the band is divided
 
 
 class Strip(NamedTuple):
-    """Points with their names and sides. Those that are not `free` are the halo."""
+    """Points with their input rows and their sides. Those that are not `free` are the halo."""
 
     points: Floats
-    names: Integers
+    rows: Integers
     side: Flags
     free: Flags
 
 
 class Moves(NamedTuple):
-    """The names of the points that change sides, the new cut, and what the True side gains."""
+    """The rows that change sides, the new cut, and what the True side gains."""
 
-    names: Integers
+    rows: Integers
     cut: float
     size: float = 0.0
-    rows: int = 0
+    points: int = 0
 
 
 class Goal(NamedTuple):
@@ -67,12 +67,12 @@ def refined(rules: Rules, goal: Goal, columns: list[Any]) -> Moves:
     else:
         split = spread(split, groups)
     if split.value >= goal.split.value:
-        return Moves(strip.names[:0], goal.split.cut)
+        return Moves(strip.rows[:0], goal.split.cut)
     side = np.where(strip.free, split.side[prepared.vertices], strip.side)
     moved = np.flatnonzero(side != strip.side)
     signs = np.where(side[moved], 1, -1)
     cut = cut_weight(strip.points, side, rules.edges, workers)
-    return Moves(strip.names[moved], cut, float(sizes[moved] @ signs), int(signs.sum()))
+    return Moves(strip.rows[moved], cut, float(sizes[moved] @ signs), int(signs.sum()))
 
 
 def _anchored(

@@ -129,6 +129,7 @@ def _fit(
 ) -> tuple[float, Any]:
     """Return the rows for each distinct point and, unless that is unexpected, the result."""
     points, codes = near if len(near[0]) >= min(_FEWEST, whole.sizes.sum()) else whole.far[:2]
+    codes = codes.astype(np.int32)
     copies = len(points) / len(find_copies(points).first)
     if copies > _MOST_COPIES * expected:
         return copies, None

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.workers import chunks
 from cheeger.distributed.chunks import Codes
 from cheeger.distributed.cloud import Spread
 from cheeger.distributed.tasks import fold
@@ -17,6 +18,9 @@ from cheeger.geometry.interface import facing_other_side, mark_sides, no_sides
 _MOST_CELLS = 1 << 23
 _LEAST_CELLS = 4096
 _POINTS_PER_CELL = 4
+# Dask has its workers return every larger array to the system, and fresh pages cost more than this
+# work on them does.
+_ROWS_AT_ONCE = 1 << 13
 _FULL = np.iinfo(np.uint16).max
 
 
@@ -28,9 +32,10 @@ class Band(NamedTuple):
 
     def rows(self, points: Floats) -> Integers:
         """Return the rows of the points that lie in those cells."""
-        return np.flatnonzero(
-            np.unpackbits(self.bits).view(bool).take(cell_keys(points, self.grid))
-        )
+        wanted, chosen = np.unpackbits(self.bits).view(bool), np.empty(len(points), bool)
+        for part in chunks(len(points), _ROWS_AT_ONCE):
+            chosen[part] = wanted.take(cell_keys(points[part], self.grid))
+        return np.flatnonzero(chosen)
 
 
 class _Table(NamedTuple):
@@ -69,10 +74,12 @@ def _tabulate(grid: Grid, planes: int, counted: bool, points: Floats, codes: Cod
     sides, counts = [], np.zeros(0, np.uint16)
     for plane in range(planes):
         held = no_sides(grid)
-        slots = mark_sides(held, points, (codes & 1 << plane) > 0, grid)
+        for part in chunks(len(points), _ROWS_AT_ONCE):
+            mark_sides(held, points[part], (codes[part] & 1 << plane) > 0, grid)
         sides.append(np.packbits(held))
     if counted:
-        counts = np.bincount(slots >> 1, minlength=len(held) // 2).clip(max=_FULL).astype(np.uint16)
+        exact = np.bincount(cell_keys(points, grid), minlength=int(grid.shape.prod()))
+        counts = exact.clip(max=_FULL).astype(np.uint16)
     return _Table(np.array(sides), counts)
 
 

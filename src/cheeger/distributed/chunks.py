@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import dask
 import dask.array as da
 import numpy as np
+from dask.highlevelgraph import HighLevelGraph
 from numpy.typing import NDArray
 
 from cheeger._core.arrays import Floats
@@ -15,7 +16,7 @@ from cheeger._core.validation import as_numbers, as_points, require_one_per_poin
 from cheeger.distributed.tasks import Lazy, each
 from cheeger.geometry.grid import GRID_AXES
 
-Codes = NDArray[np.int32]
+Codes = NDArray[np.signedinteger[Any]]
 
 
 class Chunks(NamedTuple):
@@ -55,7 +56,7 @@ def read_chunk(points: Any, labels: Any = None) -> Chunk:
     coordinates = as_numbers(points, "points")
     coordinates = coordinates[:, None] if coordinates.ndim == 1 else coordinates
     if labels is None:
-        return Chunk(coordinates, np.zeros(len(coordinates), np.int32), (False,))
+        return Chunk(coordinates, np.zeros(len(coordinates), np.int8), (False,))
     if len(labels) != len(coordinates):
         raise ValueError(
             f"labels must have one entry for each point, but a chunk of {len(coordinates):,} "
@@ -67,8 +68,11 @@ def read_chunk(points: Any, labels: Any = None) -> Chunk:
 
 def from_parts(parts: Sequence[Lazy], lengths: Sequence[int], dtype: Any, *width: int) -> Any:
     """Return the Dask array whose chunks of rows are these parts."""
-    pairs = zip(parts, lengths, strict=True)
-    return da.concatenate([da.from_delayed(part, (n, *width), dtype) for part, n in pairs])
+    handed = each(np.asanyarray, parts)
+    name = f"rows-{handed[0].key[0]}"
+    layer = {(name, index, *[0] * len(width)): part.key for index, part in enumerate(handed)}
+    graph = HighLevelGraph.from_collections(name, layer, handed[:1])
+    return da.Array(graph, name, (tuple(lengths), *((size,) for size in width)), dtype)
 
 
 def recoded(codes: Codes, classes: tuple[Any, ...], wanted: tuple[Any, ...]) -> Codes:
@@ -81,7 +85,7 @@ def recoded(codes: Codes, classes: tuple[Any, ...], wanted: tuple[Any, ...]) -> 
 
 def _encoded(labels: Any) -> tuple[Codes, tuple[Any, ...]]:
     if labels.dtype == bool and not np.ma.isMaskedArray(labels):
-        return np.asarray(labels, np.int32), (False, True)
+        return np.asarray(labels).view(np.int8), (False, True)
     if not hasattr(labels, "factorize"):
         return encode(labels, len(labels))
     positions, values = labels.factorize()  # makes no Python object for each row
@@ -148,6 +152,6 @@ def _divided(labels: Any, lengths: tuple[int, ...]) -> list[Lazy]:
         return [dask.delayed(labels[begin:end], traverse=False) for begin, end in bounds]
     if _known_lengths(labels) is None:
         kind = labels.dtype if isinstance(labels.dtype, np.dtype) else np.dtype(object)
-        labels = from_parts(each(np.asanyarray, _parts(labels)), _lengths(labels), kind)
+        labels = from_parts(_parts(labels), _lengths(labels), kind)
     require_one_per_point(labels, sum(lengths), "labels")
     return _parts(labels.rechunk((lengths,)))

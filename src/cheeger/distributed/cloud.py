@@ -8,11 +8,11 @@ import numpy as np
 
 from cheeger._core.arrays import Floats, Integers
 from cheeger._core.labels import MISSING
-from cheeger._core.validation import not_finite, rows_not_finite
+from cheeger._core.validation import as_points, not_finite, require_moderate, rows_not_finite
 from cheeger._core.workers import Workers
 from cheeger.distributed.census import Census, Count, census_of, merged
 from cheeger.distributed.chunks import Chunk, Chunks, Codes, read_chunk, recoded
-from cheeger.distributed.tasks import Lazy, compute, each, fold, together
+from cheeger.distributed.tasks import Lazy, compute, each, fold
 from cheeger.geometry.box import Box, as_box, wrap
 from cheeger.geometry.strays import find_strays
 
@@ -24,11 +24,12 @@ class _Reader(NamedTuple):
     bounds: Floats | None
 
     def kept(self, chunk: Chunk) -> Chunk:
-        points, kept = wrap(chunk.points, self.domain)[0], chunk.codes != MISSING
+        points = wrap(chunk.points, self.domain)[0]
+        if self.bounds is None and chunk.codes.min(initial=0) != MISSING:
+            return chunk._replace(points=points)
+        kept = chunk.codes != MISSING
         if self.bounds is not None:
             kept &= np.all((self.bounds[0] <= points) & (points <= self.bounds[1]), axis=1)
-        if kept.all():
-            return chunk._replace(points=points)
         return Chunk(points.compress(kept, axis=0), chunk.codes[kept], chunk.classes)
 
 
@@ -81,16 +82,16 @@ def spread(chunks: Chunks, domain: Box | None, workers: Workers, *, outer: bool 
 def _surveyed(chunks: Chunks, reader: _Reader, workers: Workers, outer: bool) -> Spread:
     count = len(chunks.parts)
     parts = each(partial(_census, reader, count, outer), chunks.parts, range(count))
-    whole = fold(merged, parts) if len(parts) > 1 else together(merged, parts)
-    census: Census = compute(whole, workers, "Reading")
+    census: Census = compute(fold(merged, parts), workers, "Reading")
     rows, kept, faulty, firsts = np.array(census.counts).T
     if faulty.any():
         chunk = np.flatnonzero(faulty)[0]
         raise not_finite(chunks.name, faulty.sum(), rows.sum(), rows[:chunk].sum() + firsts[chunk])
     if not rows.any():
-        raise ValueError(f"{chunks.name} must have at least one point; got no rows.")
+        as_points(np.empty((0, chunks.axes)), chunks.name)  # raises
     if not kept.any():
         raise ValueError(f"labels is missing in all {rows.sum():,} rows.")
+    require_moderate(census.sample.points, chunks.name)
     classes = census.sample.classes
     return Spread(
         chunks,

@@ -1,128 +1,63 @@
-"""From the sides of a quotient's vertices back to the rows of the input."""
+"""The side of each row of the input, which the workers hold as bits beside their chunks."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cheeger._core.arrays import Flags, Floats, Integers
-from cheeger._core.workers import Workers
+from cheeger._core.arrays import Flags, Integers
 from cheeger.distributed.chunks import from_parts
 from cheeger.distributed.cloud import Spread
-from cheeger.distributed.tasks import (
-    Lazy,
-    Parcels,
-    each,
-    exchange,
-    fold,
-    gathered,
-    keep,
-    pooled,
-    require_room,
-)
-from cheeger.distributed.tiles import Tile
-from cheeger.geometry.queries import nearest
-from cheeger.geometry.tree import build_tree
-from cheeger.graph.csr import Indices
-from cheeger.partition.answer import KEPT
+from cheeger.distributed.tasks import Lazy, Parcels, each, exchange, keep, pooled
 
-_BYTES_PER_STRAY = 150
+Bits = NDArray[np.uint8]
+_SIDE, _ASIDE = range(2)  # the two rows of a chunk's bits
 
 
-class Verdict(NamedTuple):
-    """The side and the stray component of each group of a tile, and its points that moved."""
-
-    side: Flags
-    strays: Integers
-    moved: Integers
-
-    def sides(self, groups: Indices) -> Flags:
-        """Return the side of each point."""
-        side: Flags = self.side[groups]
-        side[self.moved] ^= True
-        return side
-
-
-class Tiles(NamedTuple):
-    """The tiles, whose marks are rows of the input, and the group of each of their points."""
-
-    tiles: list[Lazy]
-    groups: list[Lazy]
-
-
-def sides_of_strays(cloud: Spread, held: Tiles, verdicts: list[Verdict], count: float) -> Flags:
-    """Return, by component, the side of the kept point nearest to each that was set aside."""
-    require_room(
-        count * _BYTES_PER_STRAY,
-        f"Labelling the {count:,.0f} points in components below `min_size`",
-        "use a larger `radius`",
-    )
-    strays = gathered(each(_strays, *held, verdicts))
-    parts = 1 + max(int(verdict.strays.max(initial=KEPT)) for verdict in verdicts)
-    found = each(partial(_nearest, cloud.period, parts), *held, verdicts, [strays] * len(verdicts))
-    sides: Flags = cloud.compute(fold(_nearer, found), "Labelling strays")[1] > 0
-    return sides
-
-
-def lazy_labels(cloud: Spread, held: Tiles, verdicts: list[Verdict]) -> tuple[Any, Any]:
-    """Return the sides and the marks for the rows set aside, in the input's order and chunks.
-
-    The workers keep two bits for each row, and can let the points go.
-    """
+def sent_home(cloud: Spread, marked: list[Lazy]) -> list[Lazy]:
+    """Turn each tile's rows on the True side, and its rows set aside, into each chunk's bits."""
     lengths = np.diff(cloud.starts).tolist()
-    parcels = each(partial(_by_chunk, cloud.starts), *held, verdicts)
-    (bits,) = keep(each(_packed, exchange(pooled(parcels), len(lengths)), lengths))
+    parcels = each(partial(_parcels, cloud.starts), marked)
+    return each(_packed, exchange(pooled(parcels), len(lengths)), lengths)
+
+
+def lazy_labels(cloud: Spread, bits: list[Lazy], flipped: Integers) -> tuple[Any, Any]:
+    """Flip the side of some rows. Return the sides and the marks for the rows set aside."""
+    lengths = np.diff(cloud.starts).tolist()
+    (bits,) = keep(each(_flipped, bits, _by_chunk(cloud.starts, np.sort(flipped))))
     cloud.compute(each(len, bits), "Labelling")
-    sides, aside = (each(partial(_unpacked, which), bits, lengths) for which in range(2))
+    sides, aside = (each(partial(_unpacked, which), bits, lengths) for which in (_SIDE, _ASIDE))
     return from_parts(sides, lengths, bool), from_parts(aside, lengths, bool)
 
 
-def _strays(tile: Tile, groups: Indices, verdict: Verdict) -> list[Any]:
-    parts = verdict.strays[groups]
-    return [tile.points[parts != KEPT], parts[parts != KEPT]]
+def _by_chunk(starts: Integers, rows: Integers) -> list[NDArray[np.uint32]]:
+    """Divide ascending rows of the input, and count them from the start of their chunks."""
+    bounds = pairwise(np.searchsorted(rows, starts))
+    return [
+        (rows[first:last] - start).astype(np.uint32)
+        for (first, last), start in zip(bounds, starts, strict=False)
+    ]
 
 
-def _nearest(
-    period: Floats, count: int, tile: Tile, groups: Indices, verdict: Verdict, strays: list[Any]
-) -> Floats:
-    """Return each component's distance from this tile's kept points, and the nearest one's side."""
-    (points, parts), kept = strays, verdict.strays[groups] == KEPT
-    found = np.repeat([[np.inf], [0.0]], count, axis=1)
-    if kept.any():
-        tree = build_tree(tile.points[kept], period, Workers(1))
-        rows, distances = (each[:, 0] for each in nearest(tree, points, 1, Workers(1)))
-        order = np.argsort(distances, kind="stable")
-        present, firsts = np.unique(parts[order], return_index=True)
-        closest = order[firsts]
-        found[:, present] = distances[closest], verdict.sides(groups)[kept][rows[closest]]
-    return found
+def _parcels(starts: Integers, marked: tuple[Integers, Integers]) -> Parcels:
+    pieces = zip(*(_by_chunk(starts, rows) for rows in marked), strict=True)
+    return {chunk: [piece] for chunk, piece in enumerate(pieces) if any(map(len, piece))}
 
 
-def _nearer(several: list[Floats]) -> Floats:
-    stacked = np.array(several)
-    return np.asarray(np.take_along_axis(stacked, stacked[:, :1].argmin(axis=0)[None], 0)[0])
-
-
-def _by_chunk(starts: Integers, tile: Tile, groups: Indices, verdict: Verdict) -> Parcels:
-    """Address the rows that are True, and those set aside, to the chunks that they came from."""
-    marked = tile.marks[verdict.sides(groups)], tile.marks[(verdict.strays != KEPT)[groups]]
-    pieces = zip(
-        *(np.split(rows, np.searchsorted(rows, starts[1:-1])) for rows in marked), strict=True
-    )
-    return {
-        chunk: [[(rows - starts[chunk]).astype(np.uint32) for rows in piece]]
-        for chunk, piece in enumerate(pieces)
-        if any(map(len, piece))
-    }
-
-
-def _packed(pieces: list[list[Integers]], length: int) -> NDArray[np.uint8]:
+def _packed(pieces: list[tuple[Integers, Integers]], length: int) -> Bits:
     flags = np.zeros((2, length), bool)
     for inside, aside in pieces:
-        flags[0, inside] = flags[1, aside] = True
+        flags[_SIDE, inside] = flags[_ASIDE, aside] = True
     return np.packbits(flags, axis=1)
 
 
-def _unpacked(which: int, bits: NDArray[np.uint8], length: int) -> Flags:
+def _flipped(bits: Bits, rows: Integers) -> Bits:
+    flags = np.unpackbits(bits, axis=1)
+    flags[_SIDE, rows] ^= 1
+    return np.packbits(flags, axis=1)
+
+
+def _unpacked(which: int, bits: Bits, length: int) -> Flags:
     return np.unpackbits(bits[which], count=length).view(bool)

@@ -23,15 +23,22 @@ _POINTS_PER_DEGREE = 70
 _CHEAP_POINTS = 1 << 18  # a band may always hold so many
 
 
+class Fates(NamedTuple):
+    """What becomes of each vertex of the quotient."""
+
+    side: Flags  # False for one that is set aside
+    free: Flags  # the band
+    near: Flags  # the band and its halo
+    aside_in: Integers  # the component of a vertex that is set aside, or else `KEPT`
+
+
 class Plan(NamedTuple):
-    """A split of the quotient, with the False side for the vertices that are set aside."""
+    """A split of the quotient, and how it was found."""
 
     task: Task
     objective: Objective
     split: Split
-    free: Flags  # the band
-    near: Flags  # the band and its halo
-    strays: Integers  # the component of each vertex that is set aside, or else `KEPT`
+    fates: Fates
     sizes: Floats
     counts: Floats
     components: int
@@ -45,10 +52,10 @@ def plan_cut(task: Task, ragged: bool, seed: int, n_jobs: int | None, whole: Pat
         task = task._replace(gamma=task.gamma or float(whole.weight) or 1.0)
     top, groups = shrunk(whole, graph.n // _STRADDLING if ragged else graph.n, rng)
     solution = solve(top.graph, task, rng, Workers(n_jobs), top.members)
-    strays = np.full(top.graph.n, KEPT, np.int32)
-    strays[solution.set_aside] = solution.aside_in
-    strays, side = strays[groups], solution.split.side[groups]
-    kept = strays == KEPT
+    aside_in = np.full(top.graph.n, KEPT, np.int32)
+    aside_in[solution.set_aside] = solution.aside_in
+    aside_in, side = aside_in[groups], solution.split.side[groups]
+    kept = aside_in == KEPT
     core = subgraph(graph, kept)
     objective = task.on(core, task.least_count(graph.counts.sum()))
     optimal = solution.optimal and (solution.split.value == 0 or graph.counts.max() == 1)
@@ -64,9 +71,7 @@ def plan_cut(task: Task, ragged: bool, seed: int, n_jobs: int | None, whole: Pat
         task,
         objective,
         split,
-        free,
-        near,
-        strays,
+        Fates(split.side, free, near, aside_in),
         graph.sizes,
         graph.counts,
         solution.components,

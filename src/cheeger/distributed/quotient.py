@@ -1,15 +1,19 @@
 """The quotient of a cloud's ε-graph: coarsened in each tile, and sewn together at the seams."""
 
 from functools import partial
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import coo_array
 
 from cheeger._core.arrays import Floats, Integers, sums_by
 from cheeger._core.workers import Workers
-from cheeger.distributed.tasks import Lazy, Parcels, each, together
-from cheeger.distributed.tiles import TILE_POINTS, Tile, Tiling
+from cheeger.distributed.chunks import Codes
+from cheeger.distributed.cloud import Spread
+from cheeger.distributed.tasks import SEEDS, Lazy, Parcels, each, keep, require_room
+from cheeger.distributed.tiles import TILE_POINTS, Tile, Tiling, tiling_for
 from cheeger.geometry.kernels import INDICATOR
 from cheeger.geometry.pairs.search import PairSearch
 from cheeger.geometry.pairs.sums import Neighbourhood
@@ -19,9 +23,12 @@ from cheeger.partition.cloud import Cloud
 from cheeger.partition.coarsen import coarsen
 from cheeger.partition.inputs import Joining, Prepared, distinct_points, from_points
 
-#: A group or a point is named by its tile's number, shifted by so many bits, plus its own.
-TILE_SHIFT = 32
-OWN_BITS = (1 << TILE_SHIFT) - 1
+# A group is named by its tile's number, shifted by so many bits, plus its own.
+_TILE_SHIFT = 32
+_OWN_BITS = (1 << _TILE_SHIFT) - 1
+_LEAST_VERTICES = 1 << 18  # in the quotient, which then takes a few seconds to cut
+_POINTS_PER_VERTEX = 256  # at most: larger groups would make the band thicker
+_BYTES_PER_VERTEX = 1000  # of the quotient, while it is cut
 _RIM = 0.25  # of a full tile's points, at a usual radius, counted for each tile that needs them
 
 
@@ -45,32 +52,83 @@ class Patch(NamedTuple):
     weight: float
 
 
-class Coarsened(NamedTuple):
+class _Coarsened(NamedTuple):
     """A tile's patch, the vertex of it that holds each point, and its rim on the way to others."""
 
     patch: Patch
-    groups: Indices
+    groups: Integers
     rim: Parcels
     ragged: bool  # the vertices are larger than cells
 
 
-def coarsened(
+class Tiles(NamedTuple):
+    """What the workers hold of a cloud.
+
+    The marks of `tiles` are rows of the input, and `groups` gives the vertex of each of their
+    points. The `quotient` has each tile's vertices in turn, up to its entry of `ends`.
+    """
+
+    tiles: list[Lazy]
+    groups: list[Lazy]
+    ends: Integers
+    quotient: Lazy
+    ragged: bool
+
+    def by_tile(self, by_vertex: NDArray[Any]) -> list[NDArray[Any]]:
+        """Divide an array that has an entry for each vertex of the quotient."""
+        return np.split(by_vertex, self.ends[:-1])
+
+
+def in_tiles(cloud: Spread, rules: Rules, rng: np.random.Generator) -> Tiles:
+    """Send every point to its tile, and coarsen each tile."""
+    _require_room(cloud.n // _POINTS_PER_VERTEX)
+    tiling = tiling_for(cloud, cloud.sample.points)
+    parcels = cloud.each(partial(_parcels, tiling), cloud.starts[:-1].tolist())
+    tiles = tiling.assembled(parcels, cloud.n)
+    vertices = max(_LEAST_VERTICES, cloud.n // _POINTS_PER_VERTEX) // tiling.size
+    coarsen_tile = partial(_coarsened, tiling, rules, vertices)
+    seeds = rng.integers(SEEDS, size=tiling.size).tolist()
+    tiles, parts = keep(tiles, each(coarsen_tile, tiles, range(tiling.size), seeds))
+    counts, ragged = zip(*cloud.compute(each(_extent, parts), "Coarsening"), strict=True)
+    _require_room(sum(counts))
+    groups = each(attrgetter("groups"), parts)
+    return Tiles(tiles, groups, np.cumsum(counts), _sewn(parts, tiling, rules), any(ragged))
+
+
+def _require_room(vertices: int) -> None:
+    require_room(
+        vertices * _BYTES_PER_VERTEX,
+        f"A coarse graph of {vertices:,} vertices",
+        "join more of the points, with a larger `radius`",
+    )
+
+
+def _parcels(tiling: Tiling, points: Floats, _: Codes, start: int) -> Parcels:
+    stop = start + len(points)
+    return tiling.parcels(points, np.arange(start, stop).astype("i4" if stop < 2**31 else "i8"))
+
+
+def _extent(part: _Coarsened) -> tuple[int, bool]:
+    return part.patch.graph.n, part.ragged
+
+
+def _coarsened(
     tiling: Tiling, rules: Rules, vertices: int, tile: Tile, index: int, seed: int
-) -> Coarsened:
+) -> _Coarsened:
     """Shrink a tile's graph to about so many vertices, none of which spans two components."""
     if not len(tile.points):
         nothing = from_rows(np.zeros(1, int), np.zeros(0, int), np.zeros(0))
-        return Coarsened(Patch(nothing, np.zeros(0), 0.0), np.zeros(0, np.int32), {}, False)
+        return _Coarsened(Patch(nothing, np.zeros(0), 0.0), np.zeros(0, np.int32), {}, False)
     prepared = rules.prepared(tile.points, Workers(1))
     graph, holders = coarsest_of(prepared)
     weight = prepared.graph.weight if isinstance(prepared.graph, Cloud) else graph.weights.sum() / 2
     patch = Patch(graph, np.bincount(holders).astype(float), weight)
     patch, merged = shrunk(patch, vertices, np.random.default_rng(seed))
-    groups = merged[holders][prepared.vertices]
+    groups = merged.astype(np.min_scalar_type(patch.graph.n))[holders][prepared.vertices]
     rim = tiling.rim(tile.points, index, rules.edges.reach)
-    names = groups[rim] + np.int64(index << TILE_SHIFT)
+    names = groups[rim] + np.int64(index << _TILE_SHIFT)
     parcels = tiling.parcels(tile.points[rim], names, rules.edges.reach)
-    return Coarsened(patch, groups, parcels, patch.graph.n < graph.n)
+    return _Coarsened(patch, groups, parcels, patch.graph.n < graph.n)
 
 
 def coarsest_of(prepared: Prepared) -> tuple[Graph, Indices]:
@@ -88,12 +146,12 @@ def shrunk(patch: Patch, vertices: int, rng: np.random.Generator) -> tuple[Patch
     return Patch(graph, sums_by(groups, patch.members), patch.weight), groups
 
 
-def sewn(parts: list[Lazy], tiling: Tiling, rules: Rules) -> Lazy:
-    """Return the whole cloud's `Patch`, with the vertices of the `Coarsened` tiles in turn."""
-    rims = tiling.assembled([part.rim for part in parts], _RIM * TILE_POINTS * len(parts))
+def _sewn(parts: list[Lazy], tiling: Tiling, rules: Rules) -> Lazy:
+    """Return the whole cloud's `Patch`, with the vertices of the `_Coarsened` tiles in turn."""
+    rims = tiling.assembled(each(attrgetter("rim"), parts), _RIM * TILE_POINTS * len(parts))
     seams = each(partial(_seam, rules), rims)
-    pairs = [[part.patch, seam] for part, seam in zip(parts, seams, strict=True)]
-    return together(partial(_sew, rules.by_degree), pairs)
+    patches = each(attrgetter("patch"), parts)
+    return each(partial(_sew, rules.by_degree), [patches], [seams])[0]
 
 
 class _Seam(NamedTuple):
@@ -106,8 +164,8 @@ class _Seam(NamedTuple):
 def _seam(rules: Rules, rim: Tile) -> _Seam:
     if not rim.owned.any():
         return _Seam(np.zeros((2, 0), np.int64), np.zeros(0))
-    tile = rim.marks[rim.owned.argmax()] >> TILE_SHIFT
-    wanted = rim.marks >> TILE_SHIFT >= tile
+    tile = rim.marks[rim.owned.argmax()] >> _TILE_SHIFT
+    wanted = rim.marks >> _TILE_SHIFT >= tile
     points, copies, inverse = distinct_points(rim.points[wanted])
     marks = np.empty(len(points), np.int64)
     marks[slice(None) if inverse is None else inverse] = rim.marks[wanted]
@@ -119,16 +177,15 @@ def _seam(rules: Rules, rim: Tile) -> _Seam:
     proximity = Proximity(search, weigh, None if copies is None else copies[order])
     graph = any_quotient(proximity, groups.astype(np.int32), len(names))
     ends = np.stack([names.repeat(np.diff(graph.starts)), names[graph.neighbours]])
-    across = (ends[0] >> TILE_SHIFT == tile) & (ends[1] >> TILE_SHIFT > tile)
+    across = (ends[0] >> _TILE_SHIFT == tile) & (ends[1] >> _TILE_SHIFT > tile)
     return _Seam(ends[:, across], graph.weights[across])
 
 
-def _sew(by_degree: bool, pairs: list[tuple[Patch, _Seam]]) -> Patch:
-    patches, seams = zip(*pairs, strict=True)
+def _sew(by_degree: bool, patches: list[Patch], seams: list[_Seam]) -> Patch:
     graphs = [patch.graph for patch in patches]
     offsets = np.cumsum([0, *(graph.n for graph in graphs)], dtype=np.int32)
     names, across = np.hstack([s.ends for s in seams]), np.hstack([s.weights for s in seams])
-    first, second = offsets[names >> TILE_SHIFT] + (names & OWN_BITS).astype(np.int32)
+    first, second = offsets[names >> _TILE_SHIFT] + (names & _OWN_BITS).astype(np.int32)
     n, lengths = int(offsets[-1]), np.concatenate([np.diff(graph.starts) for graph in graphs])
     rows = np.concatenate([np.arange(n, dtype=np.int32).repeat(lengths), first, second])
     within = (graph.neighbours + offset for graph, offset in zip(graphs, offsets, strict=False))

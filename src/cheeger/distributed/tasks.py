@@ -4,12 +4,16 @@ Every task is a pure function of others, and nothing is scattered, so Dask can r
 worker held. Parts are always joined in one order, so a result does not depend on the cluster.
 """
 
-import functools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import itertools
+import uuid
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 import dask
 import numpy as np
+from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import DataNode, List, Task, TaskRef
 from dask.utils import format_bytes, funcname
 from distributed import get_client
 from distributed.system import MEMORY_LIMIT
@@ -22,33 +26,40 @@ Lazy: TypeAlias = Any
 #: The pieces that are bound for each of some numbered places.
 Parcels: TypeAlias = dict[int, list[Any]]
 
+#: A task is given a seed below this, since a generator would change each time the task was redone.
+SEEDS = 1 << 62
 _RESIDENT = 350e6  # bytes that a worker takes for its libraries and kernels
 _FAN_IN = 8  # parts merged at once: few enough to hold together
 _FAN_OUT = 64  # places served in one stage of an exchange, which takes as many tasks for each part
 
 
 def each(function: Callable[..., Any], *columns: Iterable[Any]) -> list[Lazy]:
-    """Apply `function` lazily, as `map` does. It is sent once to a worker, with all it holds."""
-    shared = dask.delayed([function], name=None, traverse=False)
-    call = dask.delayed(_call, name=funcname(function).strip("_"), pure=False)
-    return [call(shared, *items) for items in zip(*columns, strict=True)]
+    """Apply `function` lazily, as `map` does. It is sent once to a worker, with all it holds.
+
+    An item may be lazy, or a list of such. A plain tuple arrives as a list.
+    """
+    # One layer for all the calls: `dask.delayed` would copy the graph behind each of them.
+    name, sources = f"{funcname(function).strip('_')}-{uuid.uuid4().hex}", dict[Any, Lazy]()
+    shared = f"function-{name}"
+    calls = {
+        (name, index): Task((name, index), _call, TaskRef(shared), _node(items, sources))
+        for index, items in enumerate(zip(*columns, strict=True))
+    }
+    layer = calls | {shared: DataNode(shared, function)}
+    graph = HighLevelGraph.from_collections(name, layer, list(sources.values()))
+    return [Delayed(key, graph, layer=name) for key in calls]
 
 
-def together(function: Callable[[list[Any]], Any], parts: Sequence[Lazy]) -> Lazy:
-    """Apply `function` lazily to the list of all the parts, on one worker."""
-    return each(function, [list(parts)])[0]
-
-
-def fold(merge: Callable[[list[Any]], Any], parts: Sequence[Lazy]) -> Lazy:
-    """Merge the parts, a few at a time and in order, until one is left."""
-    while len(parts) > 1:
-        parts = each(merge, [list(parts[group]) for group in chunks(len(parts), _FAN_IN)])
-    return parts[0]
+def fold(merge: Callable[..., Any], parts: Sequence[Lazy], *more: Lazy) -> Lazy:
+    """Call `merge(some_parts, *more)`, on a few at a time and in order, until one is left."""
+    groups = [list(parts[group]) for group in chunks(len(parts), _FAN_IN)]
+    merged = each(merge, groups, *([shared] * len(groups) for shared in more))
+    return fold(merge, merged, *more) if len(merged) > 1 else merged[0]
 
 
 def gathered(parts: Sequence[Lazy]) -> Lazy:
     """Join tuples of arrays, column by column, into one list on one worker."""
-    return together(end_to_end, parts)
+    return each(end_to_end, [list(parts)])[0]
 
 
 def end_to_end(parts: Iterable[Sequence[Any]]) -> list[Any]:
@@ -71,7 +82,7 @@ def keep(*lists: list[Lazy]) -> tuple[list[Lazy], ...]:
 
 def exchange(parcels: Sequence[Lazy], places: int) -> list[Lazy]:
     """Turn each part's `Parcels` into each place's list of pieces, in the order of the parts."""
-    return list(_deliver(parcels, range(places)))
+    return _deliver(parcels, range(places))
 
 
 def pooled(parcels: Sequence[Lazy], size: float = _FAN_IN) -> list[Lazy]:
@@ -96,24 +107,33 @@ def require_room(needed: float, what: str, remedy: str) -> None:
         )
 
 
-def _call(shared: list[Callable[..., Outcome]], *arguments: Any) -> Outcome:
-    return shared[0](*arguments)
+def _node(item: Any, sources: dict[Any, Lazy]) -> Any:
+    """Return an argument as Dask takes it, and note one lazy value of each layer that it reads."""
+    if isinstance(item, Delayed):
+        sources[item.__dask_layers__(), id(item.dask)] = item
+        return TaskRef(item.key)
+    if type(item) in (list, tuple):
+        return List(*(_node(part, sources) for part in item))
+    return DataNode(None, item)
 
 
-def _deliver(parcels: Sequence[Lazy], places: range) -> Iterator[Lazy]:
+def _call(function: Callable[..., Outcome], arguments: list[Any]) -> Outcome:
+    return function(*arguments)
+
+
+def _deliver(parcels: Sequence[Lazy], places: range) -> list[Lazy]:
     """Pass through depots when there are many places, lest the tasks number parts × places."""
-    step = -(-len(places) // _FAN_OUT)
-    for group in chunks(len(places), step):
-        served = places[group]
-        picked = [dask.delayed(_pick)(parcel, served.start, served.stop) for parcel in parcels]
-        if len(served) == 1:
-            yield together(functools.partial(_arrivals, served.start), picked)
-        else:
-            yield from _deliver(pooled(picked, _FAN_OUT), served)
+    routes = [places[group] for group in chunks(len(places), -(-len(places) // _FAN_OUT))]
+    picked = each(_pick, *zip(*itertools.product(routes, parcels), strict=True))
+    by_route = [picked[group] for group in chunks(len(picked), len(parcels))]
+    if len(routes) == len(places):
+        return each(_arrivals, places, by_route)
+    depots = (pooled(bound, _FAN_OUT) for bound in by_route)
+    return [arrived for stage in map(_deliver, depots, routes) for arrived in stage]
 
 
-def _pick(parcels: Parcels, start: int, stop: int) -> Parcels:
-    return {place: parcels[place] for place in range(start, stop) if place in parcels}
+def _pick(places: range, parcels: Parcels) -> Parcels:
+    return {place: parcels[place] for place in places if place in parcels}
 
 
 def _pool(several: list[Parcels]) -> Parcels:

@@ -8,11 +8,13 @@ import numpy as np
 
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.jit import compiled
+from cheeger.distributed.cloud import Spread
 from cheeger.distributed.tasks import Lazy, Parcels, each, end_to_end, exchange, pooled
 from cheeger.geometry.box import Box
 
 #: The most points in a tile. Its work then takes a second or so, and some hundred megabytes.
 TILE_POINTS = 1 << 20
+_LEAST_TILES = 4  # so that a small job too is shared among the workers
 _SLACK = 1 + 1e-6  # so that no rounding of a distance can leave a neighbour out of a halo
 
 
@@ -96,6 +98,13 @@ class Tiling(NamedTuple):
         return each(partial(_joined, len(self.period)), exchange(parcels, self.size))
 
 
+def tiling_for(cloud: Spread, sampled: Floats) -> Tiling:
+    """Lay out tiles for the part of a cloud that these points of its sample stand for."""
+    points = len(sampled) * cloud.n / len(cloud.sample.points)
+    least = max(points / TILE_POINTS, min(len(cloud.chunks.parts), _LEAST_TILES))
+    return tiling_of(sampled, least, cloud.reader.domain)
+
+
 def tiling_of(sample: Floats, least: float, domain: Box | None) -> Tiling:
     """Halve the sample, across its longest side, until there are at least so many tiles."""
     size, width = 1 << max(int(np.ceil(least)) - 1, 0).bit_length(), sample.shape[1]
@@ -120,7 +129,7 @@ def tiling_of(sample: Floats, least: float, domain: Box | None) -> Tiling:
 
 def _joined(axes: int, pieces: list[Tile]) -> Tile:
     if not pieces:
-        return Tile(np.zeros((0, axes)), np.zeros(0, np.int64), np.zeros(0, bool))
+        return Tile(np.zeros((0, axes)), np.zeros(0, np.int32), np.zeros(0, bool))
     return Tile(*end_to_end(pieces))
 
 
