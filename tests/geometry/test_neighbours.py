@@ -100,7 +100,7 @@ def test_a_manifold_among_outliers_is_searched_exactly():
 
 @pytest.fixture
 def by_cells(monkeypatch):
-    monkeypatch.setattr(search, "_FEWEST_FOR_TREE", np.inf)
+    monkeypatch.setattr(search, "_TREE_QUERIES", np.inf)
     monkeypatch.setattr(approximate, "_QUICK_WORK", 0)
     monkeypatch.setattr(approximate, "_EXACT_QUERIES", 0)
 

@@ -8,6 +8,7 @@ from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.interface import near_interface
 from cheeger.geometry.kernels import GAUSSIAN, INDICATOR, KERNELS
 from cheeger.geometry.pairs.search import PairSearch, reach_of
+from cheeger.geometry.pairs.sieve import needs_sieve
 from cheeger.geometry.pairs.sums import Neighbourhood, Sites, pair_sums
 from cheeger.geometry.queries import nearest, nearest_to_each, within
 from cheeger.geometry.tree import build_tree
@@ -50,7 +51,7 @@ def test_block_pairs_are_the_quotient_graph(cloud):
 
 def test_a_block_larger_than_a_batch_is_counted_in_pieces():
     points = np.random.default_rng(0).random((6000, 2))
-    search = PairSearch(points, None, 10.0, np.full(2, np.inf), WORKERS, cell_width=10.0)
+    search = PairSearch(points, None, 10.0, np.full(2, np.inf), WORKERS)
     assert max(search.stream(lambda pairs: len(pairs.targets))) < 3e6
     assert np.all(search.degrees() == 6000)
 
@@ -131,6 +132,7 @@ def test_searches_by_sketches_are_exact(noise):
     assert sorted(within(tree, points[99], radius)[0]) == list(np.flatnonzero(near[99]))
     search = PairSearch(points[::2].copy(), points, radius, period, WORKERS)
     assert np.array_equal(search.degrees(), near[::2].sum(axis=1)[search.sources.order])
+    assert needs_sieve(search.sources, search.targets, radius) == (noise > 1)
     inside = points[:, 0] < 0
     ends = np.flatnonzero((near & (inside[:, None] != inside)).any(axis=1))
     assert set(ends) <= set(np.concatenate(near_interface(points, inside, radius, period, WORKERS)))

@@ -22,6 +22,11 @@ class Blocks(NamedTuple):
     starts: NDArray[np.int64]
     wide: Floats = np.empty((0, 0))
 
+    def points_at(self, positions: NDArray[np.int64]) -> Floats:
+        """Return the input's rows that are at some positions."""
+        points = self.wide[self.order[positions]] if len(self.wide) else self.columns.T[positions]
+        return np.ascontiguousarray(points)
+
 
 class Runs(NamedTuple):
     """For each of some blocks, the stretches of positions in which its neighbours can lie.

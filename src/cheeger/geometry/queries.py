@@ -15,9 +15,8 @@ from cheeger.geometry.selection import Neighbours, empty_lists, select_nearest
 from cheeger.geometry.sketch import sketch
 from cheeger.geometry.tree import LEAF_SIZE, Tree, build_tree
 
-# Neighbours to find in one chunk, in three coordinates. Each further one about doubles the cost.
-_NEIGHBOURS_PER_CHUNK = 1 << 19
-_LEAST_QUERIES, _LEAST_LEAVES = 64, 16  # in a chunk
+_STEPS_PER_CHUNK = 1 << 19  # a step lists a neighbour, or compares four coordinates of a leaf
+_PROBES, _FEW_QUERIES = 8, 64  # so many walks show what a query costs, unless there are so few
 _WORTH_SORTING = 4096  # queries: in a tree's order, each finds the last one's path in the cache
 # A leaf looks so much further than its first point must for so many more neighbours. In an even
 # cloud, that is far enough for all but one or two points in a hundred.
@@ -46,7 +45,10 @@ def nearest(
     found, turns = empty_lists(len(queries), k), np.arange(len(queries))
     if min(len(queries), len(tree.blocks.order)) > _WORTH_SORTING:
         turns = build_tree(queries, tree.period, workers, tree.projection).blocks.order
-    parts = chunks(len(queries), max(_queries_per_chunk(tree, k), _LEAST_QUERIES))
+    size = _FEW_QUERIES
+    if len(queries) > size:
+        size = _queries_per_chunk(tree, queries[_spread(len(queries))], k, patience)
+    parts = chunks(len(queries), size)
     workers.map(
         lambda part: _walk(found, tree, queries, turns[part], patience, _trail(tree)),
         parts,
@@ -65,11 +67,7 @@ def nearest_to_each(tree: Tree, k: int, workers: Workers, patience: float = np.i
 
     def walk_from(positions: NDArray[np.int64], count: int) -> Floats:
         rows = blocks.order[positions]
-        points = blocks.wide[rows] if len(blocks.wide) else blocks.columns.T[positions]
-        lists = empty_lists(len(rows), count)
-        _walk(
-            lists, tree, np.ascontiguousarray(points), np.arange(len(rows)), patience, _trail(tree)
-        )
+        lists, _ = _walk_all(tree, blocks.points_at(positions), count, patience)
         found.indices[rows], found.distances[rows] = lists.indices[:, :k], lists.distances[:, :k]
         return lists.distances[:, -1]
 
@@ -87,8 +85,10 @@ def nearest_to_each(tree: Tree, k: int, workers: Workers, patience: float = np.i
         )
         walk_from(select_nearest(found, batch), k)
 
-    size = max(_queries_per_chunk(tree, k) // LEAF_SIZE, _LEAST_LEAVES)
-    parts = chunks(len(blocks.starts) - 1, size)
+    probes = blocks.points_at(_spread(len(blocks.order)))
+    parts = chunks(
+        len(blocks.starts) - 1, _queries_per_chunk(tree, probes, k, patience) // LEAF_SIZE + 1
+    )
     workers.map(search, parts, "Finding neighbours" if len(parts) > 1 else "")
     return found
 
@@ -98,8 +98,19 @@ def _trail(tree: Tree) -> _Trail:
     return _Trail(np.empty(tree.depth + 1, np.int64), *map(np.empty, sizes))
 
 
-def _queries_per_chunk(tree: Tree, k: int) -> int:
-    return (_NEIGHBOURS_PER_CHUNK >> max(len(tree.blocks.columns) - 3, 0)) // k
+def _walk_all(tree: Tree, queries: Floats, k: int, patience: float) -> tuple[Neighbours, int]:
+    found = empty_lists(len(queries), k)
+    return found, _walk(found, tree, queries, np.arange(len(queries)), patience, _trail(tree))
+
+
+def _spread(count: int) -> NDArray[np.int64]:
+    return np.arange(_PROBES) * count // _PROBES
+
+
+def _queries_per_chunk(tree: Tree, probes: Floats, k: int, patience: float) -> int:
+    """Walk from some queries, whose cost runs from one leaf on a line to all in many dimensions."""
+    leaves = _walk_all(tree, probes, k, patience)[1] // len(probes)
+    return _STEPS_PER_CHUNK // (k + leaves * (1 + len(tree.period) // 4)) + 1
 
 
 @compiled(borrows=True)
@@ -110,12 +121,15 @@ def _walk(
     turns: NDArray[np.int64],
     patience: float,
     room: _Trail,
-) -> None:
-    """Go down the nearer child first. Until the end, the lists hold positions and squares."""
+) -> int:
+    """Go down the nearer child first, and count the leaves visited.
+
+    Until the end of a walk, its list holds positions and squares.
+    """
     stack, stack_gaps, leaf, place = room
     boxes, child, spans, period = tree.boxes, tree.child, tree.spans, tree.period
     columns, order, _, wide = tree.blocks
-    k = found.indices.shape[1]
+    k, visited = found.indices.shape[1], 0
     for index in turns:
         best, positions = found.distances[index], found.indices[index]
         sketch(place, queries[index], tree.projection)
@@ -154,6 +168,8 @@ def _walk(
             best[rank], positions[rank] = np.sqrt(best[rank]), order[positions[rank]]
             if leaves > patience:
                 best[rank], positions[rank] = np.inf, -1
+        visited += leaves
+    return visited
 
 
 @compiled

@@ -14,16 +14,16 @@ from cheeger._core.arrays import Floats, Integers
 from cheeger._core.jit import compiled
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.neighbours.lists import RECALL, RECALL_PROBES, offer, open_lists, order_ties
-from cheeger.geometry.neighbours.products import (
+from cheeger.geometry.neighbours.rows import Rows
+from cheeger.geometry.neighbours.scan import scan
+from cheeger.geometry.products import (
+    FRAME_ROWS,
     Frame,
     Singles,
     frame_of,
     places_up_to,
     rough_squares,
 )
-from cheeger.geometry.neighbours.rows import Rows
-from cheeger.geometry.neighbours.scan import scan
-from cheeger.geometry.sampling import sample_rows
 from cheeger.geometry.selection import Neighbours
 
 # Work is counted in products of two features. A pair of rows costs so many more than its width.
@@ -68,7 +68,7 @@ def search_cells(points: Rows, queries: Rows, count: int, workers: Workers) -> N
     as_scan = len(cells.centres) / _VISIT_COST  # visits
     affordable = int(as_scan * _AFFORDABLE_WORK / work)
     if affordable > visits:
-        probes = queries.take(sample_rows(queries.n, RECALL_PROBES))
+        probes = queries.sample(RECALL_PROBES)
         needed = _visits_needed(cells, probes, homes[scan(points, probes, count, workers).indices])
         visits = max(min(needed, affordable), visits)
         if visits >= as_scan:
@@ -85,7 +85,7 @@ def _trained_cells(points: Rows, count: int, workers: Workers) -> _Cells:
     size = max(min(2 * math.isqrt(points.n), points.n // max(count, _TRAINING_ROWS_PER_CELL)), 1)
     rows = np.random.default_rng(0).permutation(points.n)[: size * _TRAINING_ROWS_PER_CELL]
     sample = points.take(rows)
-    cells = _Cells(sample.take(slice(size)).read(), frame_of(points))
+    cells = _Cells(sample.take(slice(size)).read(), frame_of(points.sample(FRAME_ROWS).read()))
     for _ in range(_TRAINING_ROUNDS):
         for cell, members in enumerate(_by_cell(_nearest_cells(cells, sample, 1, workers), size)):
             if len(members):

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cheeger._core.arrays import Floats, Integers
+from cheeger.geometry.sampling import sample_rows
 
 
 class Rows(NamedTuple):
@@ -38,6 +39,10 @@ class Rows(NamedTuple):
     def take(self, part: slice | Integers) -> "Rows":
         """Return some of the rows, without reading them."""
         return self._replace(chosen=self.chosen[part])
+
+    def sample(self, size: int) -> "Rows":
+        """Return the rows that `sample_of` would take, without reading them."""
+        return self.take(sample_rows(self.n, size))
 
     @property
     def is_plain(self) -> bool:

@@ -14,20 +14,21 @@ from cheeger._core.jit import compiled
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.blocks import squared_distance
 from cheeger.geometry.neighbours.lists import offer, open_lists
-from cheeger.geometry.neighbours.products import (
+from cheeger.geometry.neighbours.rows import Rows
+from cheeger.geometry.products import (
     FARTHEST,
+    FRAME_ROWS,
     Frame,
     Singles,
     frame_of,
     places_up_to,
     rough_squares,
+    rounding_of,
 )
-from cheeger.geometry.neighbours.rows import Rows, squared_lengths
 from cheeger.geometry.selection import Neighbours
 
 _TILE, _QUERIES_PER_CHUNK = 1024, 256  # their rough distances stay in the second-level cache
 _VALUES_PER_SLAB = 1 << 22  # rows held as float64 at a time: 32 MB
-_LEAST_SQUARE = 1e-30  # in a frame's units: below it, float32 runs out of digits
 
 
 class _Block(NamedTuple):
@@ -40,7 +41,7 @@ class _Block(NamedTuple):
 
 def scan(points: Rows, queries: Rows, count: int, workers: Workers) -> Neighbours:
     """Return the `count` nearest of `points` to each query."""
-    found, frame = open_lists(queries.n, count), frame_of(points)
+    found, frame = open_lists(queries.n, count), frame_of(points.sample(FRAME_ROWS).read())
     tiles = chunks(points.n, _TILE)
     for slab in chunks(len(tiles), _VALUES_PER_SLAB // (_TILE * points.width) + 1):
         _scan_slab(
@@ -63,25 +64,16 @@ def _scan_slab(
 
     def compare(part: slice) -> None:
         asked, places = _block(queries, part, frame), np.empty(_TILE, np.uint32)
-        fixed, share = _doubt(asked.placed)
+        rounding = rounding_of(asked.placed)
         for tile in tiles:
             rough = rough_squares(asked.placed, tile.placed)
             needs = found.distances[part, -1] / frame.unit**2
             if tile.first == 0 and count <= rough.shape[1]:  # spares the lists most insertions
-                needs = (1 + share) * np.partition(rough, count - 1)[:, count - 1] + fixed
+                needs = rounding.most(np.partition(rough, count - 1)[:, count - 1])
                 needs[needs > FARTHEST] = np.inf  # those may have been clipped
-            _offer_close(found, asked, tile, rough, (1 + share) * needs + fixed, places)
+            _offer_close(found, asked, tile, rough, rounding.most(needs), places)
 
     workers.map(compare, chunks(queries.n, _QUERIES_PER_CHUNK), "Finding neighbours")
-
-
-def _doubt(queries: Singles) -> tuple[Floats, float]:
-    """Return a and b such that a rough square s, for the i-th query, is within a[i] + b s of true.
-
-    The error is some roundings for each feature of |q|² + |p|², which is at most 3 |q|² + 2 s.
-    """
-    error = 2 * (queries.shape[1] + 8) * float(np.finfo(np.float32).eps)
-    return 3 * error * squared_lengths(queries).astype(float) + _LEAST_SQUARE, 2 * error
 
 
 @compiled(borrows=True)

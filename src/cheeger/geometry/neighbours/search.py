@@ -1,4 +1,11 @@
-"""The nearest neighbours in any dimension: exact where that is quick, otherwise approximate."""
+"""The nearest neighbours in any dimension: exact where that is quick, otherwise approximate.
+
+rows                              search        result
+narrow, or near a manifold        a tree        exact
+wide, few                         scan          exact
+wide, many                        approximate   checked on a sample, within a limit of time
+sparse                            sparse        exact if few, and otherwise as above
+"""
 
 import math
 from collections.abc import Callable
@@ -8,20 +15,20 @@ from numpy.typing import NDArray
 
 from cheeger._core.arrays import Floats, Integers
 from cheeger._core.workers import Workers
+from cheeger.geometry.neighbours.approximate import search_cells
 from cheeger.geometry.neighbours.lists import TIE, TIE_ROOM, order_ties
 from cheeger.geometry.neighbours.rows import Rows
+from cheeger.geometry.neighbours.scan import scan
 from cheeger.geometry.queries import nearest, nearest_to_each
-from cheeger.geometry.sampling import sample_rows
 from cheeger.geometry.selection import Neighbours
 from cheeger.geometry.tree import Tree, build_tree
 
 _SPARSE = 1 / 32  # a matrix that is fuller than this is read a block at a time as dense
-# With more coordinates than this, a tree serves only if the points lie near a manifold.
-_TREE_WIDTH = 8
-# That is so if, of some probes, at most this share give up after so many leaves. A leaf costs as
-# much as scanning so many rows, and that many leaves as much as an approximate search.
-_PROBES, _IMPATIENT, _PATIENCE, _ROWS_PER_LEAF = 64, 0.1, 100, 128
-_FEWEST_FOR_TREE = 2000  # points, and queries: fewer are scanned in the time that probing takes
+_TREE_WIDTH = 8  # with more coordinates, a tree serves only if the points lie near a manifold
+_PROBES, _IMPATIENT = 64, 0.1  # they do if no more than this share of so many queries give up
+_PATIENCE = 100  # leaves, which cost about as much as an approximate search
+_ROWS_PER_LEAF = 128  # are scanned in the time that a leaf is visited
+_TREE_QUERIES, _TREE_PAIRS = 500, 4e6  # fewer are scanned while a tree is built and probed
 _MOST_COPIED = 1 << 27  # values, for a tree: 1 GB
 # Lists of so many entries in all make a graph of some gigabytes. Short lists are always allowed.
 _MOST_ENTRIES, _ALWAYS_ALLOWED = 50_000_000, 200
@@ -68,16 +75,10 @@ def _search(
     if points.width <= _TREE_WIDTH or np.isfinite(period).any():
         tree = build_tree(points.whole(), period, workers)
         return _search_tree(tree, points, queries, count, workers, np.inf)
-    if _may_suit_tree(points, queries):
-        tree = build_tree(points.whole(), period, workers)
-        patience = float(min(_PATIENCE + count, points.n // _ROWS_PER_LEAF))
-        probes = queries.take(sample_rows(queries.n, _PROBES)).read()
-        if np.mean(nearest(tree, probes, count, workers, patience).indices < 0) <= _IMPATIENT:
-            found = _search_tree(tree, points, queries, count, workers, 2 * patience)
-            return _completed(
-                found, lambda rows: _compare(points, queries.take(rows), count, workers)
-            )
-    return _compare(points, queries, count, workers)
+    found = _search_manifold(points, queries, count, workers)
+    if found is None:
+        return _compare(points, queries, count, workers)
+    return _completed(found, lambda rows: _compare(points, queries.take(rows), count, workers))
 
 
 def _dense(points: Rows, queries: Rows) -> tuple[Rows, Rows]:
@@ -85,17 +86,23 @@ def _dense(points: Rows, queries: Rows) -> tuple[Rows, Rows]:
     return dense, dense if queries is points else queries._replace(dense=True)
 
 
-def _may_suit_tree(points: Rows, queries: Rows) -> bool:
-    """Tell whether a tree could repay its building, and fits in memory."""
+def _search_manifold(
+    points: Rows, queries: Rows, count: int, workers: Workers
+) -> Neighbours | None:
+    """Search wide rows by a tree, if it fits in memory and answers most queries quickly."""
     fits = all(rows.n * rows.width <= _MOST_COPIED or rows.is_plain for rows in (points, queries))
-    return fits and min(points.n, queries.n) > _FEWEST_FOR_TREE
+    if not fits or queries.n <= max(_TREE_QUERIES, _TREE_PAIRS / points.n):
+        return None
+    tree = build_tree(points.whole(), np.full(points.width, np.inf), workers)
+    patience = float(min(_PATIENCE + count, points.n // _ROWS_PER_LEAF))
+    probed = nearest(tree, queries.sample(_PROBES).read(), count, workers, patience)
+    if np.mean(probed.indices < 0) > _IMPATIENT:
+        return None
+    return _search_tree(tree, points, queries, count, workers, 2 * patience)
 
 
 def _compare(points: Rows, queries: Rows, count: int, workers: Workers) -> Neighbours:
-    """Search by matrix products. Faiss, which makes them, is slow to import."""
-    from cheeger.geometry.neighbours.approximate import search_cells
-    from cheeger.geometry.neighbours.scan import scan
-
+    """Search by matrix products."""
     found = search_cells(points, queries, count, workers)
     return _completed(found, lambda rows: scan(points, queries.take(rows), count, workers))
 
@@ -110,18 +117,17 @@ def _completed(found: Neighbours, search: Callable[[Integers], Neighbours]) -> N
 def _search_tree(
     tree: Tree, points: Rows, queries: Rows, count: int, workers: Workers, patience: float
 ) -> Neighbours:
-    n = points.n
-    asked = min(count + 1, n)  # one more shows whether the last is tied
+    asked = min(count + 1, points.n)  # one more shows whether the last is tied
     if queries is points:
         found = nearest_to_each(tree, asked, workers, patience)
     else:
         found = nearest(tree, queries.whole(), asked, workers, patience)
     indices, distances = found
-    tied = np.flatnonzero(
-        (distances[:, count - 1] >= (1 - TIE) * distances[:, -1]) & (indices[:, -1] >= 0)
-    )
-    if len(tied) and asked < n:
-        longer = nearest(tree, queries.take(tied).read(), min(count + TIE_ROOM, n), workers)
+    answered = indices[:, -1] >= 0
+    tied = np.flatnonzero(answered & (distances[:, count - 1] >= (1 - TIE) * distances[:, -1]))
+    if len(tied) and asked < points.n:
+        room = min(count + TIE_ROOM, points.n)
+        longer = nearest(tree, queries.take(tied).read(), room, workers)
         order_ties(longer)
         indices[tied], distances[tied] = (column[:, :asked] for column in longer)
     order_ties(found)

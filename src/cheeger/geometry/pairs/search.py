@@ -21,6 +21,7 @@ from cheeger.geometry.grid import (
 )
 from cheeger.geometry.leaves import leaf_runs
 from cheeger.geometry.pairs import loops
+from cheeger.geometry.pairs.sieve import needs_sieve, sieve
 from cheeger.geometry.sampling import sample_of
 from cheeger.geometry.tree import build_tree
 
@@ -36,6 +37,8 @@ _MOST_SUBDIVISIONS = 4  # finer cells than this exclude few more candidates
 _SECONDS_TO_SORT, _SECONDS_TO_SURVEY = 3e-8, 1e-7  # a point, and a cell
 _BLOCKS_PER_SURVEY = 4096
 _LEAVES_PER_PROBE = 8  # consecutive leaves are alike, and finding their candidates is costly
+_SIEVE_PACE = 16.0  # a product is quick, but only for many sources at a time
+_AXES_PER_DISTANCE = 32  # measuring so many in full takes as long as a distance in a few
 _COUNTED_PER_BATCH = 1 << 23  # distances: some milliseconds, so that threads end together
 _LISTED_PER_BATCH = 1 << 20  # distances: a list of that many stays in the cache
 
@@ -70,16 +73,16 @@ def reach_of(radius: float, points: Floats, period: Floats) -> float:
 class PairSearch:
     """Finds the targets within `reach` of each source.
 
-    Both sets are sorted into blocks: cells for up to three coordinates, and leaves above that.
-    Results are by position in `sources` and `targets`, whose `order` leads back to the rows. With
-    no `targets` the sources are their own, and each point is paired with itself too.
-
-    `cell_width` sets the least width of the cells; by default it is the one that counts fastest.
+    Both sets are sorted into blocks: cells for up to three coordinates, and leaves above that,
+    unless the points fill so many dimensions that they need a `sieve`. Results are by position in
+    `sources` and `targets`, whose `order` leads back to the rows. With no `targets` the sources are
+    their own, and each point is paired with itself too.
     """
 
     sources: Blocks
     targets: Blocks
     _runs: Callable[[NDArray[np.int64]], Runs]
+    _candidates: NDArray[np.int64]  # for each block of sources
 
     def __init__(
         self,
@@ -88,26 +91,13 @@ class PairSearch:
         reach: float,
         period: Floats,
         workers: Workers,
-        cell_width: float | None = None,
     ) -> None:
         self.reach, self.period, self.workers = reach, period, workers
-        sets = [sources] if targets is None else [sources, targets]
+        self._pace = 1 / (1 + len(period) // _AXES_PER_DISTANCE)  # scales the size of a batch
         if len(period) <= GRID_AXES:
-            width = cell_width or reach / _subdivisions(sources, reach, period)
-            grid = sparse_grid(sets[-1], width, period)
-            sorters = workers.for_task(_SECONDS_TO_SORT * sum(map(len, sets)))
-            cells = sorters.map(lambda points: sort_into_cells(points, grid), sets)
-            self.sources, self.targets = cells[0].blocks, cells[-1].blocks
-            self._runs = lambda blocks: cell_runs(grid, cells[0].keys[blocks], cells[-1], reach)
-            self._candidates = self._survey(1)
+            self._sort_into_cells([sources] if targets is None else [sources, targets])
         else:
-            tree = build_tree(sets[-1], period, workers)
-            own = tree if targets is None else build_tree(sources, period, workers, tree.projection)
-            self.sources, self.targets = own.blocks, tree.blocks
-            self._runs = lambda blocks: leaf_runs(
-                own.blocks, blocks, tree, np.full(len(blocks), reach**2)
-            )
-            self._candidates = self._survey(_LEAVES_PER_PROBE) + 1  # any leaf may have some
+            self._sort_into_leaves(sources, targets)
         #: About the number of distances that a pass over every pair computes.
         self.distances = int(self._candidates @ np.diff(self.sources.starts))
         if self.distances > MOST_DISTANCES:
@@ -115,6 +105,31 @@ class PairSearch:
                 f"radius={reach:.6g} puts up to {self.distances:.1e} pairs of points within reach, "
                 f"and the limit is {MOST_DISTANCES:.0e}. Use a smaller radius."
             )
+
+    def _sort_into_cells(self, sets: list[Floats]) -> None:
+        reach, period = self.reach, self.period
+        grid = sparse_grid(sets[-1], reach / _subdivisions(sets[0], reach, period), period)
+        sorters = self.workers.for_task(_SECONDS_TO_SORT * sum(map(len, sets)))
+        cells = sorters.map(lambda points: sort_into_cells(points, grid), sets)
+        self.sources, self.targets = cells[0].blocks, cells[-1].blocks
+        self._runs = lambda blocks: cell_runs(grid, cells[0].keys[blocks], cells[-1], reach)
+        self._candidates = self._survey(1)
+
+    def _sort_into_leaves(self, sources: Floats, targets: Floats | None) -> None:
+        reach, period, workers = self.reach, self.period, self.workers
+        tree = build_tree(sources if targets is None else targets, period, workers)
+        own = tree if targets is None else build_tree(sources, period, workers, tree.projection)
+        self.sources, self.targets = own.blocks, tree.blocks
+        if needs_sieve(own.blocks, tree.blocks, reach):  # each source is then a block
+            self.sources = own.blocks._replace(starts=np.arange(len(sources) + 1))
+            self._runs = sieve(own.blocks, tree.blocks, reach)
+            self._candidates = np.full(len(sources), len(tree.blocks.order))
+            self._pace = _SIEVE_PACE
+            return
+        self._runs = lambda blocks: leaf_runs(
+            own.blocks, blocks, tree, np.full(len(blocks), reach**2)
+        )
+        self._candidates = self._survey(_LEAVES_PER_PROBE) + 1  # any leaf may have some
 
     def _survey(self, step: int) -> NDArray[np.int64]:
         """Count the candidates of every `step`-th block, and credit the next ones with as many."""
@@ -179,6 +194,7 @@ class PairSearch:
         self, distances: int, blocks: NDArray[np.int64] | None = None
     ) -> list[NDArray[np.int64]]:
         """Group the sources, as (begin, end) spans, into batches of about so many distances."""
+        distances = int(distances * self._pace) + 1
         blocks = np.arange(len(self._candidates)) if blocks is None else blocks
         blocks = blocks[self._candidates[blocks] > 0]
         begins, ends = self.sources.starts[blocks], self.sources.starts[blocks + 1]
