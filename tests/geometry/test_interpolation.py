@@ -35,3 +35,12 @@ def test_a_periodic_axis_joins_its_ends():
 def test_new_points_need_the_same_coordinates():
     with pytest.raises(ValueError, match=r"shape \(m, 2\)"):
         interpolate([[0, 0], [1, 1]], [0, 1])([[0, 0, 0]])
+
+
+@pytest.mark.parametrize("unit", [1.0, 1e-120, 1e120])
+def test_neither_the_unit_nor_a_stray_changes_the_values(unit):
+    points = np.random.default_rng(0).random((2000, 3))
+    expected = interpolate(points, points[:, 0])(points)
+    moved = unit * np.vstack([points, [1e6, 0, 0]])
+    found = interpolate(moved, np.append(points[:, 0], 5))(moved)
+    np.testing.assert_allclose(found, np.append(expected, 5), rtol=1e-6)

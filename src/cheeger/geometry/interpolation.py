@@ -10,18 +10,20 @@ from cheeger._core.arrays import Floats
 from cheeger._core.validation import as_points, as_positive, as_values
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import Box, wrap
-from cheeger.geometry.density import local_volumes, radius_for_degree
+from cheeger.geometry.density import radius_for_degree
 from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.grid import GRID_AXES, sort_into_cells, sparse_grid
-from cheeger.geometry.kernels import GAUSSIAN, ball_volume
+from cheeger.geometry.kernels import GAUSSIAN
 from cheeger.geometry.pairs.sums import Neighbourhood, Sites, pair_sums
-from cheeger.geometry.queries import nearest
-from cheeger.geometry.sampling import sample_of
+from cheeger.geometry.queries import nearest, nearest_to_each
+from cheeger.geometry.sampling import sample_rows
+from cheeger.geometry.strays import find_strays
 from cheeger.geometry.tree import Tree, build_tree
 
 _PROBES = 256
 _VOLUME_NEIGHBOURS = 6  # few, so that a point's volume is close to that of its Voronoi cell
+_MOST_VOLUME_DIMENSIONS = 5  # in more, the estimates of volumes are mostly noise
 _POOLED_PER_SCALE = 3  # pooling in cells this fine narrows the Gaussian by under 0.5%
 
 
@@ -49,7 +51,7 @@ class Interpolant:
         sums = pair_sums(Sites(queries, zeros, zeros), self._sites, around, workers)
         far = sums.mass == 0
         values = sums.moment / np.where(far, 1, sums.mass)
-        values[far] = self._values[nearest(self._tree, queries[far], 1, workers)[0][:, 0]]
+        values[far] = self._values[nearest(self._tree, queries[far], 1, workers).indices[:, 0]]
         return values
 
 
@@ -105,10 +107,15 @@ def interpolate(
     cloud, period = wrap(as_points(points), domain)
     known, workers = as_values(values, len(cloud)), Workers(n_jobs)
     copies = find_copies(cloud)
-    cloud, known = cloud[copies.first], np.bincount(copies.inverse, known) / copies.counts
+    cloud, known = (
+        cloud.take(copies.first, axis=0),
+        np.bincount(copies.inverse, known) / copies.counts,
+    )
     tree = build_tree(cloud, period, workers)
     dim = as_dimension(dim, cloud) or intrinsic_dimension(cloud, period, workers, tree)
-    spacing = radius_for_degree(tree, sample_of(cloud, _PROBES), 1, dim, workers) or 1.0
+    bulk = np.flatnonzero(~find_strays(cloud))
+    probes = cloud[bulk[sample_rows(len(bulk), _PROBES)]]
+    spacing = radius_for_degree(tree, probes, 1, dim, workers) or 1.0
     # A Gaussian's mass lies at √dim standard deviations.
     width = spacing / math.sqrt(dim) if scale is None else as_positive(scale, "scale")
     sites = Sites(cloud, known, _relative_volumes(tree, dim, spacing, width, workers))
@@ -120,11 +127,15 @@ def interpolate(
 def _relative_volumes(
     tree: Tree, dim: int, spacing: float, width: float, workers: Workers
 ) -> Floats:
-    """Return volumes in units of the typical one. An outlier's ends where the Gaussian does."""
-    if dim > GRID_AXES + 2 or len(tree.blocks.order) == 1:  # there the estimates are mostly noise
+    """Return volumes in units of the typical one. An outlier's ends where the Gaussian does.
+
+    The ball out to a point's k-th neighbour holds k such volumes on average.
+    """
+    count = min(_VOLUME_NEIGHBOURS, len(tree.blocks.order) - 1)
+    if dim > _MOST_VOLUME_DIMENSIONS or count == 0:
         return np.ones(len(tree.blocks.order))
-    volumes = local_volumes(tree, dim, workers, _VOLUME_NEIGHBOURS) / ball_volume(dim)
-    return np.minimum(volumes, (2 * width) ** dim) / spacing**dim
+    radii = nearest_to_each(tree, count + 1, workers).distances[:, -1] / count ** (1 / dim)
+    return np.asarray((np.minimum(radii, 2 * width) / spacing) ** dim)
 
 
 def _pooled(sites: Sites, width: float, period: Floats) -> Sites:
