@@ -18,7 +18,7 @@ from cheeger.geometry.neighbours.search import find_neighbours
 from cheeger.geometry.strays import find_strays
 from cheeger.geometry.tree import build_tree
 from cheeger.graph.csr import Graph, Indices, components
-from cheeger.graph.knn import from_lists
+from cheeger.graph.lists import from_lists
 
 _FEWEST_POINTS = 100
 _MOST_DIM = 8  # beyond it, even millions of points are only a few across

@@ -11,7 +11,7 @@ from cheeger.geometry.queries import nearest
 from cheeger.geometry.sampling import sample_of
 from cheeger.geometry.tree import Tree, build_tree
 
-_PROBES = 64
+_MOST_PROBES, _NEIGHBOURS_IN_ALL = 64, 3000  # larger neighbourhoods vary less, so fewer serve
 _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 12, 200  # fewer often lie along a line by chance
 # The variances along a manifold differ by less than these factors, from one to the next and from
 # the largest. Across it, curvature and slight noise leave far less.
@@ -37,7 +37,7 @@ def intrinsic_dimension(
     )
     if axes == 1 or len(points) <= count:  # too few to tell
         return axes
-    probes = sample_of(points, _PROBES)
+    probes = sample_of(points, min(_NEIGHBOURS_IN_ALL // count, _MOST_PROBES))
     rows, distances = nearest(tree or build_tree(points, period, workers), probes, count, workers)
     if np.mean(distances[:, 1] == 0) > 0.25:  # copies would leave too few distinct neighbours
         distinct = points[find_copies(points).first]
