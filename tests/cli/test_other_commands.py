@@ -44,6 +44,13 @@ def test_cut_of_an_edge_list(run):
     assert pd.read_csv("sides.csv").query("side == 1").vertex.tolist() == list("abcd")
 
 
+def test_the_vertex_weights_of_a_metis_graph_move_its_cut(run):
+    Path("g.graph").write_text("4 3 010\n6 2\n2 1 3\n2 2 4\n2 3\n")
+    assert run("cut g.graph --json")["value"] == pytest.approx(1 / 6)
+    assert run("cut g.graph --json --unweighted")["value"] == 1 / 2
+    assert "--unweighted" in run("cluster g.graph -k 2", status=2)
+
+
 def test_whole_numbers_with_no_header_need_a_format(run):
     Path("g.txt").write_text("5 9\n9 2\n2 7\n")
     assert "--format" in run("cut g.txt", status=2)
@@ -69,6 +76,11 @@ def test_cluster_labels_new_rows_by_their_column_names(run):
     assert result["adjusted_rand_index"] == 1
     cluster_of = dict(zip(kind, np.load("old.npy"), strict=True))
     assert pd.read_csv("labelled.csv").cluster.tolist() == [cluster_of[each] for each in new_kind]
+    for saved in ("old.npy", "again.part", "again.csv"):
+        output = {"old.npy": "-o again.part", "again.part": "-o again.csv"}.get(saved, "")
+        run(f"cluster old.csv --saved {saved} {output} --metric euclidean --predict new.csv later.csv")
+        assert Path("later.csv").read_text() == Path("labelled.csv").read_text()
+    assert "50 rows, not 300" in run("cluster old.csv --saved later.csv", status=1)
 
 
 def test_constant(run):

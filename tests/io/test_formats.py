@@ -17,6 +17,7 @@ from cheeger import Box
 from cheeger.io import (
     read_frames,
     read_graph,
+    read_graph_file,
     read_image,
     read_named_graph,
     read_points,
@@ -119,10 +120,9 @@ def test_the_voxels_of_an_ome_tiff(tmp_path):
     assert read_spacing(tmp_path / "a.ome.tif") == (2, 0.25, 0.5)
 
 
-def test_unused_vertex_weights_are_announced(tmp_path):
-    GRAPH_WRITERS["graph"](tmp_path / "a.graph")
-    with pytest.warns(UserWarning, match="vertex weights"):
-        read_graph(tmp_path / "a.graph")
+def test_several_vertex_weights_count_alike(tmp_path):
+    (tmp_path / "a.graph").write_text("2 1 110 2\n9 1 100 2\n9 3 100 1\n")
+    assert read_graph_file(tmp_path / "a.graph").vertex_weights.tolist() == [0.75, 1.25]
 
 
 def test_arrays_are_axes_in_any_letter_case(tmp_path):
@@ -132,7 +132,6 @@ def test_arrays_are_axes_in_any_letter_case(tmp_path):
     assert found.label == "Label"
 
 
-@pytest.mark.filterwarnings("ignore:The file's vertex weights")
 @pytest.mark.parametrize(("reader", "suffix", "write"), EVERY)
 def test_reads_back_what_was_written(tmp_path, reader, suffix, write):
     write(tmp_path / f"a.{suffix}")

@@ -22,6 +22,12 @@ def close_figures():
     pyplot.close("all")
 
 
+def segments_in(ax):
+    return np.concatenate(
+        [line.get_xydata() for line in ax.lines if line.get_color() == "black"]
+    ).reshape(-1, 3, 2)[:, :2]
+
+
 def length(value, **more):
     return Estimate(value, 0.1, "exact", dim=2, n=9, **more)
 
@@ -51,7 +57,7 @@ def test_a_large_cloud_of_many_coordinates_is_thinned_and_projected():
 
 def test_cut_edges_are_the_unlike_pairs_within_the_radius():
     left = POINTS[:, 0] < 0.5
-    segments = plot.cut_edges(POINTS, left, 0.1).collections[0].get_segments()
+    segments = segments_in(plot.cut_edges(POINTS, left, 0.1))
     assert len(segments) == np.sum(cdist(POINTS[left], POINTS[~left]) <= 0.1)
 
 
@@ -59,7 +65,7 @@ def test_a_boundary_is_drawn_on_the_axes_given():
     border = SimpleNamespace(vertices=POINTS[:3], cells=np.array([[0, 1], [1, 2]]))
     ax = pyplot.figure().add_subplot()
     assert plot.boundary(border, POINTS, ax=ax) is ax
-    np.testing.assert_array_equal(ax.collections[0].get_segments(), POINTS[border.cells])
+    np.testing.assert_array_equal(segments_in(ax), POINTS[border.cells])
     surface = SimpleNamespace(vertices=np.eye(3), cells=np.array([[0, 1, 2]]))
     assert plot.boundary(surface).name == "3d"
     with pytest.raises(ValueError, match="projection='3d'"):

@@ -2,55 +2,128 @@
 
 from dataclasses import replace
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
+import click
 import numpy as np
 
 from cheeger._core.arrays import Integers
 from cheeger._core.labels import MISSING
 from cheeger._core.workers import Workers
-from cheeger.cli.inputs import Graph, given, point_file, points_or_graph, refuse, what_was_read
+from cheeger.cli.inputs import given, point_file, points_or_graph, refuse, what_was_read
 from cheeger.cli.outputs import LABEL_SUFFIXES, Outputs
 from cheeger.cli.terminal import Terminal, blaming
 from cheeger.cli.wording import counted, number, table
 from cheeger.cluster.arguments import as_request, as_table
 from cheeger.cluster.fitting import find_clusters
-from cheeger.io import PointSet
+from cheeger.cluster.sources import Labeller
+from cheeger.geometry.neighbours.rows import as_rows
+from cheeger.io import GraphFile, PointSet
+from cheeger.io.cells import is_whole
+from cheeger.io.errors import ChoiceError
+from cheeger.io.formats import read_tables
 from cheeger.io.source import InputFile
+
+_NEAREST = "nearest_neighbors"
+_SCORES_SHOWN = 4
+_SEARCH = ("n_clusters", "objective", "effort", "n_neighbors", "min_size")
+
+
+class _Found(NamedTuple):
+    """Each row's cluster, what labels new rows, and the report in words and for JSON."""
+
+    labels: Integers
+    labeller: Labeller
+    lines: list[str]
+    summary: dict[str, Any]
 
 
 def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
     """Cluster the file's points or graph, and label the rows of other files."""
-    outputs = Outputs([chosen.file, *(new for new, _ in chosen.predict)], chosen.plot)
+    if (chosen.saved is None) == (chosen.n_clusters is None):
+        raise click.UsageError("Give either -k, the number of clusters, or --saved.")
+    inputs = [chosen.file, *(new for new, _ in chosen.predict), *given(chosen, "saved").values()]
+    outputs = Outputs(inputs, chosen.plot)
     outputs.claim(chosen.output, "--output", LABEL_SUFFIXES)
     for _, target in chosen.predict:
         outputs.claim(target, "--predict's output", LABEL_SUFFIXES)
     name, content = points_or_graph(chosen)
-    if isinstance(content, Graph):
-        refuse(chosen, "is for points, and this is a graph", "predict", "metric", "n_neighbors")
-        data, affinity, columns, newcomers = content.adjacency, "precomputed", None, []
+    if isinstance(content, GraphFile):
+        reason = "is for points, and this is a graph"
+        refuse(chosen, reason, "predict", "saved", "metric", "n_neighbors")
+        if content.vertex_weights is not None:
+            raise ChoiceError("Only `cut` uses a file's vertex weights. Give `unweighted`.")
+        data, columns, newcomers = content.adjacency, None, []
+        found = _search(data, "precomputed", chosen, terminal)
     else:
-        data, affinity, columns = content.points, "nearest_neighbors", content.columns
+        data, columns = content.points, content.columns
         newcomers = [(_read_like(content, new, chosen), target) for new, target in chosen.predict]
-    request = as_request(
-        **given(chosen, "n_clusters", "metric", "objective", "effort", "n_neighbors", "min_size"),
-        affinity=affinity,
-        random_state=chosen.seed,
-    )
-    workers = Workers(chosen.jobs, terminal.progress)
-    found, _ = find_clusters(as_table(data, affinity), request, workers)
-    lines, facts = what_was_read(name, content)
-    summary = found.to_dict() | _agreement(content, found.labels) | {"input": facts}
-    headline = counted(found.n_clusters, "cluster")
+        found = (
+            _recall(content, chosen) if chosen.saved else _search(data, _NEAREST, chosen, terminal)
+        )
     outputs.labels(chosen.output, content, "cluster", found.labels)
     for cloud, target in newcomers:
         terminal.progress("labelling new rows")
-        predicted = found.predict(as_table(cloud.points, affinity), Workers(chosen.jobs))
-        outputs.labels(target, cloud, "cluster", predicted)
+        new, rows = as_table(cloud.points, _NEAREST), np.arange(len(cloud.points))
+        outputs.labels(
+            target, cloud, "cluster", found.labeller.label(new, rows, Workers(chosen.jobs))
+        )
+    headline = counted(found.summary["n_clusters"], "cluster")
     outputs.figure(
         chosen.plot, lambda plot: plot.clusters(found.labels, data, names=columns), headline
     )
-    terminal.report(lines + _details(summary, found.evidence) + outputs.summary(), lambda: summary)
+    lines, facts = what_was_read(name, content)
+    agreement = _agreement(content, found.labels)
+    lines += found.lines + [
+        f"Agreement with the labels (adjusted Rand index): {index:.3f}."
+        for index in agreement.values()
+    ]
+    terminal.report(lines + outputs.summary(), lambda: found.summary | agreement | {"input": facts})
+
+
+def _search(data: Any, affinity: str, chosen: SimpleNamespace, terminal: Terminal) -> _Found:
+    request = as_request(
+        **given(chosen, *_SEARCH, "metric"), affinity=affinity, random_state=chosen.seed
+    )
+    workers = Workers(chosen.jobs, terminal.progress)
+    found, _ = find_clusters(as_table(data, affinity), request, workers)
+    clusters = counted(found.n_clusters, "cluster")
+    lines = [f"{clusters}; the {found.objective} objective is {number(found.value)}."]
+    lines += _sizes(found.labels)
+    if strays := int(np.count_nonzero(found.set_aside)):
+        lines.append(f"{counted(strays, 'stray point')} joined the nearest cluster.")
+    if (evidence := found.evidence) is not None:
+        best = np.argsort(-evidence.scores, kind="stable")[:_SCORES_SHOWN]
+        scores = [f"{evidence.n_clusters[at]} ({evidence.scores[at]:.3g})" for at in best]
+        lines.append(f"The numbers of clusters that scored highest: {', '.join(scores)}.")
+    return _Found(found.labels, found.labeller, lines, found.to_dict())
+
+
+def _recall(cloud: PointSet, chosen: SimpleNamespace) -> _Found:
+    """Take the clusters from the last column of a file that `--output` wrote."""
+    refuse(chosen, "has no effect on saved clusters", *_SEARCH)
+    if chosen.predict and chosen.metric is None:
+        raise ChoiceError("Give the `metric` that the saved clusters were found with.")
+    with blaming(chosen.saved):
+        saved = next(read_tables(InputFile(chosen.saved)))
+        column = saved.fetch([len(saved.names) - 1], [])[0][:, 0]
+        if len(column) != cloud.table.length:
+            raise ValueError(f"It has {len(column):,} rows, not {cloud.table.length:,}.")
+        column = column if cloud.rows is None else column[cloud.rows]
+        if not (is_whole(column) and np.all((column >= 0) & (column < len(column)))):
+            raise ValueError("Its last column does not give every row the number of a cluster.")
+    labels = column.astype(np.int64)
+    rows = as_rows(as_table(cloud.points, _NEAREST), unit=chosen.metric == "cosine")
+    sizes = np.bincount(labels)
+    lines = [f"{counted(len(sizes), 'cluster')}, from {chosen.saved}.", *_sizes(labels)]
+    summary = {"n_clusters": len(sizes), "sizes": sizes, "n": len(labels)}
+    return _Found(labels, Labeller(_NEAREST, rows, np.arange(len(labels)), labels), lines, summary)
+
+
+def _sizes(labels: Integers) -> list[str]:
+    sizes = enumerate(np.bincount(labels))
+    rows = [(at, f"{size:,}", f"{size / len(labels):.1%}") for at, size in sizes]
+    return table(["Cluster", "Size", "Share"], rows)
 
 
 def _read_like(fitted: PointSet, path: str, chosen: SimpleNamespace) -> PointSet:
@@ -68,8 +141,8 @@ def _read_like(fitted: PointSet, path: str, chosen: SimpleNamespace) -> PointSet
         return cloud
 
 
-def _agreement(content: PointSet | Graph, clusters: Any) -> dict[str, float]:
-    if isinstance(content, Graph) or content.coded is None or len(content.coded.values) < 2:
+def _agreement(content: PointSet | GraphFile, clusters: Any) -> dict[str, float]:
+    if isinstance(content, GraphFile) or content.coded is None or len(content.coded.values) < 2:
         return {}
     known = content.coded.codes != MISSING
     return {"adjusted_rand_index": _adjusted_rand(content.coded.codes[known], clusters[known])}
@@ -86,20 +159,3 @@ def _adjusted_rand(one: Integers, other: Integers) -> float:
     both = pairs_within(one.astype(np.int64) * (other.max() + 1) + other)
     chance, most = first * second / pairs_within(np.zeros_like(one)), (first + second) / 2
     return 1.0 if both == most else (both - chance) / (most - chance)
-
-
-def _details(summary: dict[str, Any], evidence: Any) -> list[str]:
-    sizes = np.array(summary["sizes"])
-    found = f"{counted(len(sizes), 'cluster')}; the {summary['objective']} objective is"
-    rows = [(at, f"{size:,}", f"{size / sizes.sum():.1%}") for at, size in enumerate(sizes)]
-    lines = [f"{found} {number(summary['value'])}.", *table(["Cluster", "Size", "Share"], rows)]
-    if summary["set_aside"]:
-        lines.append(f"{counted(summary['set_aside'], 'stray point')} joined the nearest cluster.")
-    if evidence is not None:
-        best = np.argsort(-evidence.scores, kind="stable")[:4]
-        scores = [f"{evidence.n_clusters[at]} ({evidence.scores[at]:.3g})" for at in best]
-        lines.append(f"The numbers of clusters that scored highest: {', '.join(scores)}.")
-    if "adjusted_rand_index" in summary:
-        index = summary["adjusted_rand_index"]
-        lines.append(f"Agreement with the labels (adjusted Rand index): {index:.3f}.")
-    return lines

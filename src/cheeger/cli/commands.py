@@ -59,7 +59,7 @@ def demo(**chosen: Any) -> None:
 @click.option("--periodic", is_flag=True, help="Join the opposite faces of a mask.")
 @options.geometry
 @options.reading
-@options.cluster
+@options.dask
 @click.option("--distances", type=options.TARGET, help="Every row with its signed distance.")
 @options.results(
     "As .csv or .parquet, the rows with their signed distances or, for several results, a table "
@@ -104,12 +104,13 @@ def perimeter(**chosen: Any) -> None:
     help="An edge's weight: indicator (the default), triangular, epanechnikov or gaussian.",
 )
 @options.min_size
+@options.unweighted
 @click.option("--gamma", type=options.positive, metavar="G", help="Modularity's weight on balance.")
 @click.option("--lower-bound", is_flag=True, help="Also find a value that no cut can beat.")
 @options.geometry
 @options.seed
 @options.reading
-@options.cluster
+@options.dask
 @options.results(
     "The rows with their sides, as .csv or .parquet, or the sides alone, as .npy or METIS's .part.",
     "A figure of the two sides.",
@@ -133,7 +134,6 @@ def cut(**chosen: Any) -> None:
     "-k",
     "--n-clusters",
     type=options.count_or_auto,
-    required=True,
     metavar="K",
     help="The number of clusters, or 'auto'.",
 )
@@ -145,6 +145,12 @@ def cut(**chosen: Any) -> None:
 @options.effort
 @options.neighbours
 @options.min_size
+@options.unweighted
+@click.option(
+    "--saved",
+    type=options.FILE,
+    help="Take the clusters from an earlier --output, in place of -k.",
+)
 @click.option(
     "--predict",
     type=(options.FILE, options.TARGET),
@@ -166,7 +172,8 @@ def cluster(**chosen: Any) -> None:
     \b
     Examples:
       cheeger cluster points.csv -k auto --plot clusters.png
-      cheeger cluster vectors.npy -k 50 --metric cosine --output clusters.npy \\
+      cheeger cluster vectors.npy -k 50 --metric cosine --output clusters.npy
+      cheeger cluster vectors.npy --saved clusters.npy --metric cosine \\
           --predict new.npy new-clusters.npy
     """
     _run("cluster", chosen)

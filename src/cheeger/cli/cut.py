@@ -4,13 +4,14 @@ from types import SimpleNamespace
 from typing import Any
 
 import cheeger
-from cheeger.cli.inputs import Graph, given, in_space, points_or_graph, refuse, what_was_read
+from cheeger.cli.inputs import given, in_space, points_or_graph, refuse, what_was_read
 from cheeger.cli.large import on_dask, one_cloud
 from cheeger.cli.outputs import LABEL_SUFFIXES, Outputs
 from cheeger.cli.terminal import Terminal
 from cheeger.cli.wording import number
 from cheeger.geometry.box import Box
-from cheeger.io import PointSet
+from cheeger.io import GraphFile, PointSet
+from cheeger.partition.twoway.objective import BY_DEGREE
 
 _NAMES = {
     "cheeger": "Cheeger ratio",
@@ -33,27 +34,34 @@ def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
     outputs = Outputs([chosen.file], chosen.plot)
     outputs.claim(chosen.output, "--output", LABEL_SUFFIXES)
     name, content = points_or_graph(chosen)
-    if isinstance(content, Graph):
+    if isinstance(content, GraphFile):
         reason = "is for points, and this is a graph"
         refuse(chosen, reason, "radius", "n_neighbors", "kernel", "dim", "box", "label")
-        data, domain, columns = content.adjacency, None, None
+        if chosen.objective in BY_DEGREE:  # which weighs each vertex by its edges instead
+            content = content._replace(vertex_weights=None)
+        data, domain, columns, weights = content.adjacency, None, None, content.vertex_weights
     else:
         content = in_space(content, chosen.box)
-        data, domain, columns = content.points, content.box, content.columns
-    result = cut_of(data, domain, chosen, terminal)
+        data, domain, columns, weights = content.points, content.box, content.columns, None
+    result = cut_of(data, domain, chosen, terminal, weights)
     outputs.labels(chosen.output, content, "side", result.labels)
     outputs.figure(chosen.plot, lambda plot: plot.cut(result, data, names=columns), _title(result))
     report_cut(result, (name, content), chosen, outputs, terminal)
 
 
 def cut_of(
-    data: Any, domain: Box | None, chosen: SimpleNamespace, terminal: Terminal
+    data: Any,
+    domain: Box | None,
+    chosen: SimpleNamespace,
+    terminal: Terminal,
+    vertex_weights: Any = None,
 ) -> "cheeger.Cut":
     """Make the cut that the options ask for."""
     return cheeger.cut(
         data,
         **given(chosen, "objective", "effort", "radius", "n_neighbors", "kernel", "min_size"),
         **given(chosen, "gamma", "dim"),
+        vertex_weights=vertex_weights,
         domain=domain,
         rng=chosen.seed,
         n_jobs=chosen.jobs,
@@ -63,7 +71,7 @@ def cut_of(
 
 def report_cut(
     result: "cheeger.Cut",
-    read: tuple[str, PointSet | Graph],
+    read: tuple[str, PointSet | GraphFile],
     chosen: SimpleNamespace,
     outputs: Outputs,
     terminal: Terminal,

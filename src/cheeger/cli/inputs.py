@@ -2,26 +2,18 @@
 
 from dataclasses import replace
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 import numpy as np
-from numpy.typing import NDArray
 
 from cheeger.cli.terminal import blaming
 from cheeger.cli.wording import column_list, counted
 from cheeger.geometry.box import Box
-from cheeger.io import PointFile, PointSet, read_named_graph
+from cheeger.io import GraphFile, PointFile, PointSet, read_graph_file
 from cheeger.io.errors import ChoiceError
 from cheeger.io.formats import DEFAULT_SAMPLES, holds_graph
 from cheeger.io.source import InputFile
-
-
-class Graph(NamedTuple):
-    """A sparse adjacency, and the id that each vertex has in its file."""
-
-    adjacency: Any
-    ids: NDArray[Any]
 
 
 def point_file(chosen: SimpleNamespace, *, labelled: bool = False) -> PointFile:
@@ -38,12 +30,14 @@ def point_file(chosen: SimpleNamespace, *, labelled: bool = False) -> PointFile:
     )
 
 
-def points_or_graph(chosen: SimpleNamespace) -> tuple[str, PointSet | Graph]:
+def points_or_graph(chosen: SimpleNamespace) -> tuple[str, PointSet | GraphFile]:
     """Read the command's one file, and return its name and its content."""
     with blaming(chosen.file):
         source = InputFile(chosen.file, chosen.format)
         if chosen.columns is None and holds_graph(source):
-            return source.name, Graph(*read_named_graph(source))
+            graph = read_graph_file(source)
+            return source.name, graph._replace(vertex_weights=None) if chosen.unweighted else graph
+        refuse(chosen, "is for graphs, and these are points", "unweighted")
         return source.name, point_file(chosen).one_cloud(source, chosen.frame)
 
 
@@ -76,13 +70,16 @@ def given(chosen: SimpleNamespace, *names: str) -> dict[str, Any]:
     return {name: getattr(chosen, name) for name in names if getattr(chosen, name) is not None}
 
 
-def what_was_read(name: str, content: PointSet | Graph) -> tuple[list[str], dict[str, Any]]:
+def what_was_read(name: str, content: PointSet | GraphFile) -> tuple[list[str], dict[str, Any]]:
     """Say what a file held, in words and for JSON."""
-    if isinstance(content, Graph):
+    if isinstance(content, GraphFile):
         matrix = content.adjacency
         edges = ((matrix != 0) + (matrix != 0).T).nnz - np.count_nonzero(matrix.diagonal())
         facts = {"file": name, "vertices": len(content.ids), "edges": edges // 2}
-        return [f"{name}: {len(content.ids):,} vertices, {counted(edges // 2, 'edge')}."], facts
+        facts["vertex_weights"] = weighted = content.vertex_weights is not None
+        lines = [f"{name}: {len(content.ids):,} vertices, {counted(edges // 2, 'edge')}."]
+        note = "Sides are measured by the file's vertex weights; `unweighted` would count vertices."
+        return lines + [note] * weighted, facts
     labels = "" if content.label is None else f", with labels in column {content.label}"
     line = (
         f"{name}: {counted(len(content.points), 'point')} in {column_list(content.columns)}"

@@ -81,7 +81,7 @@ geometry = together(
     click.option("--dim", type=click.IntRange(1), metavar="N", help="The intrinsic dimension."),
     click.option("--box", type=positives, metavar="A,B,C", help="The sides of a periodic box."),
 )
-cluster = together(
+dask = together(
     click.option("--workers", type=click.IntRange(1), metavar="N", help="Start N Dask workers."),
     click.option("--memory-limit", metavar="SIZE", help="For each of them, such as 2GB."),
     click.option("--scheduler", metavar="ADDRESS", help="Join this Dask cluster instead."),
@@ -89,7 +89,6 @@ cluster = together(
 effort = click.option(
     "--effort",
     type=click.Choice(["fast", "default", "best"]),
-    default="default",
     help="How hard to search.",
 )
 neighbours = click.option(
@@ -100,6 +99,9 @@ min_size = click.option(
     type=click.FloatRange(0, 0.5),
     metavar="SHARE",
     help="The least share of the points in a part.",
+)
+unweighted = click.option(
+    "--unweighted", is_flag=True, help="Count each vertex of a METIS graph as 1."
 )
 seed = click.option(
     "--seed", type=click.IntRange(0), default=0, metavar="N", help="The random seed."

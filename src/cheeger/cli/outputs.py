@@ -11,13 +11,13 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from cheeger.cli.inputs import Graph
-from cheeger.io import PointSet, write_partition, write_table
+from cheeger.io import GraphFile, PointSet, write_partition, write_table
 from cheeger.io.writing import TABLE_SUFFIXES, replacing
 
 PLOT_SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".tif", ".tiff", ".eps")
 LABEL_SUFFIXES = (*TABLE_SUFFIXES, ".npy", ".part")
 _LONGEST_NAME = 100
+_DOTS_PER_INCH, _MARGIN = 150, 0.1
 
 
 class Outputs:
@@ -76,7 +76,7 @@ class Outputs:
         )
 
     def labels(
-        self, path: str | None, content: PointSet | Graph, name: str, labels: NDArray[Any]
+        self, path: str | None, content: PointSet | GraphFile, name: str, labels: NDArray[Any]
     ) -> None:
         """Write a label for each row of the input, or for each vertex."""
         if path is None:
@@ -88,7 +88,7 @@ class Outputs:
             labels = every
         if suffix_of(path) not in TABLE_SUFFIXES:
             write_partition(self.ready(path), labels)
-        elif isinstance(content, Graph):
+        elif isinstance(content, GraphFile):
             write_table(self.ready(path), {"vertex": content.ids, name: labels})
         else:
             column = labels if labels.min() >= 0 else np.where(labels < 0, np.array(None), labels)
@@ -109,14 +109,18 @@ class Outputs:
         drawn = draw(plot)
         if title:
             drawn.set_title("\n".join(map(plain, title.split("\n"))), fontsize="medium")
-        if len(drawn.figure.axes) == 1:  # cropping leaves room for the labels, in half the time
-            drawn.figure.set_layout_engine("none")
+        figure, crop = drawn.figure, "tight"
+        figure.set_dpi(_DOTS_PER_INCH)
         try:
+            if [ax.name for ax in figure.axes] == ["rectilinear"]:
+                # Cropping leaves room for the labels, and needs no trial drawing.
+                figure.set_layout_engine(None)
+                crop = figure.get_tightbbox().padded(_MARGIN)
             for path in paths:
                 with replacing(self.ready(path)) as draft:
-                    drawn.figure.savefig(draft, dpi=150, bbox_inches="tight")
+                    figure.savefig(draft, dpi=_DOTS_PER_INCH, bbox_inches=crop)
         finally:
-            pyplot.close(drawn.figure)
+            pyplot.close(figure)
 
     def summary(self) -> list[str]:
         """Return the line that says what was written, if anything was."""

@@ -19,15 +19,21 @@ from cheeger.cli.specimens import Mask, Specimen, choose_sides, first_two, speci
 from cheeger.cli.terminal import FAULTS, Terminal, describe, failure
 from cheeger.io import PointSet, write_boundary
 from cheeger.io.errors import ChoiceError
+from cheeger.io.queries import connect
 from cheeger.io.writing import BOUNDARY_SUFFIXES, TABLE_SUFFIXES, TableWriter, write_json
 
 
 def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
     """Measure everything in the files. A fault in one of several specimens spares the others."""
-    _check_method(chosen)
+    _check_options(chosen)
     if parts := one_cloud(chosen, chosen.files):
         on_dask().perimeter(chosen, terminal, parts)
-        return
+    else:
+        with connect():  # one database for all the files and frames
+            _run_in_memory(chosen, terminal)
+
+
+def _run_in_memory(chosen: SimpleNamespace, terminal: Terminal) -> None:
     outputs = Outputs(chosen.files, chosen.plot)
     outputs.claim(chosen.output, "--output", TABLE_SUFFIXES + BOUNDARY_SUFFIXES)
     outputs.claim(chosen.distances, "--distances", TABLE_SUFFIXES)
@@ -60,7 +66,7 @@ def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
         raise click.exceptions.Exit(1)
 
 
-def _check_method(chosen: SimpleNamespace) -> None:
+def _check_options(chosen: SimpleNamespace) -> None:
     if chosen.radius is not None or chosen.volume is not None:
         chosen.method = "graph"
     if chosen.method == "graph":

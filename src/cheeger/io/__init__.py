@@ -4,16 +4,18 @@ Readers unpickle nothing. A file that cannot be read raises `ValueError` with on
 the cause. Writers replace their target only once the new file is whole.
 """
 
-from cheeger.io.graphs import read_graph, read_named_graph
+from cheeger.io.graphs import GraphFile, read_graph, read_graph_file, read_named_graph
 from cheeger.io.images import read_image, read_spacing
 from cheeger.io.points import PointFile, PointSet, read_frames, read_points
 from cheeger.io.writing import write_boundary, write_partition, write_table
 
 __all__ = [
+    "GraphFile",
     "PointFile",
     "PointSet",
     "read_frames",
     "read_graph",
+    "read_graph_file",
     "read_image",
     "read_named_graph",
     "read_points",

@@ -47,7 +47,10 @@ _MOST_CLASSES_IN_TEXT = 8
 
 
 def read_tables(
-    source: InputFile, key: str | None, decimal: str | None, samples: int
+    source: InputFile,
+    key: str | None = None,
+    decimal: str | None = None,
+    samples: int = DEFAULT_SAMPLES,
 ) -> Iterator[Table]:
     """Yield the table of points that a file holds, or one for each frame of a trajectory."""
     suffix = source.suffix

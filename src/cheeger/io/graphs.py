@@ -2,12 +2,12 @@
 
 import re
 import unicodedata
-import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cheeger._core.arrays import Floats
 from cheeger.io.arrays import load_arrays
 from cheeger.io.cells import Coded
 from cheeger.io.delimited import TextTable
@@ -19,6 +19,17 @@ from cheeger.io.source import InputFile, Location, as_source
 _MOST_BARE_VERTICES = 1_000_000
 _WEIGHT = re.compile(r"weight|^(w|value|count|strength|similarity|affinity)$", re.IGNORECASE)
 _WHOLE_ID = re.compile(r"(0|[1-9][0-9]{0,17})(\.0+)?")
+
+
+class GraphFile(NamedTuple):
+    """A sparse adjacency, the id of each vertex in its file, and METIS's weights of the vertices.
+
+    Several weights of a vertex are averaged, each in units of its own mean.
+    """
+
+    adjacency: Any
+    ids: NDArray[Any]
+    vertex_weights: Floats | None = None
 
 
 def read_graph(path: Location, *, format: str | None = None) -> Any:
@@ -43,21 +54,22 @@ def read_graph(path: Location, *, format: str | None = None) -> Any:
      [1. 0. 1.]
      [0. 1. 0.]]
     """
-    return read_named_graph(path, format=format)[0]
+    return read_graph_file(path, format=format).adjacency
 
 
 def read_named_graph(path: Location, *, format: str | None = None) -> tuple[Any, NDArray[Any]]:
     """Read a graph as `read_graph` does, and return with it the id of each vertex in the file."""
+    return read_graph_file(path, format=format)[:2]
+
+
+def read_graph_file(path: Location, *, format: str | None = None) -> GraphFile:
+    """Read a graph as `read_graph` does, with the ids and any weights of its vertices."""
     source = as_source(path, format)
+    if source.suffix in METIS_SUFFIXES:
+        return _read_metis(source)
     if source.suffix in ("mtx", "mm"):
-        matrix, first = _read_matrix_market(source), 1
-    elif source.suffix in METIS_SUFFIXES:
-        matrix, first = _read_metis(source), 1
-    elif source.suffix == "npz":
-        matrix, first = _read_scipy(source), 0
-    else:
-        return _read_edge_list(source)
-    return matrix, np.arange(first, first + matrix.shape[0])
+        return _read_matrix_market(source)
+    return _read_scipy(source) if source.suffix == "npz" else _read_edge_list(source)
 
 
 def _require_graph_shape(rows: int, columns: int, source: InputFile) -> None:
@@ -66,7 +78,7 @@ def _require_graph_shape(rows: int, columns: int, source: InputFile) -> None:
     require_room(rows, "vertices", 100 * source.size + _MOST_BARE_VERTICES)
 
 
-def _read_matrix_market(source: InputFile) -> Any:
+def _read_matrix_market(source: InputFile) -> GraphFile:
     import scipy.io
     import scipy.sparse
 
@@ -74,10 +86,10 @@ def _read_matrix_market(source: InputFile) -> Any:
         rows, columns, entries = scipy.io.mminfo(source.path)[:3]
         require_room(entries, "entries", source.size)
         _require_graph_shape(rows, columns, source)
-        return scipy.sparse.csr_array(scipy.io.mmread(source.path))
+        return GraphFile(scipy.sparse.csr_array(scipy.io.mmread(source.path)), np.arange(rows) + 1)
 
 
-def _read_scipy(source: InputFile) -> Any:
+def _read_scipy(source: InputFile) -> GraphFile:
     import scipy.sparse
 
     with parsing("a SciPy sparse matrix"):
@@ -86,10 +98,10 @@ def _read_scipy(source: InputFile) -> Any:
         matrix = scipy.sparse.load_npz(source.path)
         if hasattr(matrix, "check_format"):
             matrix.check_format()
-        return scipy.sparse.csr_array(matrix)
+        return GraphFile(scipy.sparse.csr_array(matrix), np.arange(rows))
 
 
-def _read_metis(source: InputFile) -> Any:
+def _read_metis(source: InputFile) -> GraphFile:
     import scipy.sparse
 
     with parsing("a METIS graph"), source.text() as file:
@@ -98,8 +110,11 @@ def _read_metis(source: InputFile) -> Any:
         header, lines = [int(word) for word in lines[start].split()], lines[start + 1 :]
         vertices, edges, code, constraints = (header + [0, 1][len(header) - 2 :])[:4]
         require_room(vertices, "vertices", len(lines) + 1)
-        leading, stride = code // 100 + code // 10 % 10 * constraints, 1 + code % 10
-        lists = [np.array(line.split()[leading:], float) for line in [*lines, ""][:vertices]]
+        # The code's three digits: whether a line has a size, vertex weights, and edge weights.
+        sized, stride = code // 100, 1 + code % 10
+        leading = sized + code // 10 % 10 * constraints
+        rows = [np.array(line.split(), float) for line in [*lines, ""][:vertices]]
+        lists = [row[leading:] for row in rows]
         entries = np.concatenate(lists)
         require_room(edges, "edges", len(entries) // (2 * stride))
         starts = np.cumsum([0, *map(len, lists)]) // stride
@@ -107,14 +122,19 @@ def _read_metis(source: InputFile) -> Any:
         neighbours = entries[::stride].astype(np.int64) - 1
         matrix = scipy.sparse.csr_array((weights, neighbours, starts), (vertices, vertices))
         matrix.check_format()
-    if leading:
-        warnings.warn(
-            "The file's vertex weights were not used: every vertex counts as one.", stacklevel=3
-        )
-    return matrix
+        loads = np.array([row[sized:leading] for row in rows])
+    return GraphFile(matrix, np.arange(vertices) + 1, _one_weight(loads))
 
 
-def _read_edge_list(source: InputFile) -> tuple[Any, NDArray[Any]]:
+def _one_weight(loads: Floats) -> Floats | None:
+    """Return a weight for each vertex from its columns, unless all the vertices weigh 1."""
+    loads = loads[:, loads.any(axis=0)]
+    if np.all(loads == 1):
+        return None
+    return np.asarray((loads if loads.shape[1] == 1 else loads / loads.mean(axis=0)).mean(axis=1))
+
+
+def _read_edge_list(source: InputFile) -> GraphFile:
     import scipy.sparse
 
     table = TextTable(source)
@@ -134,7 +154,7 @@ def _read_edge_list(source: InputFile) -> tuple[Any, NDArray[Any]]:
     if weight is None:
         matrix.data[:] = 1
     # Subtraction keeps a negative weight, for `cut` to refuse; `maximum` alone would drop it.
-    return matrix.maximum(matrix.T) - (-matrix).maximum(-matrix.T).maximum(0), ids
+    return GraphFile(matrix.maximum(matrix.T) - (-matrix).maximum(-matrix.T).maximum(0), ids)
 
 
 def _weight_column(table: TextTable, ends: list[int]) -> int | None:

@@ -3,7 +3,8 @@
 import contextlib
 import glob
 from abc import abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -16,19 +17,29 @@ from cheeger.io.cells import Coded
 from cheeger.io.table import Table
 
 _ROWS_AT_A_TIME = 1 << 16
+_CONFIG: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "temp_directory": "",
+}
+_OPEN: ContextVar[duckdb.DuckDBPyConnection | None] = ContextVar("database", default=None)
 
 
-def connect() -> contextlib.closing[duckdb.DuckDBPyConnection]:
-    """Open a database in memory that downloads nothing, prints nothing and leaves no files."""
-    connection = duckdb.connect(
-        config={
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "temp_directory": "",
-        }
-    )
-    connection.execute("SET enable_progress_bar = false; SET python_enable_replacements = false")
-    return contextlib.closing(connection)
+@contextlib.contextmanager
+def connect() -> Iterator[duckdb.DuckDBPyConnection]:
+    """Open a database in memory that downloads nothing, prints nothing and leaves no files.
+
+    Opening takes as long as reading 100,000 rows, so calls inside another share its database,
+    though not its variables or tables. None is kept longer, since its threads would break a fork.
+    """
+    outer = _OPEN.get()
+    with contextlib.closing(outer.cursor() if outer else duckdb.connect(config=_CONFIG)) as own:
+        own.execute("SET enable_progress_bar = false; SET python_enable_replacements = false")
+        token = _OPEN.set(own)
+        try:
+            yield own
+        finally:
+            _OPEN.reset(token)
 
 
 def bind_path(connection: Any, path: Path) -> str:
@@ -98,7 +109,7 @@ def _coded(connection: Any, rows: str, column: int) -> Coded:
     connection.execute(
         f"CREATE OR REPLACE TEMP TABLE cells AS SELECT {_text(column)} c FROM ({rows})"
     )
-    connection.execute("CREATE OR REPLACE TYPE classes AS ENUM (SELECT DISTINCT c FROM cells)")
+    connection.execute("CREATE OR REPLACE TEMP TYPE classes AS ENUM (SELECT DISTINCT c FROM cells)")
     values = connection.execute("SELECT enum_range(NULL::classes)").fetchall()[0][0]
     codes = connection.execute("SELECT enum_code(c::classes) code FROM cells").fetchnumpy()
     return Coded(codes["code"].astype(np.int32), tuple(values))

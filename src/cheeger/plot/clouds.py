@@ -4,19 +4,20 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap
 from numpy.typing import ArrayLike, NDArray
 
 from cheeger._core.arrays import Floats, Integers
 from cheeger._core.labels import MISSING, encode
 from cheeger._core.validation import as_points, as_positive
+from cheeger._core.workers import Workers, chunks
 from cheeger.plot.style import UNLABELLED, add_legend, axes_for, look, plain
 from cheeger.plot.views import MOST_POINTS, as_table, lay_out, on_page, some_rows
 
 _POINTS_BESIDE_A_SURFACE = 4_000
 _MOST_TRIANGLES = 60_000
 _MOST_EDGES = 30_000
+_SEGMENTS_A_LINE = 2_000  # Matplotlib refuses a single path that covers too many pixels
 _LONGEST_IMAGE_SIDE = 1500
 # Classes take turns to be drawn, so that none of them hides the others.
 _LAYERS = 6
@@ -65,7 +66,7 @@ def boundary(
         most = MOST_POINTS if vertices.shape[1] == 2 else _POINTS_BESIDE_A_SURFACE
         _scatter(table, codes, values, names, ax, most)
     if len(cells) and vertices.shape[1] == 2:
-        _add_segments(ax, vertices[cells], color="black", linewidth=1.2, capstyle="round")
+        _add_segments(ax, vertices[cells], color="black", linewidth=1.2, solid_capstyle="round")
     elif len(cells):
         vertices, cells = _coarsened(vertices, cells)
         ax.plot_trisurf(
@@ -104,7 +105,8 @@ def cut_edges(points: ArrayLike, labels: ArrayLike, radius: float, *, ax: Any = 
 
     Where there are too many to see, a few edges of each of a random part of the points are drawn.
     """
-    from scipy.spatial import KDTree
+    from cheeger.geometry.queries import nearest, within  # these load Numba
+    from cheeger.geometry.tree import build_tree
 
     table, radius = as_points(points), as_positive(radius, "radius")
     codes, values = encode(labels, len(table))
@@ -113,14 +115,14 @@ def cut_edges(points: ArrayLike, labels: ArrayLike, radius: float, *, ax: Any = 
     ends, starts = np.flatnonzero(last), np.flatnonzero(~last & (codes != MISSING))
     if len(ends) == 0 or len(starts) == 0:
         return ax
-    tree = KDTree(table[ends], balanced_tree=False, compact_nodes=False)
-    reach = np.nextafter(radius, np.inf)
-    starts = starts[np.isfinite(tree.query(table[starts], distance_upper_bound=reach)[0])]
+    tree = build_tree(table[ends], np.full(table.shape[1], np.inf), Workers())
+    starts = starts[nearest(tree, table[starts], 1, Workers()).distances[:, 0] <= radius]
+    if len(starts) == 0:
+        return ax
     starts = starts[some_rows(len(starts), _MOST_EDGES // 10)]
-    each = np.arange(1, 1 + min(_MOST_EDGES // max(len(starts), 1), len(ends)))
-    lengths, found = tree.query(table[starts], each, distance_upper_bound=reach)
-    rows, columns = np.nonzero(np.isfinite(lengths))
-    pairs = [on_page(table, starts[rows]), on_page(table, ends[found[rows, columns]])]
+    found = [within(tree, table[at], radius)[0][: _MOST_EDGES // len(starts)] for at in starts]
+    starts = np.repeat(starts, [len(each) for each in found])
+    pairs = [on_page(table, starts), on_page(table, ends[np.concatenate(found)])]
     _add_segments(ax, np.stack(pairs, axis=1), color="black", linewidth=0.4)
     return ax
 
@@ -201,13 +203,10 @@ def _equalise(ax: Any) -> None:
 
 
 def _add_segments(ax: Any, segments: Floats, zorder: int = 3, **style: Any) -> None:
-    if ax.name == "3d":  # one line, broken by NaN
-        gaps = np.full((len(segments), 1, 3), np.nan)
-        ax.plot(*np.hstack([segments, gaps]).reshape(-1, 3).T, zorder=zorder, **style)
-    else:
-        lines = LineCollection(list(segments), zorder=zorder, **style)
-        ax.add_collection(lines).set_rasterized(len(segments) > _MOST_EDGES // 10)
-        ax.autoscale_view()
+    """Draw segments as a few lines broken by NaN, which is far quicker than a path for each."""
+    broken = np.pad(segments, [(0, 0), (0, 1), (0, 0)], constant_values=np.nan)
+    for part in chunks(len(broken), _SEGMENTS_A_LINE):
+        ax.plot(*np.concatenate(broken[part]).T, zorder=zorder, **style)
 
 
 def _coarsened(vertices: Floats, triangles: Integers) -> tuple[Floats, Integers]:
