@@ -85,6 +85,13 @@ def test_sections_far_apart_have_a_length_each(run):
     assert lengths(run, "perimeter a.csv") == pytest.approx(expected, rel=0.03)
 
 
+def test_slides_in_a_folder_of_pieces_are_not_pooled(run):
+    Path("cohort").mkdir()
+    for name in "ab":
+        slide(name, 0.25, 100).to_parquet(f"cohort/{name}.parquet")
+    assert "'slide' has several values" in run("perimeter cohort", status=2)
+
+
 def test_degrees_become_metres_and_the_border_goes_back(run):
     cells = slide("a", 0.25)
     # The metres in a degree of longitude and of latitude, at 60 degrees north.

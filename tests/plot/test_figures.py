@@ -82,6 +82,9 @@ def test_charts_show_their_values():
     assert curve.lines[0].get_xydata().tolist() == [[10, 5], [20, 3]]
     slides = plot.series(["A", "B"], [length(3), length(5)])
     assert [label.get_text() for label in slides.get_yticklabels()] == ["A", "B"]
+    both = plot.series([0], [length(3)], label="a", ax=plot.series([0], [length(5)], label="b"))
+    assert [text.get_text().strip() for text in both.get_legend().get_texts()] == ["b", "a"]
+    assert len({line.get_color() for line in both.lines}) == 2
     totals = {"a": length(2), "b": length(2), "c": length(0)}
     table = cheeger.Interfaces(("a", "b", "c"), {("a", "b"): length(2)}, totals, length(0))
     matrix = plot.interfaces(table).images[0].get_array().filled(-1)

@@ -1,5 +1,6 @@
 """The report of `cheeger perimeter`, in words, as a table, as JSON and as a figure."""
 
+from collections import defaultdict
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -108,7 +109,7 @@ class Ledger:
             lines += self._one_border(self.entries[0])
         elif self.entries:
             lines += self._many_borders()
-        if not all(each.resolved or each.mixed for each in self._estimates()):
+        if not all(each.estimate.resolved or each.estimate.mixed for each in self.entries):
             remedy = "A larger `scale` smooths it." if self._chosen.scale else "Give a `scale`."
             lines.append(f"{_UNRESOLVED} {remedy}")
         if self.failures:
@@ -116,20 +117,32 @@ class Ledger:
         return lines + list(self._notes)
 
     def draw(self, plot: Any) -> Any:
-        """Draw every result: against the frame, or in a row for each slide."""
-        columns = self._varying()
-        positions = [" ".join(map(str, row)) for row in zip(*columns.values(), strict=True)]
-        name = next(iter(columns), "")
-        if len(columns) == 1 and all(
-            str(each).replace(".", "", 1).isdecimal() for each in positions
-        ):
-            return plot.series(list(map(float, positions)), self._estimates(), name=name)
-        return plot.series(
-            positions or [""], self._estimates(), name=name if len(columns) == 1 else ""
+        """Draw every result: as lines against time or another number, or else in a row each."""
+        entries = self._listed() or self.entries
+        columns, estimates = self._varying(entries), [entry.estimate for entry in entries]
+        along = (
+            str(self._by).capitalize() if "frame" in entries[0].place else next(iter(columns), "")
         )
+        numeric = all(str(each).replace(".", "", 1).isdecimal() for each in columns.get(along, "-"))
+        if not numeric or (len(columns) > 1 and "frame" not in entries[0].place):
+            names = _joined(columns, len(entries))
+            return plot.series(names, estimates, name=along if len(columns) == 1 else "")
+        positions = columns.pop(along)
+        lines: dict[str, list[tuple[float, Estimate]]] = defaultdict(list)
+        for label, at, each in zip(
+            _joined(columns, len(entries)), positions, estimates, strict=True
+        ):
+            lines[label].append((float(at), each))
+        ax = None
+        for label, line in lines.items():
+            ax = plot.series(*zip(*line, strict=True), name=along, label=label, ax=ax)
+        return ax
 
-    def _estimates(self) -> list[Estimate]:
-        return [entry.estimate for entry in self.entries]
+    def _listed(self) -> list[Entry]:
+        """Return the entries to show, which are not the mixed pairs if there are many of those."""
+        clear = [entry for entry in self.entries if not entry.estimate.mixed]
+        many = len(self.entries) - len(clear) > _MOST_MIXED_PAIRS_LISTED
+        return clear if many and self._interfaces is not None else self.entries
 
     def _describe(self, content: Any) -> None:
         if isinstance(content, PointSet):
@@ -177,22 +190,33 @@ class Ledger:
             lines.append(f"At most {self._chosen.at_most:g}: {verdict} at 5% (p = {pvalue:.2g}).")
         return lines
 
-    def _varying(self) -> dict[str, list[Any]]:
+    def _varying(self, entries: list[Entry]) -> dict[str, list[Any]]:
         """Return the columns that tell the entries apart."""
-        keys = dict.fromkeys(key for entry in self.entries for key in entry.place)
+        keys = dict.fromkeys(key for entry in entries for key in entry.place)
         titles = {"file": "File", "group": str(self._by), "frame": str(self._by).capitalize()}
-        columns = {titles[key]: [each.place.get(key, "") for each in self.entries] for key in keys}
+        columns = {titles[key]: [each.place.get(key, "") for each in entries] for key in keys}
         if self._interfaces is not None:
             columns["Between"] = [
-                "-" if entry.first is None else f"{entry.first} and {entry.second}"
-                for entry in self.entries
+                "-" if each.first is None else f"{each.first} and {each.second}" for each in entries
             ]
         if len(self._chosen.scale or ()) > 1:
-            columns["Scale"] = [f"{entry.estimate.scale:g}" for entry in self.entries]
+            columns["Scale"] = [f"{entry.estimate.scale:g}" for entry in entries]
         return columns
 
     def _many_borders(self) -> list[str]:
-        columns, estimates = self._varying(), self._estimates()
+        entries = self._listed()
+        lines = self._table_of(entries) if entries else []
+        if hidden := len(self.entries) - len(entries):
+            lines.append(f"{hidden:,} pairs are mixed and have no interface.")
+        named = next((each for each in entries if each.second is not None), None)
+        if named is None or self._interfaces is not None:
+            return lines
+        scales = self._chosen.scale or ()
+        at_scale = f", at scale {scales[0]:g}" if len(scales) == 1 else ""
+        return [f"The border between {named.first} and {named.second}{at_scale}:", *lines]
+
+    def _table_of(self, entries: list[Entry]) -> list[str]:
+        columns, estimates = self._varying(entries), [entry.estimate for entry in entries]
         figures = [("-", "-") if each.mixed else with_interval(each) for each in estimates]
         columns[quantity(estimates[0].dim)] = [value for value, _ in figures]
         columns["95% interval"] = [interval for _, interval in figures]
@@ -205,15 +229,8 @@ class Ledger:
             "mixed: no interface" if each.mixed else "" if each.resolved else "not resolved"
             for each in estimates
         ]
-        widest = max(self.entries, key=lambda entry: entry.second is not None)
-        rows = list(zip(*columns.values(), strict=True))
-        clear = [row for row, each in zip(rows, estimates, strict=True) if not each.mixed]
-        if self._interfaces is not None and len(rows) - len(clear) > _MOST_MIXED_PAIRS_LISTED:
-            lines = table(list(columns), clear) if clear else []
-            return [*lines, f"{len(rows) - len(clear):,} pairs are mixed and have no interface."]
-        lines = table(list(columns), rows)
-        if self._interfaces is None and widest.second is not None:
-            scales = list(self._chosen.scale or ())
-            at_scale = f", at scale {scales[0]:g}" if len(scales) == 1 else ""
-            lines.insert(0, f"The border between {widest.first} and {widest.second}{at_scale}:")
-        return lines
+        return table(list(columns), list(zip(*columns.values(), strict=True)))
+
+
+def _joined(columns: dict[str, list[Any]], count: int) -> list[str]:
+    return [", ".join(str(column[row]) for column in columns.values()) for row in range(count)]

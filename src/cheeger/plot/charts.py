@@ -8,12 +8,12 @@ import numpy as np
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from cheeger.measure.estimate import Estimate
-from cheeger.plot.style import COLOURS, axes_for, plain
+from cheeger.plot.style import COLOURS, add_legend, axes_for, look, plain
 from cheeger.plot.words import quantity
 
 _MOST_CLASSES = 30
 _MOST_WITH_NUMBERS = 10
-_MOST_NAMES = 80
+_MOST_NAMES = 400  # more would make a figure taller than any page
 
 
 def length_curve(result: Iterable[Estimate], *, ax: Any = None) -> Any:
@@ -28,7 +28,12 @@ def length_curve(result: Iterable[Estimate], *, ax: Any = None) -> Any:
 
 
 def series(
-    positions: Sequence[Any], estimates: Sequence[Estimate], *, name: str = "", ax: Any = None
+    positions: Sequence[Any],
+    estimates: Sequence[Estimate],
+    *,
+    name: str = "",
+    label: str = "",
+    ax: Any = None,
 ) -> Any:
     """Draw estimates with their 95% intervals: a line over numbers, or a row for each name.
 
@@ -39,6 +44,8 @@ def series(
     estimates : sequence of Estimate
     name : str, optional
         What the positions are.
+    label : str, optional
+        What a legend calls this line. Each line on the same axes takes the next colour.
     ax : matplotlib.axes.Axes, optional
 
     Examples
@@ -56,8 +63,11 @@ def series(
     if all(isinstance(position, Real) for position in positions):
         order = np.argsort(positions, kind="stable")
         times = np.array(positions)[order]
-        ax.fill_between(times, low[order], high[order], color=COLOURS[0], alpha=0.2, linewidth=0)
-        ax.plot(times, values[order], "o-", color=COLOURS[0], markersize=3)
+        style = look(len(ax.lines))
+        ax.fill_between(times, low[order], high[order], color=style["color"], alpha=0.2, lw=0)
+        ax.plot(times, values[order], markersize=3, label=label, **style)
+        if label:
+            add_legend(ax, [(line.get_label(), look(at)) for at, line in enumerate(ax.lines)])
         ax.set(xlabel=plain(name), ylabel=measured)
         return ax
     rows = np.arange(len(values))
@@ -65,11 +75,11 @@ def series(
     ax.plot(values, rows, "o", color=COLOURS[0], markersize=4)
     for row in rows[np.isnan(values)]:
         ax.text(0.5, row, "mixed", transform=ax.get_yaxis_transform(), va="center", size="small")
-    step = -(-len(rows) // _MOST_NAMES)
-    ax.set_yticks(rows[::step], map(plain, positions[::step]), fontsize="small")
+    named = rows if len(rows) <= _MOST_NAMES else rows[:0]
+    ax.set_yticks(named, [plain(positions[row]) for row in named], fontsize="small")
     ax.set(xlabel=measured, ylabel=plain(name), ylim=(len(rows) - 0.5, -0.5))
     if own_figure:
-        ax.figure.set_figheight(max(2.5, 1 + 0.16 * len(rows[::step])))
+        ax.figure.set_figheight(max(2.5, 1 + 0.16 * min(len(rows), _MOST_NAMES)))
     return ax
 
 

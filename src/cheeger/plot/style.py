@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.lines import Line2D
 
 # Okabe and Ito's palette, without the black that borders are drawn in, and three of Paul Tol's.
@@ -11,6 +13,7 @@ COLOURS = (
     *("#332288", "#882255", "#999933"),
 )
 UNLABELLED = "#BBBBBB"
+_SHADES = (0, -0.5, 0.55)  # the share of white, or of black if negative
 _MARKERS = "o^sDv"
 _LONGEST_TEXT = 60
 _MOST_IN_LEGEND = 21
@@ -50,9 +53,11 @@ def plain(text: object) -> str:
 
 
 def look(index: int) -> dict[str, Any]:
-    """Return the colour and the marker of a class. Markers change when the colours run out."""
+    """Return the colour and the marker of a class. When colours run out, tint and marker change."""
     turn, colour = divmod(index, len(COLOURS))
-    return {"color": COLOURS[colour], "marker": _MARKERS[turn % len(_MARKERS)]}
+    shade = _SHADES[turn % len(_SHADES)]
+    mixed = np.multiply(to_rgb(COLOURS[colour]), 1 - abs(shade)) + max(shade, 0)
+    return {"color": to_hex(tuple(mixed)), "marker": _MARKERS[turn % len(_MARKERS)]}
 
 
 def add_legend(ax: Any, entries: Sequence[tuple[object, dict[str, Any]]]) -> None:
