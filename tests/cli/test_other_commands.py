@@ -76,11 +76,9 @@ def test_cluster_labels_new_rows_by_their_column_names(run):
     assert result["adjusted_rand_index"] == 1
     cluster_of = dict(zip(kind, np.load("old.npy"), strict=True))
     assert pd.read_csv("labelled.csv").cluster.tolist() == [cluster_of[each] for each in new_kind]
-    for saved in ("old.npy", "again.part", "again.csv"):
-        output = {"old.npy": "-o again.part", "again.part": "-o again.csv"}.get(saved, "")
-        run(
-            f"cluster old.csv --saved {saved} {output} --metric euclidean --predict new.csv later.csv"
-        )
+    later = "--metric euclidean --predict new.csv later.csv"
+    for saved in ("old.npy -o again.part", "again.part -o again.csv", "again.csv"):
+        run(f"cluster old.csv --saved {saved} {later}")
         assert Path("later.csv").read_text() == Path("labelled.csv").read_text()
     assert "50 rows, not 300" in run("cluster old.csv --saved later.csv", status=1)
 

@@ -126,7 +126,7 @@ class Ledger:
         numeric = all(str(each).replace(".", "", 1).isdecimal() for each in columns.get(along, "-"))
         if not numeric or (len(columns) > 1 and "frame" not in entries[0].place):
             names = _joined(columns, len(entries))
-            return plot.series(names, estimates, name=along if len(columns) == 1 else "")
+            return plot.series(names, estimates, name=", ".join(columns))
         positions = columns.pop(along)
         lines: dict[str, list[tuple[float, Estimate]]] = defaultdict(list)
         for label, at, each in zip(
@@ -136,6 +136,8 @@ class Ledger:
         ax = None
         for label, line in lines.items():
             ax = plot.series(*zip(*line, strict=True), name=along, label=label, ax=ax)
+            if legend := ax.get_legend():
+                legend.set_title(", ".join(columns))
         return ax
 
     def _listed(self) -> list[Entry]:
@@ -211,7 +213,7 @@ class Ledger:
         named = next((each for each in entries if each.second is not None), None)
         if named is None or self._interfaces is not None:
             return lines
-        scales = self._chosen.scale or ()
+        scales = list(self._chosen.scale or ())
         at_scale = f", at scale {scales[0]:g}" if len(scales) == 1 else ""
         return [f"The border between {named.first} and {named.second}{at_scale}:", *lines]
 
