@@ -180,6 +180,13 @@ def test_copies_count_once():
     )
 
 
+def test_copies_in_another_class_count_apart():
+    points, labels = ball(5000, 2)
+    both = np.tile(points, (2, 1)), np.append(labels, ~labels)
+    found, expected = cheeger.graph_perimeter(*chunked(*both)), cheeger.graph_perimeter(*both)
+    assert_agree(found, expected)
+
+
 def test_interfaces_agree_though_no_chunk_has_every_class():
     points = np.random.default_rng(0).random((60_000, 2))
     points = points[np.argsort(points[:, 0])]

@@ -16,7 +16,7 @@ from cheeger.distributed.chunks import Codes, as_chunks
 from cheeger.distributed.cloud import Spread, spread
 from cheeger.distributed.probes import clumps_around, points_at
 from cheeger.distributed.tasks import Lazy, Parcels, each, keep, require_room
-from cheeger.distributed.tiles import TILE_POINTS, Tile, Tiling, tiling_of
+from cheeger.distributed.tiles import Tile, Tiling, tiling_for
 from cheeger.distributed.walls import walls_of
 from cheeger.geometry.box import Box
 from cheeger.geometry.density import radius_for_degree
@@ -41,7 +41,6 @@ from cheeger.measure.graph_cut.stencil import Stencil
 from cheeger.measure.graph_cut.tally import EdgeTally, border_counts, tally
 
 _CLUMP = 32  # points around a probe: enough for its spacing and its dimension
-_LEAST_TILES = 4  # so that a small band too is shared among the workers
 _BYTES_PER_POINT = 200  # of a tile, at the peak of its tally
 
 
@@ -150,8 +149,7 @@ def _tiles(cloud: Spread, depth: float, halo: float, merging: bool) -> list[Lazy
     sample = cloud.sample.points
     band = near_borders(cloud, grid_over(cloud, sample, depth))
     near, per_sampled = sample[band.rows(sample)], cloud.n / len(sample)
-    least = max(len(near) * per_sampled / TILE_POINTS, min(len(cloud.chunks.parts), _LEAST_TILES))
-    tiling = tiling_of(near, least, cloud.reader.domain)
+    tiling = tiling_for(cloud, near)
     fullest = per_sampled * max((len(rows) for _, rows in tiling.within(near, halo)), default=0)
     require_room(
         fullest * _BYTES_PER_POINT, f"A tile of {fullest:,.0f} points", "use a smaller `radius`"

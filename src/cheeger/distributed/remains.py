@@ -18,6 +18,7 @@ from cheeger.geometry.queries import nearest
 from cheeger.geometry.selection import Neighbours
 from cheeger.geometry.tree import build_tree
 from cheeger.partition.answer import KEPT
+from cheeger.partition.aside import closest_in_component
 
 _BYTES_PER_POINT = 215  # of the band and its halo, while it is refined
 _BYTES_PER_STRAY = 150
@@ -75,8 +76,7 @@ def strays_that_turn(period: Floats, moved: Integers, strays: Any) -> tuple[Inte
     """Return the rows and the components of the strays that join the True side."""
     aside, kept = (_Rows(*columns) for columns in strays)
     found = _search(period, kept, aside)
-    order = np.lexsort((found.distances[:, 0], aside.marks))
-    closest = order[np.searchsorted(aside.marks[order], aside.marks)]
+    closest = closest_in_component(found.distances[:, 0], aside.marks)
     turned = (kept.marks ^ np.isin(kept.rows, moved))[found.indices[closest, 0]]
     return aside.rows[turned], np.unique(aside.marks[turned])
 
