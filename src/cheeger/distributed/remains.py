@@ -20,7 +20,7 @@ from cheeger.geometry.tree import build_tree
 from cheeger.partition.answer import KEPT
 from cheeger.partition.aside import closest_in_component
 
-_BYTES_PER_POINT = 215  # of the band and its halo, while it is refined
+_BYTES_PER_POINT = 165  # of the band and its halo, while it is refined
 _BYTES_PER_STRAY = 150
 
 
