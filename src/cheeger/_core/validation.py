@@ -12,7 +12,7 @@ from cheeger._core.arrays import Floats
 from cheeger._core.workers import Workers, chunks
 
 _MOST_MAGNITUDE = 1e130  # leaves room for the square of a difference in the last digit
-_ROWS_PER_CHUNK = 1 << 20  # a millisecond or two of summing
+_VALUES_PER_CHUNK, _SECONDS_PER_VALUE = 1 << 22, 5e-10  # of summing
 _SAMPLED_ROWS = 1000  # enough to tell the units
 
 
@@ -51,10 +51,9 @@ def require_one_per_point(array: NDArray[Any], count: int, name: str) -> None:
 
 def require_finite(array: NDArray[Any], name: str, workers: Workers | None = None) -> None:
     """Raise, with the count and the first of them, if rows hold NaN or infinity."""
-    parts = chunks(len(array), _ROWS_PER_CHUNK)
-    found = (workers or Workers(1)).map(
-        lambda part: part.start + rows_not_finite(array[part]), parts
-    )
+    parts = chunks(len(array), _VALUES_PER_CHUNK // max(array[:1].size, 1) + 1)
+    checkers = (workers or Workers(1)).for_task(_SECONDS_PER_VALUE * array.size)
+    found = checkers.map(lambda part: part.start + rows_not_finite(array[part]), parts)
     if any(map(len, found)):
         rows = np.concatenate(found)
         raise not_finite(name, len(rows), len(array), rows[0])

@@ -18,7 +18,7 @@ def neighbourhood(kernel: Kernel, radius: float, points: Floats, period: Floats)
 def cut_weight(points: Floats, inside: Flags, around: Neighbourhood, workers: Workers) -> float:
     """Sum the kernel over the pairs with one point on each side. The indicator's sum is an int."""
     sides = near_interface(points, inside, around.reach, around.period, workers)
-    outer, inner = workers.map(lambda rows: points.take(rows, axis=0), sides)
+    outer, inner = (points.take(rows, axis=0) for rows in sides)
     total = cross_degrees(outer, inner, around, workers)[0].sum()
     return int(total) if around.kernel == INDICATOR else float(total)
 
