@@ -9,7 +9,7 @@ from sklearn.neighbors import NearestNeighbors
 
 import cheeger
 from benchmarks.harness import print_table, timed
-from benchmarks.scaling import cloud
+from benchmarks.scaling import Case
 from cheeger._core.workers import Workers
 from cheeger.geometry.neighbours.rows import as_rows
 from cheeger.geometry.neighbours.search import find_neighbours
@@ -35,11 +35,11 @@ def documents(n, words=50_000, length=120, topics=20):
 
 SIZES = (1_000, 100_000)
 CLOUDS = {
-    "Square": (lambda n: cloud(n, 2, False)[0], (*SIZES, 1_000_000)),
-    "Cube": (lambda n: cloud(n, 3, False)[0], (*SIZES, 1_000_000)),
-    "Clumps in a cube": (lambda n: cloud(n, 3, True)[0], (*SIZES, 1_000_000)),
-    "3-manifold in 10": (lambda n: cloud(n, 10, False)[0], SIZES),
-    "3-manifold in 100": (lambda n: cloud(n, 100, False)[0], SIZES),
+    "Square": (lambda n: Case(n, 2, clumped=False).points, (*SIZES, 1_000_000)),
+    "Cube": (lambda n: Case(n, 3, clumped=False).points, (*SIZES, 1_000_000)),
+    "Clumps in a cube": (lambda n: Case(n, 3, clumped=True).points, (*SIZES, 1_000_000)),
+    "3-manifold in 10": (lambda n: Case(n, 10, clumped=False).points, SIZES),
+    "3-manifold in 100": (lambda n: Case(n, 100, clumped=False).points, SIZES),
     "Gaussian in 10": (lambda n: gaussian(n, 10), SIZES),
     "Gaussian in 100": (lambda n: gaussian(n, 100), SIZES),
     "Documents": (documents, (1_000, 50_000)),

@@ -49,10 +49,9 @@ class PairSums(NamedTuple):
 
 
 class _Terms(NamedTuple):
-    """The `sums`, by row, and by position the sources' `rows` and values and the targets' data."""
+    """By position: the sources' `sums` and `own` values, and the targets' values and masses."""
 
     sums: Floats
-    rows: Integers
     own: Floats
     values: Floats
     masses: Floats
@@ -66,7 +65,12 @@ def pair_sums(sources: Sites, targets: Sites, around: Neighbourhood, workers: Wo
     others = None if targets.points is sources.points else targets.points
     search = PairSearch(sources.points, others, around.reach, around.period, workers)
     rows, order = search.sources.order, search.targets.order
-    terms = _Terms(sums, rows, sources.values[rows], targets.values[order], targets.masses[order])
+    terms = _Terms(
+        np.zeros((len(rows), len(sums))),
+        sources.values[rows],
+        targets.values[order],
+        targets.masses[order],
+    )
     falloff = 0.5 / around.radius**2 if around.kernel == GAUSSIAN else 0.0
 
     def add_in_passing(room: Candidates, batch: Batch) -> None:
@@ -80,6 +84,8 @@ def pair_sums(sources: Sites, targets: Sites, around: Neighbourhood, workers: Wo
     else:
         for _ in search.stream(add_from_list):
             pass
+    for by_row, by_position in zip(sums, terms.sums.T, strict=True):
+        by_row[rows] = by_position
     return PairSums(*sums)
 
 
@@ -95,11 +101,8 @@ def _add_candidates(
             position = np.uint32(room.positions[j])
             values[j], masses[j] = terms.values[position], terms.masses[position]
         for begin in range(0, count, TILE):
-            size, tile_values, tile_masses = (
-                min(TILE, count - begin),
-                values[begin:],
-                masses[begin:],
-            )
+            size = min(TILE, count - begin)
+            tile_values, tile_masses = values[begin:], masses[begin:]
             for source in range(batch.spans[block, 0], batch.spans[block, 1]):
                 measure_from(room, batch, source, begin, size, limit)
                 for j in range(size):
@@ -126,7 +129,7 @@ def _add_weighted(terms: _Terms, source: int, weights: Floats, values: Floats) -
         mass, moment = mass + weights[j], moment + weights[j] * values[j]
         variation, squares = variation + term, squares + term * term
     for kind, total in enumerate((mass, moment, variation, squares)):
-        terms.sums[kind, terms.rows[source]] += total
+        terms.sums[source, kind] += total
 
 
 @compiled(inline=True)
