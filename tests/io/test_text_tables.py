@@ -149,6 +149,14 @@ def test_two_columns_of_classes_need_a_choice(tmp_path):
         read(tmp_path, "Label,x,y,Class\n" + "a,1,2,u\nb,3,4,v\n" * 2)
 
 
+def test_labels_that_name_objects_are_no_classes_but_tell_their_images_apart(tmp_path):
+    content = text(90, header="LABEL,x,y,type", row="ID{i},{x},{y},{label}")
+    assert read(tmp_path, content).label == "type"
+    (tmp_path / "a.csv").write_text(content.replace("ID", "a.tif:", 40).replace("ID", "b.tif:"))
+    parts = {cloud.name: len(cloud.points) for cloud in read_frames(tmp_path / "a.csv")}
+    assert parts == {"a.tif": 40, "b.tif": 50}
+
+
 def test_boxes_give_their_centres(tmp_path):
     cloud = read(tmp_path, "XMin,XMax,YMin,YMax,Class\n0,2,10,14,a\n5,6,7,9,b\n")
     assert cloud.points.tolist() == [[1, 12], [5.5, 8]]

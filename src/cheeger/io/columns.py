@@ -110,7 +110,7 @@ def _named_label(table: Table, taken: list[int], *, labelled: bool) -> int | Non
         named = [
             at
             for at in (find(table, name) for name in wanted if name in names)
-            if not (at in taken or _numbers_objects(table.sample(at)) or names_specimens(table, at))
+            if not (at in taken or _names_objects(table, at) or names_specimens(table, at))
         ]
         if len(named) > 1 and labelled:
             contents = zip(named, table.fetch([], named)[1], strict=True)
@@ -129,9 +129,10 @@ def _asking_for_label(table: Table, columns: list[int]) -> ValueError:
     return ChoiceError(f"Give the column of classes as `label`: one of {names}.")
 
 
-def _numbers_objects(values: Floats | None) -> bool:
-    """Recognise the "label" of scikit-image and its kin, which is each object's own number."""
-    return values is not None and _MOST_UNNAMED_CLASSES < len(values) == len(np.unique(values))
+def _names_objects(table: Table, column: int) -> bool:
+    """Recognise the "label" of scikit-image or TrackMate, which is each object's own."""
+    cells = table.head(column)
+    return _MOST_UNNAMED_CLASSES < len(cells) == len(set(cells))
 
 
 def _from_contents(
@@ -141,7 +142,7 @@ def _from_contents(
     spare = [at for at in rest if not _is_id(table, at)]
     if axes:
         spare = [at for at in spare if axis_of(table.names[at]) is None]
-        possible = [at for at in spare if _may_be_label(table.sample(at), alone=len(spare) == 1)]
+        possible = [at for at in spare if _may_be_label(table, at, alone=len(spare) == 1)]
         possible = [at for at in possible if not names_specimens(table, at)] or possible
         if len(possible) != 1:
             raise _asking_for_label(table, possible or spare)
@@ -156,9 +157,9 @@ def _from_contents(
     return axes, classes
 
 
-def _may_be_label(values: Floats | None, *, alone: bool) -> bool:
-    if values is None:
-        return True
+def _may_be_label(table: Table, column: int, *, alone: bool) -> bool:
+    if (values := table.sample(column)) is None:
+        return not _names_objects(table, column)
     return is_whole(values) and (alone or len(np.unique(values)) <= _MOST_UNNAMED_CLASSES)
 
 
@@ -189,25 +190,21 @@ def _shuffled_ids(table: Table, spare: list[int]) -> list[int]:
     Under a header, only the first column is suspected.
     """
     samples = {at: values for at in spare if (values := table.sample(at)) is not None}
+    distinct = {at: len(np.unique(values)) for at, values in samples.items()}
     whole = {at: np.ptp(values) for at, values in samples.items() if is_whole(values)}
     suspects = [
-        at
-        for at in whole
-        if (at == 0 or not table.named) and 2 < len(samples[at]) == len(np.unique(samples[at]))
+        at for at in whole if (at == 0 or not table.named) and 2 < len(samples[at]) == distinct[at]
     ]
     if not suspects or len(samples) == 1:
         return []
     ids = []
     for at, values in zip(suspects, table.fetch(suspects, [])[0].T, strict=True):
-        span = float(np.ptp(values))
-        would_repeat = len(values) ** 2 / 2 > _REPEATS_BY_CHANCE * span or span == len(values) - 1
-        alike = any(
-            other != at
-            and whole[other] * _MOST_ELONGATION > span
-            and len(np.unique(samples[other])) > min(_MOST_UNNAMED_CLASSES, len(values) / 2)
-            for other in whole
-        )
-        if len(np.unique(values)) == len(values) and (would_repeat or not alike):
+        count, span = len(values), float(np.ptp(values))
+        would_repeat = count**2 / 2 > _REPEATS_BY_CHANCE * span or span == count - 1
+        few = min(_MOST_UNNAMED_CLASSES, count / 2)
+        axes = [other for other in samples if other != at and distinct[other] > few]
+        alike = any(whole.get(axis, 0) * _MOST_ELONGATION > span for axis in axes)
+        if len(np.unique(values)) == count and (would_repeat or (len(axes) > 1 and not alike)):
             ids.append(at)
     return ids if len(ids) < len(samples) else []
 

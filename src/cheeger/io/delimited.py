@@ -48,13 +48,12 @@ class TextTable(QueryTable):
         self._path, self._skip = source.path, self.layout.start
 
     def sample(self, column: int) -> NDArray[np.float64] | None:
-        cells = [row[column] for row in self.layout.sample if row[column] not in BLANKS]
-        values = np.array([rough_value(cell) for cell in cells])
+        values = np.array([rough_value(cell) for cell in self.head(column)])
         numbers = values[~np.isnan(values)]
         return numbers if 2 * len(numbers) >= max(len(values), 1) else None
 
-    def first_cell(self, column: int) -> str:
-        return self.layout.sample[0][column]
+    def head(self, column: int) -> list[str]:
+        return [row[column] for row in self.layout.sample if row[column] not in BLANKS]
 
     def fetch(self, axes: Sequence[int], texts: Sequence[int]) -> tuple[NDArray[Any], list[Coded]]:
         if self._in_place and self._is_regular():

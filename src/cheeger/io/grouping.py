@@ -13,7 +13,7 @@ from cheeger.io.table import Table
 
 _SPECIMEN = re.compile(
     r"(metadata )?(slide|sample|specimen|image|section|slice|(tma )?core|library|well|patient|donor"
-    r"|subject|animal|mouse|frame|time ?(step|point))( ?(name|ids?|number|no|location))?"
+    r"|subject|animal|mouse|frame|step|time( ?step| ?point)?)( ?(name|ids?|number|no|location))?"
     r"|(tumou?r|case) ids?"
 )
 _FIELD = re.compile(r"(metadata )?(fov|field|tile|site|roi)( ?(name|ids?|number))?")
@@ -32,7 +32,7 @@ def names_specimens(table: Table, column: int) -> bool:
     """Recognise a column such as "Slide", "Sample Name" or "fov", or Fiji's "Label" of an image."""
     name = " ".join(words(table.names[column]))
     if name == "label":
-        return _IMAGE_FILE.search(table.first_cell(column)) is not None
+        return any(map(_IMAGE_FILE.search, table.head(column)[:1]))
     return bool(_SPECIMEN.fullmatch(name) or _FIELD.fullmatch(name))
 
 
@@ -52,7 +52,7 @@ def separating(points: NDArray[Any], candidates: Mapping[str, Coded]) -> dict[st
     for name in sorted(
         candidates, key=lambda name: (is_field(name), -len(candidates[name].values))
     ):
-        codes, values = candidates[name]
+        codes, values = column = _without_objects(candidates[name])
         if not 1 < len(values) <= len(points) / _FEWEST_ROWS:
             continue
         finer = group_numbers([groups, codes])
@@ -61,8 +61,17 @@ def separating(points: NDArray[Any], candidates: Mapping[str, Coded]) -> dict[st
         ):
             continue
         if finer.max() > groups.max():
-            kept[name], groups = candidates[name], finer
-    return {name: column for name, column in candidates.items() if name in kept}
+            kept[name], groups = column, finer
+    return {name: kept[name] for name in candidates if name in kept}
+
+
+def _without_objects(column: Coded) -> Coded:
+    """Keep only the image of names such as Fiji's "a.tif:0012-0345", which name its objects too."""
+    if len(column.values) <= len(column.codes) / _FEWEST_ROWS:
+        return column
+    ends = ((str(value), _IMAGE_FILE.search(str(value))) for value in column.values)
+    images = Coded.of(np.array([end and name[: end.end()] for name, end in ends] + [None], object))
+    return Coded(images.codes[column.codes], images.values)
 
 
 def lie_in_sections(points: NDArray[Any], specimens: Sequence[Coded]) -> bool:

@@ -42,6 +42,9 @@ class ParquetTable(QueryTable):
         values = np.ma.compressed(self._head[column])
         return values.astype(np.float64) if values.dtype.kind in "iuf" and len(values) else None
 
+    def head(self, column: int) -> list[str]:
+        return list(map(str, np.ma.compressed(self._head[column])))
+
     def fetch(self, axes: Sequence[int], texts: Sequence[int]) -> tuple[NDArray[Any], list[Coded]]:
         with parsing("Parquet"):
             return super().fetch(axes, texts)

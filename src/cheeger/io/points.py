@@ -14,7 +14,7 @@ from cheeger._core.labels import MISSING
 from cheeger._core.validation import as_count
 from cheeger.geometry.box import Box
 from cheeger.io.axes import angle_columns
-from cheeger.io.cells import BLANKS, Coded, is_finite, is_number, merge_spellings
+from cheeger.io.cells import BLANKS, Coded, folded, is_finite, is_number, merge_spellings
 from cheeger.io.columns import Choice, Columns, choose
 from cheeger.io.degrees import FlatMap, to_metres
 from cheeger.io.errors import ChoiceError, FileError, listed, quoted
@@ -271,7 +271,7 @@ def _split(
             continue
         for codes, values in (spelled[name] for name in groups if name in spelled):
             spellings = {str(values[at]).strip() for at in np.unique(codes[rows])}
-            if len(spellings) > 1:
+            if len(spellings) > 1 and len(set(map(folded, spellings))) == 1:
                 notes.append(f"{listed(sorted(spellings))} were taken for one name.")
         names = names if cloud.name is None else [cloud.name, *names]
         name = names[0] if len(names) == 1 else " ".join(map(str, names))

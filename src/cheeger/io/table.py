@@ -48,6 +48,10 @@ class Table(ABC):
         """Return the first numbers of a column, or None if it holds text or nothing."""
 
     @abstractmethod
+    def head(self, column: int) -> list[str]:
+        """Return the first cells of a column that are not empty, as text."""
+
+    @abstractmethod
     def fetch(self, axes: Sequence[int], texts: Sequence[int]) -> tuple[NDArray[Any], list[Coded]]:
         """Read `axes` as a matrix, with NaN for what is no number, and `texts` as classes."""
 
@@ -62,10 +66,6 @@ class Table(ABC):
     def is_numeric(self, column: int) -> bool:
         """Tell whether a column starts with numbers."""
         return self.sample(column) is not None
-
-    def first_cell(self, column: int) -> str:
-        """Return the text in the first row."""
-        return self.cells(0, [column])[0]
 
 
 class ArrayTable(Table):
@@ -92,6 +92,9 @@ class ArrayTable(Table):
     def sample(self, column: int) -> NDArray[np.float64] | None:
         values = self._columns[column][:SAMPLE_ROWS]
         return values.astype(np.float64) if values.dtype.kind in "biuf" else None
+
+    def head(self, column: int) -> list[str]:
+        return [str(cell) for cell in self._columns[column][:SAMPLE_ROWS] if cell is not None]
 
     def fetch(self, axes: Sequence[int], texts: Sequence[int]) -> tuple[NDArray[Any], list[Coded]]:
         for axis in axes:
