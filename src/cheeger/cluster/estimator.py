@@ -36,8 +36,9 @@ class CheegerClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         - "precomputed_nearest_neighbors": `X` is a square matrix of distances, such as
           `KNeighborsTransformer` gives, and is used as "nearest_neighbors" uses its own.
     n_neighbors : int or "auto", default="auto"
-        The size of a neighbourhood, which counts the point itself. "auto" tries 7, 11 and 32 and
-        keeps the graph with the clearest clusters; it is 16 above 16,384 points, and 50 for "rbf".
+        The size of a neighbourhood, which counts the point itself. "auto" tries 9 and 32, and
+        a graph that follows thin curves if there are any, and keeps the one with the clearest
+        clusters. It is 11 in over 8 features, 16 above 16,384 points, and 50 for "rbf".
         Ignored for "precomputed".
     metric : {"euclidean", "cosine"}, default="euclidean"
         "cosine" is the Euclidean distance between rows scaled to length 1. Ignored for precomputed

@@ -12,7 +12,7 @@ from cheeger.cluster.selection import CLEAR_RISE, rises_by_graph
 from cheeger.cluster.sources import Candidates
 from cheeger.graph.csr import Graph, components, contract, degrees
 from cheeger.partition.multiway.basins import basins
-from cheeger.partition.multiway.effort import EFFORTS
+from cheeger.partition.multiway.effort import ROUGH
 from cheeger.partition.multiway.parts import as_parts
 from cheeger.partition.multiway.solve import ASIDE, Problem, multiway_cut
 
@@ -47,7 +47,7 @@ def _islands(graph: Graph, problem: Problem, seed: int) -> Integers:
     groups = basins(graph)
     coarse, least = contract(graph, groups, int(groups.max()) + 1), _LEAST_OF_AVERAGE / problem.k
     lenient = Problem(min(problem.k, coarse.n), "ratio", least)
-    parts = multiway_cut(coarse, lenient, EFFORTS["fast"], np.random.default_rng(seed), Workers(1))
+    parts = multiway_cut(coarse, lenient, ROUGH, np.random.default_rng(seed), Workers(1))
     keys = components(coarse)[0] * np.int64(problem.k + 1) + parts
     pieces = np.unique(keys, return_inverse=True)[1]
     totals = as_parts(coarse, pieces, int(pieces.max()) + 1)

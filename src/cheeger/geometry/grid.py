@@ -22,6 +22,7 @@ _SAMPLE = 2048  # enough to find the bulk of a cloud, at a negligible cost
 _TRIMMED = 1 / 500  # this share of the sample, at each end of an axis, may be outliers
 _SLACK = 1 + 1e-6  # keeps rounding from putting a pair one cell further apart than it is
 _KEY_BITS = 62
+_WIDTHS_PER_DOUBLING = 256  # so that rounding up makes a cell at most 0.3% wider
 
 
 class Grid(NamedTuple):
@@ -43,6 +44,10 @@ def sparse_grid(points: Floats, width: float, period: Floats) -> Grid:
     """Lay out cells at least `width` wide, of which only the occupied ones will be stored."""
     # Empty cells are free, so the margin is wide enough to keep thin tails from wrapping.
     origin, extent = _bulk(points, period, margin=0.5)
+    if width > 0 and (side := extent.max()) > 0:
+        # As a round fraction of the extent, the width has no last bits to slide the far cells.
+        steps = math.ceil(_WIDTHS_PER_DOUBLING * (math.log2(width) - math.log2(side)))
+        width = side * 2 ** (steps / _WIDTHS_PER_DOUBLING)
     most = 2.0 ** (_KEY_BITS // len(period))
     return _grid(origin, extent, width, period, most)
 

@@ -14,6 +14,8 @@ class Effort(NamedTuple):
     vertices_per_run: int = 600  # a small graph has few cuts worth finding, and gets fewer runs
 
 
+#: One descent along the basins, for cuts that only inform a choice.
+ROUGH = Effort(Schedule(runs=0), trunk=3000, trials=3)
 EFFORTS = {
     "fast": Effort(Schedule(runs=1, generations=1), trunk=3000, trials=3),
     "default": Effort(

@@ -19,14 +19,13 @@ from cheeger.graph.csr import (
 from cheeger.partition.aside import deal, kept_vertices
 from cheeger.partition.coarsen import Ladder
 from cheeger.partition.multilevel import descend
-from cheeger.partition.multiway.effort import Effort
+from cheeger.partition.multiway.effort import ROUGH, Effort
 from cheeger.partition.multiway.parts import MultiwayObjective, as_parts, objective_for, value_of
 from cheeger.partition.multiway.phases import Multiway, best_labels
 
 #: The label of a vertex that took no part in the cut.
 ASIDE = -1
 _FAINTEST = 1e-100  # of the largest weight; the square of less would underflow
-_ROUGH_TRIALS = 3  # for each part, as with the least effort
 
 
 class Problem(NamedTuple):
@@ -80,7 +79,7 @@ def rough_cuts(graph: Graph, problems: Sequence[Problem], rng: np.random.Generat
     name, most = problems[-1].objective, problems[-1].k
     kept, component = _kept(graph, problems[-1])
     (graph, unit), count = _rescaled(subgraph(graph, kept), name), component.max() + 1
-    phases = [Multiway(_objective(graph, p), min(p.k, graph.n), _ROUGH_TRIALS) for p in problems]
+    phases = [Multiway(_objective(graph, p), min(p.k, graph.n), ROUGH.trials) for p in problems]
     ladder = phases[-1].valley_ladder(graph, rng) if count < most else Ladder(graph, [])
     found, volume = RoughCuts(*np.empty((2, len(problems)))), graph.weights.sum() or 1.0
     for place, task in enumerate(phases):

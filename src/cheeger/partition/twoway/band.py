@@ -21,8 +21,9 @@ from cheeger.partition.twoway.split import Split, split_of, spread, tally_of
 # proportion to the points whatever the radius, or this many in all, if that is more.
 _ENTRIES_PER_POINT = 4
 _ENTRIES = 4_000_000
-# A short cut gets the band of one with this share of the cells on its border: it costs little.
-_LEAST_BORDER = 0.02
+# A short cut gets the band of one with this share of the cells on its border, or with so many cells
+# if that is fewer: it costs little.
+_LEAST_BORDER, _CHEAP_BORDER = 0.02, 4000
 _GAPLESS_DEGREE = 120  # with more neighbours than this, gaps hardly matter
 
 
@@ -63,11 +64,12 @@ def refine_points(
     most, divide = room or room_among(len(cloud.groups))
     free = cloud.quotient.n - objective.fixed
     entries = _entries_within(cloud, free)
+    least_border = min(_LEAST_BORDER * cloud.quotient.n, _CHEAP_BORDER)
 
     def groups_near(border: Integers) -> Flags:
         """Mark the groups on the border, and as many near it as are wanted and fit in a band."""
         border = border[border < free]
-        wanted = int(effort.band_width * max(len(border), _LEAST_BORDER * cloud.quotient.n))
+        wanted = int(effort.band_width * max(len(border), least_border))
         near = nearest_in_hops(cloud.quotient, border, wanted, free)
         chosen = np.zeros(cloud.quotient.n, bool)
         chosen[near[: max(np.searchsorted(np.cumsum(entries[near]), most), len(border))]] = True

@@ -10,6 +10,7 @@ class Effort(NamedTuple):
 
     schedule: Schedule
     trunk: int  # all the runs share the levels with more edge entries than this
+    network_trunk: int  # the same around an expanding core, where more runs find little more
     starts: int  # regions grown on the coarsest graph of a run
     flows: int  # the most rounds of maximum flow on a level
     flow_width: float  # a flow's band, in multiples of the border, times the mean degree
@@ -23,6 +24,7 @@ EFFORTS = {
     "fast": Effort(
         Schedule(runs=2),
         trunk=10_000,
+network_trunk=4000,
         starts=8,
         flows=1,
         flow_width=20,
@@ -32,6 +34,7 @@ EFFORTS = {
     "default": Effort(
         Schedule(runs=6, carried=3, cycles=2, work=500_000),
         trunk=30_000,
+network_trunk=4000,
         starts=8,
         flows=1,
         flow_width=50,
@@ -41,6 +44,7 @@ EFFORTS = {
     "best": Effort(
         Schedule(runs=40, generations=3, children=4, carried=12, cycles=6, work=12_000_000),
         trunk=200_000,
+network_trunk=200_000,
         starts=12,
         flows=2,
         flow_width=70,

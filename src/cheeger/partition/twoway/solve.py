@@ -114,9 +114,11 @@ def _search_cloud(
 def _search(
     graph: Graph, objective: Objective, effort: Effort, rng: np.random.Generator, workers: Workers
 ) -> Split:
+    periphery = best_of_periphery(graph, objective) if is_ratio(objective) else None
+    if periphery is not None:
+        effort = effort._replace(trunk=effort.network_trunk)
     phases = TwoWay(graph, objective, effort)
     pool = good_tallies(phases, rng, workers)
-    periphery = best_of_periphery(graph, objective) if is_ratio(objective) else None
     if periphery is not None:
         pool.append(phases.start(graph, periphery, rng))
     return split_of(polish(graph, phases, pool, effort.schedule, rng, workers), objective)
