@@ -48,7 +48,7 @@ def nearest_sides(
     return sides
 
 
-def closest_in_component(distances: Floats, component: Integers) -> Integers:
+def closest_in_component(distances: Floats, component: Integers | Flags) -> Integers:
     """Return, for each point, the point of its component that has the least distance."""
     order = np.lexsort((distances, component))
     return order[np.searchsorted(component[order], component)]

@@ -87,19 +87,30 @@ def radius_graph(
     return Cloud(proximity, graph, groups, sizes, counts, degrees.sum() / 2, entries), order
 
 
+def require_countable(distances: float, n: int, reach: float) -> None:
+    """Refuse a radius at which counting the edges of n points takes so many distances."""
+    _require_room(distances, _MOST_DISTANCES, _DISTANCES_PER_POINT, n, reach)
+
+
 def _stored(proximity: Proximity) -> Quotient:
     if proximity.search.distances > _MOST_STORED:
-        _require_room(_entries(proximity.search), _MOST_STORED, _STORED_DEGREE, proximity)
+        _require_room(
+            _entries(proximity.search),
+            _MOST_STORED,
+            _STORED_DEGREE,
+            proximity.n,
+            proximity.search.reach,
+        )
     return whole_graph(proximity)
 
 
 def _by_cells(proximity: Proximity) -> Quotient:
     search = proximity.search
-    _require_room(search.distances, _MOST_DISTANCES, _DISTANCES_PER_POINT, proximity)
+    require_countable(search.distances, proximity.n, search.reach)
     # At the very edge of its support, a kernel may be zero.
     loose = loose_cells(search, search.reach * (1 if proximity.weigh is None else 1 - 1e-6))
     within_loose = (np.diff(search.sources.starts)[loose] ** 2).sum()
-    _require_room(within_loose, _MOST_STORED, _STORED_DEGREE, proximity)
+    _require_room(within_loose, _MOST_STORED, _STORED_DEGREE, proximity.n, proximity.search.reach)
     return cell_quotient(proximity, loose)
 
 
@@ -115,11 +126,11 @@ def _entries(search: PairSearch) -> float:
     return float(degrees[positions].mean() * n)
 
 
-def _require_room(entries: float, in_all: float, per_point: float, proximity: Proximity) -> None:
-    most = max(in_all, per_point * proximity.n)
+def _require_room(entries: float, in_all: float, per_point: float, n: int, reach: float) -> None:
+    most = max(in_all, per_point * n)
     if entries > most:
         raise TooManyPairsError(
-            f"`radius` reaches {proximity.search.reach:.6g}, which joins up to {entries / 2:.1e} "
-            f"pairs of the {proximity.n:,} points; the limit is {most / 2:.1e}. Use a smaller "
+            f"`radius` reaches {reach:.6g}, which joins up to {entries / 2:.1e} "
+            f"pairs of the {n:,} points; the limit is {most / 2:.1e}. Use a smaller "
             "radius, or leave it out to have one chosen."
         )
