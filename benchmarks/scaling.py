@@ -19,6 +19,7 @@ from benchmarks.harness import print_table, timed
 SIZES = (1_000, 100_000, 1_000_000)
 _MANIFOLD = 3  # above so many coordinates, the points lie on a curved manifold of this dimension
 _SCALE = 0.03
+_MOST_WIDE = 20_000  # points are compared in 100 coordinates, where SciPy's tree takes minutes
 LOW, ANY = (2, 3), (2, 3, 10, 100)
 
 

@@ -73,6 +73,8 @@ def walls_around(cloud: Outskirts, domain: Box | None) -> Walls:
     """
     columns = np.ascontiguousarray(cloud.outer.T)
     walls, widths = no_walls(len(columns)), np.ptp(columns, axis=1)
+    if not widths.all():  # a flat cloud fills no box
+        return walls
     spacing = float(np.exp((np.log(widths).sum() - np.log(cloud.total)) / len(widths)))
     for axis in range(len(columns)):
         if domain is not None and domain.periodic[axis]:
