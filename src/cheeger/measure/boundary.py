@@ -14,11 +14,10 @@ from cheeger._core.validation import as_points, as_positive
 from cheeger._core.workers import Progress, Workers
 from cheeger.geometry.box import Box
 from cheeger.measure.estimate import Estimate
-from cheeger.measure.surface.band.contacts import LabelledCloud
 from cheeger.measure.surface.measurement import measure
 from cheeger.measure.surface.mesh.contour import Mesh
 from cheeger.measure.surface.mesh.distance import Ruler, ruler_for, signed_distances
-from cheeger.measure.surface.sample import prepare
+from cheeger.measure.surface.sample import LabelledCloud, prepare
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -13,12 +13,7 @@ from cheeger.measure.estimate import Estimate
 from cheeger.measure.graph_perimeter import graph_perimeter
 from cheeger.measure.surface.area.borders import fit_borders
 from cheeger.measure.surface.area.calibration import METHOD, estimate_from
-from cheeger.measure.surface.band.contacts import (
-    Contacts,
-    LabelledCloud,
-    find_contacts,
-    usual_neighbours,
-)
+from cheeger.measure.surface.band.contacts import Contacts, find_contacts, usual_neighbours
 from cheeger.measure.surface.band.mixing import FEWEST_IN_CLASS, mixed_classes
 from cheeger.measure.surface.band.survey import survey
 from cheeger.measure.surface.extent.region import Meetings
@@ -26,7 +21,7 @@ from cheeger.measure.surface.mesh.contour import Mesh
 from cheeger.measure.surface.mesh.distance import ruler_for
 from cheeger.measure.surface.mesh.outline import outline
 from cheeger.measure.surface.patchwork.separation import is_cleanly_split
-from cheeger.measure.surface.sample import PreparedSample
+from cheeger.measure.surface.sample import LabelledCloud, PreparedSample
 from cheeger.measure.surface.scale.levels import levels
 from cheeger.measure.surface.scale.raster import Territories
 from cheeger.measure.surface.scale.smoothing import blur, relabelled
@@ -103,7 +98,7 @@ def _unblurred(sample: PreparedSample, contacts: Contacts, workers: Workers) -> 
 
 
 def _fitted(sample: PreparedSample, contacts: Contacts, workers: Workers) -> Measurement:
-    found = survey(sample.cloud, contacts, sample.sizes, _is_clean(sample), workers)
+    found = survey(sample, contacts, _is_clean(sample), workers)
     borders, nothing = fit_borders(sample, found, workers), _nothing(sample, METHOD)
     pairs = {pair: estimate_from(b.sums, b.problem, nothing.n) for pair, b in borders.items()}
     mixed = found.mixed.copy()

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cheeger._core.arrays import Floats
+from cheeger._core.arrays import Floats, Integers
 from cheeger._core.workers import Workers
-from cheeger.geometry.box import Box, as_box, wrap
+from cheeger.geometry.box import Box, as_box, shortest, wrap
 from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.queries import nearest
@@ -15,7 +15,8 @@ from cheeger.geometry.sampling import sample_of
 from cheeger.geometry.strays import find_strays
 from cheeger.geometry.tree import Tree, build_tree
 from cheeger.geometry.walls import Walls, find_walls, no_walls
-from cheeger.measure.surface.band.contacts import Codes, LabelledCloud
+
+Codes = NDArray[np.int32]
 
 _FEWEST_POINTS = 8
 _PROBES = 1024
@@ -24,6 +25,24 @@ _PITCHES = (1.4, 5.0)  # the distances between sections, in spacings, that call 
 _BALL_IN_SECTIONS = 16  # about the points within 1.5 pitches, for each in a cube of one pitch
 _MARGIN = 3.0  # spacings past the cloud, enough for its edge to be noticed
 MOST_CLASSES = 4000  # a table of every pair is kept
+
+
+class LabelledCloud(NamedTuple):
+    """Distinct points with their classes, tree, intrinsic dimension and box.
+
+    In a stack of sections, it takes `least_neighbours` to reach from one to the next.
+    """
+
+    points: Floats
+    codes: Codes
+    tree: Tree
+    dim: int
+    domain: Box | None
+    least_neighbours: int = 0
+
+    def offsets(self, origins: Floats, rows: Integers) -> Floats:
+        """Return the shortest steps from some places to some rows."""
+        return shortest(self.points.take(rows, axis=0) - origins, self.tree.period)
 
 
 class PreparedSample(NamedTuple):

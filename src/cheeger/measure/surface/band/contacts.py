@@ -7,33 +7,12 @@ from numpy.typing import NDArray
 
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers, chunks
-from cheeger.geometry.box import Box, shortest
 from cheeger.geometry.kernels import ball_volume
 from cheeger.geometry.queries import nearest
-from cheeger.geometry.tree import Tree
-
-Codes = NDArray[np.int32]
+from cheeger.measure.surface.sample import Codes, LabelledCloud
 
 _NEIGHBOURS_AT_ONCE = 1 << 21
 TIE = 1e-6  # distances that differ by less than this share are equal but for rounding
-
-
-class LabelledCloud(NamedTuple):
-    """Distinct points with their classes, tree, intrinsic dimension and box.
-
-    In a stack of sections, it takes `least_neighbours` to reach from one to the next.
-    """
-
-    points: Floats
-    codes: Codes
-    tree: Tree
-    dim: int
-    domain: Box | None
-    least_neighbours: int = 0
-
-    def offsets(self, origins: Floats, rows: Integers) -> Floats:
-        """Return the shortest steps from some places to some rows."""
-        return shortest(self.points.take(rows, axis=0) - origins, self.tree.period)
 
 
 class Contacts(NamedTuple):

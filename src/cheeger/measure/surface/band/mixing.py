@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cheeger._core.arrays import Flags
-from cheeger.measure.surface.band.contacts import Codes, Contacts
+from cheeger.measure.surface.band.contacts import Contacts
+from cheeger.measure.surface.sample import Codes
 
 #: A class with fewer points is too small to be told from noise.
 FEWEST_IN_CLASS = 5

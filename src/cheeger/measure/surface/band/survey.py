@@ -9,16 +9,10 @@ from numpy.typing import NDArray
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import wrap
-from cheeger.measure.surface.band.contacts import (
-    TIE,
-    Codes,
-    Contacts,
-    LabelledCloud,
-    find_contacts,
-    usual_neighbours,
-)
+from cheeger.measure.surface.band.contacts import TIE, Contacts, find_contacts, usual_neighbours
 from cheeger.measure.surface.band.mixing import mixed_classes
 from cheeger.measure.surface.band.vote import Vote, hold_vote
+from cheeger.measure.surface.sample import Codes, LabelledCloud, PreparedSample
 
 # The odds of like against unlike neighbours below which there is no border: 28% of labels wrong.
 _LEAST_ODDS = 2.0
@@ -57,22 +51,14 @@ class BandSurvey(NamedTuple):
     vote: Vote
 
 
-def survey(
-    cloud: LabelledCloud,
-    contacts: Contacts,
-    sizes: NDArray[np.int64],
-    clean: bool,
-    workers: Workers,
-) -> BandSurvey:
-    """Find the bands. `sizes` count each class in the whole cloud, of which this may be a part.
-
-    Labels that are known to be `clean` are not doubted.
-    """
+def survey(sample: PreparedSample, contacts: Contacts, clean: bool, workers: Workers) -> BandSurvey:
+    """Find the bands. Labels that are known to be `clean` are not doubted."""
+    cloud, sizes, _ = sample
     if clean:
         mixed, vote = np.zeros((2, 2), bool), Vote(cloud.codes, 0.0, np.zeros(2, bool))
     else:
         mixed = mixed_classes(contacts, cloud.codes, sizes, _LEAST_ODDS)
-        vote = hold_vote(cloud, contacts, sizes, mixed, workers)
+        vote = hold_vote(sample, contacts, mixed, workers)
     codes = vote.codes
     borders, gapped = _across_any_gap(cloud._replace(codes=codes), contacts, mixed, sizes, workers)
     bands = {

@@ -9,7 +9,8 @@ from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.box import wrap
 from cheeger.geometry.queries import nearest
-from cheeger.measure.surface.band.contacts import Codes, Contacts, LabelledCloud, find_contacts
+from cheeger.measure.surface.band.contacts import Contacts, find_contacts
+from cheeger.measure.surface.sample import Codes, LabelledCloud, PreparedSample
 
 # The expected number of flipped labels that the first vote may leave, and that may then pass for
 # the core of a region.
@@ -24,6 +25,7 @@ _LONGEST_ARM = 12  # steps from neighbour to neighbour, by which a region reache
 # In reaches: a point is one-sided if no neighbour is further behind it than the first, and its
 # backers are looked for at the second.
 _ONE_SIDED, _BEHIND = 0.4, 4.0
+_SLIVER = 0.5  # spacings deep; a region that reached further in would hold more than a lone point
 _BACKERS = 4
 _ROWS_AT_ONCE = 1 << 15
 
@@ -39,13 +41,12 @@ class Vote(NamedTuple):
     scattered: Flags
 
 
-def hold_vote(
-    cloud: LabelledCloud, contacts: Contacts, sizes: Integers, mixed: Flags, workers: Workers
-) -> Vote:
+def hold_vote(sample: PreparedSample, contacts: Contacts, mixed: Flags, workers: Workers) -> Vote:
     """Correct the labels that seem flipped. `mixed[a, b]` marks classes interleaved in earnest."""
+    cloud, sizes, _ = sample
     given, total = cloud.codes, int(sizes.sum())
     voters = _without_sparse_sides(cloud, contacts, workers)
-    flip_rate = _flip_rate(voters, given, total, mixed)
+    flip_rate = _flip_rate(sample, voters, mixed)
     if flip_rate > _NOISY:
         wider = find_contacts(cloud, 3 * contacts.neighbours.shape[1], workers)
         voters = _without_sparse_sides(cloud, wider, workers)
@@ -88,16 +89,21 @@ def _backed(cloud: LabelledCloud, contacts: Contacts, workers: Workers) -> Flags
     return marks
 
 
-def _flip_rate(contacts: Contacts, codes: Codes, total: int, mixed: Flags) -> float:
+def _flip_rate(sample: PreparedSample, contacts: Contacts, mixed: Flags) -> float:
     """Estimate the share of wrong labels from the points whose neighbours are all of one class.
 
     Such a point is as likely to differ from them as any label is to be wrong.
     """
+    cloud, codes, total = sample.cloud, sample.cloud.codes, int(sample.sizes.sum())
     alone = contacts.where(contacts.unlike(codes).sum(axis=1) == contacts.counts())
     around, own = codes[alone.neighbours], codes[alone.rows]
     unanimous = ((around == around[:, :1]) | (around == own[:, None])).all(axis=1)
-    flipped = int(np.count_nonzero(unanimous & ~mixed[own, around[:, 0]]))
-    return flipped / max(flipped + total - len(contacts.rows), 1)
+    flipped = alone.where(unanimous & ~mixed[own, around[:, 0]])
+    # Flips fall anywhere, so lone points that all lie against walls are slivers of a region beyond.
+    to_walls = sample.walls.depths(cloud.points[flipped.rows]).min(axis=(0, 2))
+    if np.all(to_walls < _SLIVER * flipped.spacings(cloud.dim)):
+        return 0.0
+    return len(flipped.rows) / max(len(flipped.rows) + total - len(contacts.rows), 1)
 
 
 def _outvote(contacts: Contacts, codes: Codes, flip_rate: float, sizes: Integers) -> Codes:

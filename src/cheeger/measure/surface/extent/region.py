@@ -9,8 +9,8 @@ from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.walls import Walls
-from cheeger.measure.surface.band.contacts import LabelledCloud
 from cheeger.measure.surface.patchwork.patch import Patch
+from cheeger.measure.surface.sample import LabelledCloud
 
 _COORDINATES_AT_ONCE = 1 << 15
 

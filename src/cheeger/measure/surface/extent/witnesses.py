@@ -9,9 +9,9 @@ from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import wrap
 from cheeger.geometry.queries import nearest
-from cheeger.measure.surface.band.contacts import Codes
 from cheeger.measure.surface.extent.region import Nodes, Region, around
 from cheeger.measure.surface.patchwork.patch import heights_above
+from cheeger.measure.surface.sample import Codes
 
 _WITNESSES = (10, 40)  # the neighbours asked about a node, and asked again where they leave doubt
 _QUORUM = 4  # of them well to one side, with none there of the right class, refute it

@@ -16,8 +16,8 @@ from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.box import wrap
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.tree import LEAF_SIZE, build_tree
-from cheeger.measure.surface.band.contacts import LabelledCloud
 from cheeger.measure.surface.mesh.contour import Mesh
+from cheeger.measure.surface.sample import LabelledCloud
 
 Vector = tuple[float, float, float]
 

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from cheeger.measure.surface.band.contacts import LabelledCloud
 from cheeger.measure.surface.patchwork.chart import flat_chart
 from cheeger.measure.surface.patchwork.models import Labels, fit_quadric, models_for
 from cheeger.measure.surface.patchwork.polynomials import monomials
+from cheeger.measure.surface.sample import LabelledCloud
 
 _SMALL = 60  # points for each dimension; with more, like neighbours stand out from chance
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.queries import nearest
-from cheeger.measure.surface.band.contacts import Codes, LabelledCloud
 from cheeger.measure.surface.mesh.contour import Grid, Indices
 from cheeger.measure.surface.mesh.distance import Ruler, signed_distances
+from cheeger.measure.surface.sample import Codes, LabelledCloud
 
 Image = NDArray[np.float32]
 
