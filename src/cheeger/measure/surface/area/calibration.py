@@ -31,9 +31,10 @@ class Losses(NamedTuple):
 _OF_CURVES = Losses(shrinkage=1.4, rounding=0.42, abrupt=1.3, uneven=0.8, onset=(1.0, 2.0))
 _OF_SURFACES = Losses(shrinkage=1.4, rounding=0.68, abrupt=0.68, uneven=0.05, onset=(2.5, 6.0))
 _JUMP = 1.3  # 2 to first order in the contrast, and less for jumps large enough to be noticed
-_MOST_JUMP = (
-    3.8  # standard deviations of a patch, by which it then rests on the dense side's points
-)
+_MOST_JUMP = 3.8  # standard deviations of a patch, by which it rests on the dense side's points
+# Among flips, the tip of a corner passes for more of them, so it is rounded more and shows less.
+# This is the further loss for each unit of the flip rate, and the rate up to which that holds.
+_BLUNTING, _MOST_BLUNTING = 16.0, 0.06
 # In many dimensions far more of a band lies outside a convex border than inside, which swells it.
 _SWOLLEN = {4: 0.3, 5: 1.0}
 _CORRECTION_ERROR = 0.3  # as a share of the correction
@@ -60,7 +61,8 @@ def estimate_from(sums: Sums, problem: Problem, count: int) -> Estimate:
     smooth = losses.shrinkage * terms.shrinkage + losses.rounding * terms.rounding
     room = _MOST_JUMP * spread * math.sqrt(sums.patches)
     jump = min(max(-_JUMP * sums.contrast * terms.swell, -room), room)
-    abrupt, (low, high) = losses.abrupt * terms.abrupt, losses.onset
+    abrupt = losses.abrupt * terms.abrupt * (1 + _BLUNTING * min(problem.flip_rate, _MOST_BLUNTING))
+    low, high = losses.onset
     cornered = min(max((terms.abrupt / spread - low) / (high - low), 0.0), 1.0)
     corners = cornered * abrupt
     coarse = terms.doubt > _MOST_DOUBT * terms.area or terms.forced > _MOST_FORCED * terms.area
