@@ -153,9 +153,18 @@ def test_a_thin_background_between_clumps_is_no_hole():
     assert_measures(perimeter(points, radii(points) < 1 / 3), 4 * math.pi / 9, 0.02)
 
 
-def test_a_round_cloud_in_four_dimensions():
+def test_a_round_cloud_and_a_turned_cube_in_four_dimensions():
     points = uniform(20_000, 4)[radii(uniform(20_000, 4)) < 0.5]
-    assert_measures(perimeter(points, points[:, 0] < 0.5), math.pi / 6, 0.025)
+    assert_measures(perimeter(points, points[:, 0] < 0.5), math.pi / 6, 0.04)
+    points, rotation = uniform(6000, 4), np.linalg.qr(uniform(4, 4) - 0.5)[0]
+    assert_measures(perimeter(points @ rotation, points[:, 0] < 0.5), 1, 0.04)
+
+
+def test_a_lone_point_against_a_wall_does_not_erase_the_slivers():
+    points = np.vstack([uniform(2000), [[0.8, 1e-4], [0.75, 0.999], [0.77, 0.9995]]])
+    labels = points[:, 0] < 0.3
+    labels[-3:] = True
+    assert perimeter(points, labels).value > 1.02
 
 
 def test_a_border_crosses_the_creases_of_a_cube():

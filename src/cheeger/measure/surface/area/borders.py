@@ -38,7 +38,7 @@ def fit_borders(
         rivals = Rivals(bordered & ~np.isin(np.arange(len(bordered)), pair), patchworks)
         band = problem.band
         meetings = Meetings(band.seeds, band.spacing[: len(band.seeds)])
-        region = Region(cloud, sample.sizes, sample.walls, pair, meetings, band.gap)
+        region = Region(cloud, sample.walls, pair, meetings, band.gap)
         region = region._replace(rivals=rivals) if rivals.marks.any() else region
         if patchworks[pair] and (sums := integrate(patchworks[pair], problem, region, workers)):
             borders[pair] = Border(problem, region, patchworks[pair], sums)

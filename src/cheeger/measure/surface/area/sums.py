@@ -23,6 +23,7 @@ from cheeger.measure.surface.patchwork.patch import Patch
 _LINES = {1: (0, 1, 1), 2: (2, 32, 400), 3: (1.3, 12, 24), 4: (1.3, 8, 12), 5: (1.3, 6, 8)}
 # A few patches do not average out each other's errors, so they share at least so many lines.
 _LEAST_LINES = {1: 1, 2: 600, 3: 4000, 4: 8000, 5: 16000}
+_LINES_PER_POINT = 4  # of the band; more would be far more exact than so small a sample
 _WORTH_RETRACING = 0.75  # of the radius, which nearly doubles the nodes on a surface
 
 
@@ -83,7 +84,8 @@ def _traced(patch: Patch, problem: Problem, count: int) -> tuple[Trace, Nodes, F
     """Return the zero set of one of `count` patches, in its chart and in space, and the areas."""
     chart, (per_spacing, fewest, most) = patch.chart, _LINES[problem.dim]
     lines = min(max(int(2 * patch.support / patch.spacing * per_spacing), fewest), most)
-    lines = max(lines, int((_LEAST_LINES[problem.dim] / count) ** (1 / max(problem.dim - 1, 1))))
+    shared = min(_LEAST_LINES[problem.dim], _LINES_PER_POINT * len(problem.band.points))
+    lines = max(lines, int((shared / count) ** (1 / max(problem.dim - 1, 1))))
     centre = chart.coordinates(np.zeros(len(patch.centre)))
     radius = patch.support / chart.scale
     cells = trace(patch.mean, patch.model.basis, centre, radius, lines)

@@ -28,11 +28,12 @@ _SUSPECT_VOID, _SURE_VOID = 4.0, 10.0
 _FRINGE = 6.0  # so many are often missing, which matters only next to a sure void
 _NEAR_VOID = 2.5  # spacings around a void in which the edge of the cloud is looked for
 _NEAR_WALL = 2.0  # spacings within which a wall takes half of a neighbourhood away
-_PROBE_RADIUS = 4.0  # in spacings: smaller would enter chance gaps, larger would bridge bays
 _PROBE_NEIGHBOURS = 20  # for each dimension
-# How far, in spacings, the probe passes a flat edge on average before it meets a point.
-_PROBE_OVERSHOOT = {2: 0.315, 3: 0.189, 4: 0.134, 5: 0.098}
-_ROUNDNESS = 0.7  # times the curvature of a convex edge, which it passes by that much more
+# The radius of the probe's tip, in spacings. A sharp one is noisy, and a blunt one feels the edge's
+# curvature, the more so in many dimensions.
+_PROBE_RADIUS = {2: 4.0, 3: 4.0, 4: 1.0, 5: 0.6}
+# How far, in spacings, the probe passes an edge on average before it meets a point.
+_PROBE_OVERSHOOT = {2: 0.315, 3: 0.2, 4: 0.425, 5: 0.59}
 # The deepest of many balls passes it by so many times that. In the open a wide margin is left,
 # since the probe is the better judge there.
 _IN_A_HOLE, _IN_THE_OPEN = 1.3, 2.4
@@ -93,7 +94,9 @@ def _carved(tree: Tree, voids: Voids, dim: int) -> Floats:
     balls, factors = voids.balls, np.where(voids.enclosed, _IN_A_HOLE, _IN_THE_OPEN)
     radii = balls.radii / balls.spacing
     # A cap of unit volume is deeper on a smaller ball.
-    radii -= factors * _PROBE_OVERSHOOT[dim] * (_PROBE_RADIUS / radii) ** ((dim - 1) / (dim + 1))
+    radii -= (
+        factors * _PROBE_OVERSHOOT[dim] * (_PROBE_RADIUS[dim] / radii) ** ((dim - 1) / (dim + 1))
+    )
     return depths_outside(
         tree, balls._replace(radii=np.maximum(radii, 0) * balls.spacing), _NEAR_VOID
     )
@@ -108,14 +111,6 @@ def _in_box(points: Floats, spacing: Floats, region: Region) -> Floats:
         return np.ones(len(points))
     depths: Floats = np.minimum(points - faces[0], faces[1] - points).min(axis=1) / spacing
     return np.minimum(depths + _PAST_THE_BOX, 1)
-
-
-def _overshoot(region: Region) -> float:
-    """Return the probe's overshoot, if the cloud's open sides curve like a ball of its size."""
-    dim, period = region.cloud.dim, region.cloud.tree.period
-    open_share = np.mean(np.isinf(region.walls.positions) & np.isinf(period))
-    curvature = open_share * (ball_volume(dim) / region.sizes.sum()) ** (1 / dim)
-    return float(_PROBE_OVERSHOOT[dim] + _ROUNDNESS * curvature)
 
 
 def _probe(nodes: Nodes, walled: Flags, region: Region, workers: Workers) -> Floats:
@@ -139,8 +134,8 @@ def _probe(nodes: Nodes, walled: Flags, region: Region, workers: Workers) -> Flo
     outward = -offsets.sum(axis=1) * ~walled[:, :dim]
     outward /= np.linalg.norm(outward, axis=1, keepdims=True) + np.finfo(float).tiny
     heights = np.einsum("ikd,id->ik", offsets, outward)
-    heights -= (squares - heights**2) / (2 * _PROBE_RADIUS * spacing[:, None])
+    heights -= (squares - heights**2) / (2 * _PROBE_RADIUS[dim] * spacing[:, None])
     # A pull along the normal comes from a jump in density, not from an edge.
     across = np.einsum("id,id->i", outward, normals) ** 2 < 1 - _LEAST_ACROSS**2
-    depths: Floats = heights.max(axis=1) / spacing + _overshoot(region)
+    depths: Floats = heights.max(axis=1) / spacing + _PROBE_OVERSHOOT[dim]
     return np.where(across | (depths < -1), depths, 1.0)

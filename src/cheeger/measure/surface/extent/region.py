@@ -30,10 +30,9 @@ class Meetings(NamedTuple):
 
 
 class Region(NamedTuple):
-    """A prepared sample, two of its classes, where they meet, and the gap between them."""
+    """The cloud, its walls, two classes, where they meet, and the gap between them."""
 
     cloud: LabelledCloud
-    sizes: Integers
     walls: Walls
     pair: tuple[int, int]
     meetings: Meetings

@@ -13,6 +13,7 @@ from cheeger.geometry.box import shortest
 from cheeger.geometry.kernels import ball_volume
 from cheeger.geometry.queries import nearest, within
 from cheeger.geometry.tree import Tree, build_tree
+from cheeger.measure.surface.band.contacts import spacing_of
 from cheeger.measure.surface.extent.region import Nodes, Region, around
 from cheeger.measure.surface.extent.voids import with_background
 
@@ -25,6 +26,7 @@ _DIRECTIONS = {2: 80, 3: 600}  # enough to tilt a slab by under a fifth of a spa
 # the border's size is added.
 _SURE_SLIT = {2: 16.5, 3: 21.0}
 _CROWDING = 1.1  # the sides of a slab are about so much denser than the ball as a whole
+_PROBES, _EVEN = 12, 0.65  # so many of them have at least that share of its mean spacing
 _SPARE = 3.0  # points' worth by which the widest empty slab exceeds the slit
 _LEAST_BEHIND = 0.125  # a quarter of what a strip of half its width should hold
 # A slab runs on so many spacings past the tip of a slit, whose place is so many times less sure
@@ -102,7 +104,7 @@ def _is_gapped(nodes: Nodes, spacing: Floats, region: Region, workers: Workers) 
 def _slits_at(sites: Nodes, least: float, region: Region, workers: Workers) -> list[_Slit]:
     """Keep the widest empty slab through each site, if it misses more than `least` points."""
     dim = region.cloud.dim
-    offsets = around(region.cloud, sites.points, _NEIGHBOURS, workers)[1]
+    found, offsets = around(region.cloud, sites.points, _NEIGHBOURS, workers)
     radii, directions = np.linalg.norm(offsets[:, -1], axis=1), _directions(dim)
     spacing = radii * (ball_volume(dim) / offsets.shape[1]) ** (1 / dim)
     points_per_width = ball_volume(dim - 1) * radii ** (dim - 1) / spacing**dim
@@ -115,8 +117,11 @@ def _slits_at(sites: Nodes, least: float, region: Region, workers: Workers) -> l
     low, high = np.where(heights < 0, heights, -1).max(1), np.where(heights > 0, heights, 1).min(1)
     missing = _missing(heights, low, high, dim)
     if (sure := missing > least).any():
+        # A slab between clumps is no slit. Their points are far closer than the ball's size says.
+        local = spacing_of(region.cloud, found[wide][sure, :: _NEIGHBOURS // _PROBES], workers)
+        even = np.median(local, axis=1) > _EVEN * spacing[sure]
         sparser = with_background(sites.points[sure], spacing[sure], region, workers)
-        missing[sure] *= (spacing[sure] / sparser) ** dim
+        missing[sure] *= even * (spacing[sure] / sparser) ** dim
     spare = (high - low) * _SPARE / 2 / np.maximum(missing, least)
     parallel = np.abs(np.einsum("id,id->i", normals, sites.normals)) > _PARALLEL
     low, high = (low + spare) * radii, (high - spare) * radii

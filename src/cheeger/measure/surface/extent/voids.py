@@ -24,7 +24,7 @@ _FAR_SHORES = (2.0, 4.0)
 _EDGE_VOLUME = 2.5  # times the usual, that a point on a true edge may seem to have to itself
 # A background has more than so many times the volume for each point, and counts within so many of
 # its own spacings. Spacings are tried in steps of the last.
-_BACKGROUND_VOLUME, _BACKGROUND_REACH, _LEVEL_STEP = 2.0, 5.0, 1.25
+_BACKGROUND_VOLUME, _BACKGROUND_REACH, _LEVEL_STEP = 1.7, 5.0, 1.1
 
 
 class Balls(NamedTuple):

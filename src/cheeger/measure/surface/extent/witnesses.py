@@ -19,6 +19,7 @@ _GRAZING = 0.2  # the sine below which a witness may be on its side only as the 
 _MORE_IF_FLIPPED = 10  # for each unit of the flip rate, since a vote then moves the border
 _CONTRAST_NODES, _CONTRAST_NEIGHBOURS = 200, 4  # give the ratio of densities to about a tenth
 _LEAST_JUMP = 0.45  # the logarithm of a ratio of densities that chance rarely reaches
+_EVEN_SPREAD = 1.1  # between its quartiles along a true jump; clumps spread it far more
 
 
 class Testimony(NamedTuple):
@@ -80,10 +81,8 @@ def density_contrast(nodes: Nodes, spacing: Floats, region: Region, workers: Wor
     cloud, (points, normals, _) = region.cloud, nodes.where(drawn)
     offsets = (1.5 * spacing[drawn, None] + region.gap) * normals
     places = wrap(np.concatenate([points - offsets, points + offsets]), cloud.domain)[0]
-    found, distances = nearest(cloud.tree, places, _CONTRAST_NEIGHBOURS, workers)
-    log_ratios = cloud.dim * np.subtract(*np.log(distances[:, -1]).reshape(2, -1))
+    reach = nearest(cloud.tree, places, _CONTRAST_NEIGHBOURS, workers).distances[:, -1]
+    log_ratios = cloud.dim * np.subtract(*np.log(reach).reshape(2, -1))
     lower, log_ratio, upper = np.quantile(log_ratios, [0.25, 0.5, 0.75]).tolist()
-    # Nodes that share their neighbours, as where a sample is thin, are one observation.
-    observations = len(np.unique(found)) / (2 * _CONTRAST_NEIGHBOURS)
-    by_chance = max(_LEAST_JUMP, 2 * (upper - lower) / math.sqrt(observations))
+    by_chance = _LEAST_JUMP + 2 * max(upper - lower - _EVEN_SPREAD, 0)
     return math.tanh(log_ratio / 2) if abs(log_ratio) > by_chance else 0.0
