@@ -48,18 +48,55 @@ def test_an_unbalanced_neck_is_found_and_its_set_recounted():
     assert result.value == pytest.approx(result.perimeter / (result.fraction * result.volume))
 
 
-def test_a_cut_along_a_jump_in_density():
-    points, dense = shapes.Rectangle().sample(16_000)
-    result = cheeger_constant(points[dense | (np.arange(len(points)) % 4 == 0)])
-    assert result.value == pytest.approx(1, rel=0.02)
+def assert_covers(result, truth, rel):
+    low, high = result.confidence_interval()
+    assert low <= truth <= high
+    assert result.value == pytest.approx(truth, rel=rel)
+
+
+@pytest.mark.parametrize("ratio", [4, 10, 50])
+def test_a_cut_along_a_jump_in_density(ratio):
+    points, dense = shapes.Rectangle().sample(30_000)
+    kept = dense | (np.arange(len(points)) % ratio == 0)
+    assert_covers(cheeger_constant(points[kept]), 1, rel=0.02)
+
+
+@pytest.mark.parametrize(("n", "rel"), [(1000, 0.25), (10_000, 0.03)])
+def test_tight_clumps_on_a_sparse_background(n, rel):
+    rng = np.random.default_rng(0)
+    points, clumps = rng.random((n, 2)), rng.integers(20, size=n - n // 10)
+    spread = np.geomspace(0.005, 0.1, 20)[clumps, None] * rng.standard_normal((len(clumps), 2))
+    points[: len(clumps)] = (rng.random((20, 2))[clumps] + spread) % 1
+    assert_covers(cheeger_constant(points), 2, rel)
 
 
 def test_a_surface_with_creases():
-    points = np.random.default_rng(0).uniform(-0.5, 0.5, (6, 3000, 3))
+    points = np.random.default_rng(0).uniform(-0.5, 0.5, (6, 5000, 3))
     for face in range(6):
         points[face, :, face % 3] = face // 3 - 0.5
-    low, high = cheeger_constant(points.reshape(-1, 3)).confidence_interval()
-    assert 1.25 < low <= 4 / 3 <= high < 1.45
+    assert_covers(cheeger_constant(points.reshape(-1, 3)), 4 / 3, rel=0.025)
+
+
+def test_a_shell_of_thick_noise():
+    points = np.random.default_rng(0).normal(shapes.Sphere().sample(60_000)[0], 0.03)
+    assert_covers(cheeger_constant(points), 1, rel=0.04)
+
+
+@pytest.mark.parametrize(("length", "truth"), [(0.5, 0.5), (1, 0)])
+def test_thinning_does_not_close_a_narrow_slit(length, truth):
+    points = np.random.default_rng(0).random((50_000, 2)) * [2, 1]
+    result = cheeger_constant(points[(np.abs(points[:, 0] - 1) > 0.02) | (points[:, 1] > length)])
+    assert result.value == pytest.approx(truth, rel=0.04)
+
+
+def test_a_thinned_cloud_gets_a_smooth_border_and_keeps_a_tiny_piece():
+    points = np.random.default_rng(0).random((50_000, 2)) * [2, 1]
+    result = cheeger_constant(points)
+    assert perimeter(points, result.labels).value == pytest.approx(1, rel=0.01)
+    assert result.labels.mean() == pytest.approx(0.5, abs=0.01)
+    assert cheeger_constant(np.vstack([points + [3, 0], [[2, 0.5]]])).left_out == 1
+    apart = cheeger_constant(np.vstack([points, points[:100] / 1e4 + [3, 0]]))
+    assert (apart.value, apart.labels.sum()) == (0, 100)
 
 
 def test_a_long_thin_strip_is_cut_in_the_middle():
@@ -70,8 +107,9 @@ def test_a_long_thin_strip_is_cut_in_the_middle():
 def test_points_on_a_line_and_on_a_lattice():
     line = np.random.default_rng(0).random(57_600)
     assert cheeger_constant(line).value == pytest.approx(2, rel=1e-3)
-    lattice = np.indices((80, 40)).reshape(2, -1).T
-    assert cheeger_constant(lattice).value == pytest.approx(2 / 80, rel=0.01)
+    for columns in (80, 250):
+        lattice = np.indices((columns, columns // 2)).reshape(2, -1).T
+        assert cheeger_constant(lattice).value == pytest.approx(2 / columns, rel=0.005)
 
 
 def test_one_periodic_axis_makes_a_cylinder():

@@ -51,3 +51,8 @@ def test_whole_pieces_are_free():
 def test_bad_fractions(fractions):
     with pytest.raises(ValueError, match="fractions"):
         isoperimetric_profile(POINTS, fractions)
+
+
+def test_a_tiny_fraction_of_a_large_cloud():
+    profile = isoperimetric_profile(shapes.Rectangle().sample(40_000)[0], [0.005, 0.5])
+    np.testing.assert_allclose(profile.perimeters, [np.sqrt(np.pi * 0.01), 1], rtol=0.05)

@@ -6,21 +6,28 @@ import pytest
 from cheeger import Box, shapes
 from cheeger._core.workers import Workers
 from cheeger.continuum.relax import Schedule, diffuse, relax
-from cheeger.continuum.space import build_space
+from cheeger.continuum.sample import sample_space
+from cheeger.continuum.tangents import flatten
+from cheeger.continuum.thinning import Cloud, thin
+from cheeger.geometry.tree import build_tree
 from cheeger.graph.csr import cut_weight
 
 from naive import continuum as naive
 
 
 def space_of(points, domain=None):
-    return build_space(np.asarray(points, float), None, domain, Workers(1))
+    return sample_space(np.asarray(points, float), None, domain, Workers(1)).space
+
+
+def places(space):
+    return space.near.points * space.unit
 
 
 @pytest.mark.parametrize("dim", [2, 3])
 def test_inner_cells_are_voronoi_cells(dim):
     points = np.random.default_rng(dim).random((1500, dim))
     space = space_of(points)
-    inner = np.abs(points[space.rows] - 0.5).max(axis=1) < 0.25
+    inner = np.abs(places(space) - 0.5).max(axis=1) < 0.25
     ratios = (space.cells.volumes / naive.cell_volumes(space.near.points))[inner]
     assert ratios.mean() == pytest.approx(1, abs=0.005)
     assert ratios.std() < 0.04
@@ -41,7 +48,7 @@ def test_each_point_of_a_lattice_has_a_whole_cell(shape):
 @pytest.mark.parametrize("shape", [shapes.Sphere(), shapes.Sphere(3), shapes.FlatTorus()], ids=repr)
 def test_tangent_planes_are_principal_planes(shape):
     near = space_of(shape.sample(4000)[0]).near
-    for offsets, flat in zip(near.offsets(slice(50)), near.flattened(slice(50)), strict=True):
+    for offsets, flat in zip(near.offsets(slice(50)), flatten(near, Workers(1))[:50], strict=True):
         expected = naive.projected_products(offsets, shape.dim)
         np.testing.assert_allclose(flat @ flat.T, expected, atol=0.01)
 
@@ -50,9 +57,7 @@ def test_a_plane_cuts_its_own_area_at_any_density():
     points, _ = shapes.Rectangle().sample(20_000, grading=6)
     space = space_of(points)
     for low in (0.2, 1.4):
-        cuts = [
-            cut_weight(space.graph, points[space.rows, 0] < low + x) for x in np.arange(20) / 50
-        ]
+        cuts = [cut_weight(space.graph, places(space)[:, 0] < low + x) for x in np.arange(20) / 50]
         assert np.mean(cuts) * space.unit == pytest.approx(1, rel=0.06)
 
 
@@ -61,8 +66,8 @@ def test_the_walk_has_no_drift_and_matches_the_naive_one():
     space = space_of(points, Box(0, 1, periodic=True))
     drift = np.einsum("ij,ijk->ik", space.chances, space.near.offsets(slice(None)))
     assert np.median(np.abs(drift)) < 1e-6
-    share = np.clip(20 * np.sin(2 * np.pi * points[space.rows, 0]) + 0.5, 0.0, 1.0)
-    share = np.abs(share - 1e-6 * space.on_border(share > 0.5))
+    share = np.clip(20 * np.sin(2 * np.pi * places(space)[:, 0]) + 0.5, 0.0, 1.0)
+    share = np.abs(share - 1e-6 * space.near.on_border(share > 0.5))
     for steps in (1, 6):
         values, band = diffuse(space, share, steps)
         expected = naive.walk(space.near.indices, space.chances.astype(float), share, steps)
@@ -73,8 +78,31 @@ def test_the_walk_has_no_drift_and_matches_the_naive_one():
 def test_relaxing_rounds_a_square_and_keeps_its_volume():
     points = np.random.default_rng(0).random((5000, 2))
     space = space_of(points)
-    offsets = points[space.rows] - 0.5
+    offsets = places(space) - 0.5
     share = relax(space, np.abs(offsets).max(axis=1) < 0.25, 0.25, Schedule(12, 10))
     assert share @ space.graph.sizes / space.graph.sizes.sum() == pytest.approx(0.25, rel=1e-4)
     disc = np.linalg.norm(offsets - offsets[share > 0.5].mean(axis=0), axis=1) < (4 * np.pi) ** -0.5
     assert np.mean(disc != (share > 0.5)) < 0.015
+
+
+def test_gradients_of_a_linear_function_are_exact_up_to_the_edge():
+    space = space_of(np.random.default_rng(0).random((1000, 3)))
+    gradients = space.gradients(space.near.points @ [1, -2, 3], np.arange(1000))
+    np.testing.assert_allclose(gradients, np.tile([1, -2, 3], (1000, 1)), atol=1e-4)
+
+
+def test_thinning_matches_the_naive_one():
+    points = np.random.default_rng(0).random((2000, 2))
+    cloud = Cloud(points, build_tree(points, np.full(2, np.inf), Workers(1)), 2, None)
+    radii = 0.02 + 0.03 * (points[:, 0] > 0.5)
+    kept = thin(cloud, radii)
+    expected = naive.thinning_owners(points, radii, np.random.default_rng(0).permutation(2000))
+    assert np.array_equal(kept.rows[kept.owners], expected)
+    np.testing.assert_allclose(kept.gaps, np.linalg.norm(points - points[expected], axis=1))
+
+
+@pytest.mark.parametrize("dim", [2, 3])
+def test_a_thinned_cube_keeps_its_volume(dim):
+    space = space_of(np.random.default_rng(0).random((60_000, dim)))
+    assert space.graph.n < 15_000
+    assert space.volume == pytest.approx(1, rel=0.005)

@@ -27,3 +27,14 @@ def walk(indices, chances, values, steps):
     for _ in range(steps):
         values = (chances * values[indices]).sum(axis=1) + (1 - chances.sum(axis=1)) * values
     return values
+
+
+def thinning_owners(points, radii, turns):
+    """The nearest kept point that reaches each, keeping in turn those that none has reached."""
+    owners, gaps = np.full(len(points), -1), np.full(len(points), np.inf)
+    for row in turns:
+        if owners[row] < 0:
+            distances = np.linalg.norm(points - points[row], axis=1)
+            won = (distances <= radii[row]) & (distances < gaps)
+            owners[won], gaps[won] = row, distances[won]
+    return owners

@@ -25,10 +25,12 @@ _OFF_PLANE = 0.4
 _PROBES = 500
 _NOISE_MEDIANS = 18.0  # generous, since a nearest neighbour tends to be one with little noise
 _RIM_DEPTH = 0.08  # of the radius: under a lattice's step, and far under any inner point's depth
+_CLIPPED_DEPTH = 0.22  # still under a lattice's step: a cell reaches about so far from its point
 # A cell is clipped only if it reaches well past its neighbours, which an inner one seldom does.
 _OVERSHOOT = 0.8
 _TURNS = 24  # of a plane, in search of the nearest face of the hull
-_TIE, _TIED_ON_A_LATTICE = 1e-4, 0.25
+_THINNED_MARGIN = 0.45  # thinning favours the points near an edge, which have fewer rivals
+_TIE, _TIED_ON_A_LATTICE = 1e-4, 0.1
 
 
 class Cells(NamedTuple):
@@ -40,42 +42,54 @@ class Cells(NamedTuple):
     steepness: Floats  # the squared sine of the angle by which far neighbours leave its plane
 
 
-def measure_cells(near: Neighbourhoods, workers: Workers) -> Cells:
-    """Measure the cells along rays in their tangent planes, clipped to their neighbours' hull."""
+def measure_cells(near: Neighbourhoods, flat: Floats, members: Floats, workers: Workers) -> Cells:
+    """Measure the cells along rays in their tangent planes, clipped to their neighbours' hull.
+
+    Each point stands for `members` points of a cloud that was thinned.
+    """
     fans, found = _fans(near.dim), np.empty((len(near.points), 3))
-    noise = _noise(near)
+    noise = _noise(near, flat)
 
     def measure(part: slice) -> None:
         room = np.empty((3, fans.shape[2])), np.empty((2, near.dim))
-        _cast_rays(found[part], near.flattened(part), near.distances[part], fans, noise, *room)
+        _cast_rays(found[part], flat[part], near.distances[part], fans, noise, *room)
 
     workers.map(measure, chunks(len(found), near.chunk), "Measuring volumes")
     powers, depths, steepness = found.T
     outermost, on_rim = depths <= 0, depths < _RIM_DEPTH
-    volumes = _with_margin(near, ball_volume(near.dim) * powers, outermost, on_rim)
+    volumes = _with_margin(near, ball_volume(near.dim) * powers, members, depths)
     return Cells(volumes, outermost, on_rim | on_rim[near.indices].any(axis=1), steepness.copy())
 
 
-def _noise(near: Neighbourhoods) -> float:
+def _noise(near: Neighbourhoods, flat: Floats) -> float:
     """Return the squared height above a tangent plane that noise alone would seldom pass."""
     rows = np.linspace(0, len(near.points) - 1, _PROBES, dtype=int)
-    heights = near.distances[rows, 0] ** 2 - np.square(near.flattened(rows)[:, 0]).sum(axis=1)
+    squares = near.distances[rows] ** 2
+    heights = squares - np.square(flat[rows]).sum(axis=2)
+    bends = heights.sum(axis=1) / np.square(squares).sum(axis=1)
+    heights = heights[:, 0] - bends * squares[:, 0] ** 2
     return _NOISE_MEDIANS * max(float(np.median(heights)), 0.0)
 
 
-def _with_margin(near: Neighbourhoods, clipped: Floats, outermost: Flags, on_rim: Flags) -> Floats:
+def _with_margin(near: Neighbourhoods, clipped: Floats, members: Floats, depths: Floats) -> Floats:
     """Add the volume between the hull of the points and the edge of the space.
 
     For a random sample it is one point's volume for each corner of the hull, on average (Efron's
-    identity). On a lattice, which shows by its tied distances, every cell is whole.
+    identity), and for a thinned one it is less. On a lattice, which shows by its tied distances,
+    each of a cell's members has the volume that they have further in.
     """
-    volumes, rim = clipped.copy(), np.flatnonzero(on_rim)
+    volumes, rim = clipped.copy(), np.flatnonzero(depths < _CLIPPED_DEPTH)
     around, distances = near.indices[rim], near.distances[rim]
-    volumes[rim] += outermost[rim] * clipped[around].mean(axis=1)
+    kept = 1 / members[around].mean(axis=1)
+    margins = (kept + _THINNED_MARGIN * (1 - kept)) * clipped[around].mean(axis=1)
+    volumes[rim] += (depths[rim] <= 0) * margins
     tied = np.mean(np.diff(distances) < _TIE * distances[:, -1:], axis=1) > _TIED_ON_A_LATTICE
-    inner = ~on_rim[around] & tied[:, None]
+    inner = (depths[around] >= _CLIPPED_DEPTH) & tied[:, None]
     whole = inner.any(axis=1)
-    volumes[rim[whole]] = (clipped[around] * inner).sum(axis=1)[whole] / inner.sum(axis=1)[whole]
+    steps = (clipped[around] * inner).sum(axis=1)[whole] / (members[around] * inner).sum(axis=1)[
+        whole
+    ]
+    volumes[rim[whole]] = members[rim[whole]] * steps
     return volumes
 
 
@@ -97,7 +111,7 @@ def _fans(dim: int) -> Floats:
     return np.ascontiguousarray(turns @ np.vstack([rays, -rays]).T)
 
 
-@compiled(reorder=True)
+@compiled(reorder=True, borrows=True)
 def _cast_rays(
     found: Floats,
     flat: Floats,
@@ -156,7 +170,7 @@ def _bend(flat: Floats, distances: Floats) -> float:
     return max(heights, 0.0) / fourth_powers
 
 
-@compiled
+@compiled(borrows=True)
 def _clip_to_hull(
     nearness: Floats, extent: Floats, fan: Floats, flat: Floats, normals: Floats, radius: float
 ) -> float:
@@ -182,7 +196,7 @@ def _clip_to_hull(
     return depth / radius
 
 
-@compiled
+@compiled(borrows=True)
 def _turn_to_hull(normals: Floats, flat: Floats, radius: float) -> float:
     """Turn `normals[0]` away from the furthest neighbour along it, and return how far that is."""
     best, trial, least = normals[0], normals[1], np.inf

@@ -13,8 +13,9 @@ from cheeger._core.validation import as_points
 from cheeger._core.workers import Progress, Workers
 from cheeger.continuum.errors import estimate_of
 from cheeger.continuum.measured import MeasuredSet, measure_set
-from cheeger.continuum.search import best_set, levels_of
-from cheeger.continuum.space import Space, build_space
+from cheeger.continuum.sample import SampledSpace, sample_space
+from cheeger.continuum.search import levels_of, search
+from cheeger.continuum.space import Space
 from cheeger.geometry.box import Box
 from cheeger.measure.estimate import Estimate
 from cheeger.partition.aside import deal
@@ -117,20 +118,22 @@ def cheeger_constant(
     """
     workers, generator = Workers(n_jobs, progress), np.random.default_rng(rng)
     coordinates = as_points(points)
-    space = build_space(coordinates, dim, domain, workers)
+    sampled = sample_space(coordinates, dim, domain, workers)
+    space = sampled.space
     if space.pieces.any():
         found = _between_pieces(space)
     else:
-        found = best_set(levels_of(space, workers), None, generator, workers)
+        sampled, found = search(sampled, levels_of(space, workers), None, generator, workers)
+        space = sampled.space
     fraction = min(found.fraction, 1 - found.fraction)
     factor = 1 / (fraction * float(space.graph.sizes.sum()) * space.unit)
     return CheegerConstant(
-        **dataclasses.asdict(estimate_of(space, found, factor, volume_power=1.0)),
-        labels=(found.side ^ (round(found.fraction, 4) > 0.5))[space.vertices],
+        **dataclasses.asdict(estimate_of(sampled, found, factor, volume_power=1.0)),
+        labels=sampled.labels(found.share) ^ (round(found.fraction, 4) > 0.5),
         perimeter=found.border.value * space.unit ** (space.dim - 1),
         fraction=fraction,
         volume=space.volume,
-        note=_note(space),
+        note=_note(sampled),
         points=coordinates,
     )
 
@@ -140,11 +143,11 @@ def _between_pieces(space: Space) -> MeasuredSet:
     return measure_set(space, side.astype(float))
 
 
-def _note(space: Space) -> str:
-    notes = []
-    if space.pieces.any():
-        notes.append(f"The cloud is in {space.pieces.max() + 1:,} separate pieces.")
-    if space.strays:
-        rows = "1 stray row was" if space.strays == 1 else f"{space.strays:,} stray rows were"
+def _note(sampled: SampledSpace) -> str:
+    notes, pieces, strays = [], sampled.space.pieces, sampled.strays
+    if pieces.any():
+        notes.append(f"The cloud is in {pieces.max() + 1:,} separate pieces.")
+    if strays:
+        rows = "1 stray row was" if strays == 1 else f"{strays:,} stray rows were"
         notes.append(f"{rows} left out.")
     return " ".join(notes)

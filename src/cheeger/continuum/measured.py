@@ -4,35 +4,46 @@ import dataclasses
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from cheeger._core.arrays import Flags, Floats
+from cheeger.continuum.relax import diffuse, softened
+from cheeger.continuum.sample import SampledSpace
 from cheeger.continuum.seeds import TOLERANCE
 from cheeger.continuum.space import Space
 from cheeger.graph.csr import components, cut_weight, subgraph
 from cheeger.measure.estimate import Estimate
-from cheeger.measure.perimeter import perimeter
 
-# A smooth border cuts about its own area of the graph's weight. A fit that finds less than this
-# share of it has missed a part, and must not win the search for that.
-_LEAST_FITTED = 0.7
-# Outside these shares, one of the two is wrong, and the interval must hold both.
-_USUAL_FITTED = (0.88, 1.2)
+METHOD = "relaxed cut"
+
+_STEPS = 2, 5  # of the walk. With the gradient's own blur, worth one, the second is twice the first
+# The total variation's relative error, times the root of the number of points along the border.
+_EVEN_NOISE, _RANDOM_NOISE = 0.06, 0.22  # the second part falls away as the sample is thinned
+_LEAST_FITTED = 0.6  # of the total variation: a fit that finds less has missed a part
+_DISAGREEMENT = 2.5  # times their joint doubt: two measures this far apart cannot both be right
 _SMEARED = 0.3  # shares that are this far from the cells they mark describe another set
 _DIGITS = 5  # of a score, so that rounding does not choose among equally good sets
 
 
 class MeasuredSet(NamedTuple):
-    """A set of vertices, its `fraction` of the volume, and its border in the space's own units."""
+    """The `share` of each cell in a set, its `fraction` of the volume, and its border."""
 
-    side: Flags
+    share: Floats
     fraction: float
     border: Estimate
 
-    def score(self, fraction: float | None) -> float:
+    @property
+    def side(self) -> Flags:
+        """The vertices in the set."""
+        return self.share > 0.5
+
+    def score(self, fraction: float | None, caution: float = 1) -> float:
         """Rank sets by their ratio, or by their perimeter if they hold a given `fraction`.
 
-        Doubt counts against a set, or the least of many would be the worst measured.
+        Doubt counts against a set, by `caution` standard errors, or the least of many would be
+        the worst measured.
         """
-        area = self.border.value + self.border.standard_error + self.border.shortfall / 2
+        area = self.border.value + caution * self.border.standard_error + self.border.shortfall / 2
         if self.side.all() or not self.side.any():
             return math.inf
         if fraction is None:
@@ -43,26 +54,61 @@ class MeasuredSet(NamedTuple):
 
 
 def measure_set(space: Space, share: Floats) -> MeasuredSet:
-    """Measure the set that holds a `share` of each cell."""
-    side, volumes = share > 0.5, space.graph.sizes
-    fine, whole = float(volumes @ share / volumes.sum()), float(volumes @ side / volumes.sum())
-    smeared = abs(fine - whole) > _SMEARED * min(fine, 1 - fine)
-    return MeasuredSet(side, whole if smeared else fine, _border(space, side))
+    """Measure the set that holds a `share` of each cell, by the total variation of its blur."""
+    side, shares = share > 0.5, space.graph.sizes / space.graph.sizes.sum()
+    fraction = float(shares @ share)
+    if abs(fraction - shares @ side) > _SMEARED * min(fraction, 1 - fraction):
+        share, fraction = side.astype(float), float(shares @ side)
+    return MeasuredSet(share, fraction, _variation(space, share))
 
 
-def _border(space: Space, side: Flags) -> Estimate:
-    n, cut = len(side), cut_weight(space.graph, side)
-    if cut == 0:
+def _variation(space: Space, share: Floats) -> Estimate:
+    """Integrate the slope after two blurs, and extrapolate to none."""
+    n, side = len(share), share > 0.5
+    if cut_weight(space.graph, side) == 0:
         return Estimate(0.0, 0.0, "components", space.dim, n)
-    if space.dim == 1:  # a fit would take a wide random gap for the end of the curve
-        crossings = components(subgraph(space.graph, space.on_border(side)))[1]
-        return Estimate(float(crossings), 0.0, "relaxed cut", 1, n)
-    fitted = perimeter(space.near.points, side, dim=space.dim, domain=space.domain, n_jobs=1)
-    if not fitted.value >= _LEAST_FITTED * cut:  # NaN too
-        return Estimate(cut, 0.0, "graph cut", space.dim, n, shortfall=cut, excess=cut / 2)
-    if _USUAL_FITTED[0] <= fitted.value / cut <= _USUAL_FITTED[1]:
-        return fitted
-    gap = cut - fitted.value
+    along = space.near.on_border(side)
+    if space.dim == 1:
+        return Estimate(float(components(subgraph(space.graph, along))[1]), 0.0, METHOD, 1, n)
+    blurred, totals = softened(space, share), []
+    for steps in np.diff(_STEPS, prepend=0).tolist():
+        blurred, band = diffuse(space, blurred, steps)
+        steepness = np.linalg.norm(space.gradients(blurred, band), axis=1)
+        totals.append(float(space.graph.sizes[band] @ steepness))
+    value = totals[0] ** 2 / totals[1]
+    doubt = abs(value - totals[0])
+    noise = _EVEN_NOISE + _RANDOM_NOISE / space.members[along].mean()
+    error = float(noise * value / math.sqrt(np.count_nonzero(along)))
+    return Estimate(value, error, METHOD, space.dim, n, shortfall=doubt, excess=doubt)
+
+
+def fitted(sampled: SampledSpace, found: MeasuredSet) -> MeasuredSet:
+    """Measure the border again with `perimeter`, and weigh each measure by how sure it is.
+
+    The fit is the more precise on a smooth space. On a crease or at a ragged edge it disagrees with
+    the cells about where the space is, while the total variation errs as the volume does.
+    """
+    blurred = found.border
+    if blurred.value == 0 or blurred.dim == 1:
+        return found
+    return found._replace(border=_combined(blurred, sampled.fit(found.share)))
+
+
+def _combined(blurred: Estimate, fit: Estimate) -> Estimate:
+    if not fit.value > _LEAST_FITTED * blurred.value:  # NaN too
+        return dataclasses.replace(blurred, shortfall=blurred.value / 2, excess=blurred.value / 2)
+    gap = fit.value - blurred.value
+    fit_doubt = fit.standard_error + (fit.shortfall + fit.excess) / 4
+    blur_doubt = blurred.standard_error + blurred.shortfall + blurred.excess
+    doubt = math.hypot(fit_doubt, blur_doubt)
+    if abs(gap) > _DISAGREEMENT * doubt:  # either can take a gap or a fold for more border
+        lower = fit if gap < 0 else blurred
+        return dataclasses.replace(lower, shortfall=max(lower.shortfall, abs(gap)))
+    trust = (blur_doubt / doubt) ** 2
     return dataclasses.replace(
-        fitted, shortfall=max(fitted.shortfall, gap), excess=max(fitted.excess, -gap)
+        blurred,
+        value=blurred.value + trust * gap,
+        standard_error=math.hypot(trust * fit.standard_error, (1 - trust) * blurred.standard_error),
+        shortfall=trust * fit.shortfall + (1 - trust) * blurred.shortfall,
+        excess=trust * fit.excess + (1 - trust) * blurred.excess,
     )

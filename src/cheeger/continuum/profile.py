@@ -12,13 +12,15 @@ from cheeger._core.arrays import Flags, Floats, Seed
 from cheeger._core.validation import as_points, as_values
 from cheeger._core.workers import Progress, Workers
 from cheeger.continuum.errors import estimate_of
-from cheeger.continuum.search import Resolution, best_set, levels_of
-from cheeger.continuum.space import Space, build_space
+from cheeger.continuum.sample import SampledSpace, sample_space
+from cheeger.continuum.search import Resolution, levels_of, search
+from cheeger.continuum.space import Space
 from cheeger.geometry.box import Box
 from cheeger.measure.estimate import Estimate
 
 _USUAL_FRACTIONS = np.arange(1, 11) / 20
 _FEWEST_CELLS = 10  # in a set that is to have a shape
+_USUAL_CELLS = 100  # that thinning leaves in the smallest set
 _DIGITS = 12  # t and 1 − t share one search, whatever the rounding
 
 
@@ -110,39 +112,47 @@ def isoperimetric_profile(
     """
     workers, generator = Workers(n_jobs, progress), np.random.default_rng(rng)
     coordinates, asked = as_points(points), _as_fractions(fractions)
-    space = build_space(coordinates, dim, domain, workers)
+    least = min((share for share in np.minimum(asked, 1 - asked) if share), default=0.5)
+    sampled = sample_space(coordinates, dim, domain, workers, _USUAL_CELLS / least)
+    space = sampled.space
     if fractions is None:
         asked = asked[asked >= _FEWEST_CELLS / space.graph.n]
     _require_enough_points(asked, space)
     smaller, which = np.unique(np.minimum(asked, 1 - asked).round(_DIGITS), return_inverse=True)
     levels = levels_of(space, workers)
-    found = []
-    for fraction in smaller.tolist():
-        found.append(_least_at(levels, fraction, generator, Workers(workers.threads)))
-        workers.report("Searching each fraction", len(found) / len(smaller))
+    within = Workers(workers.threads if len(smaller) == 1 else 1)
+    found = workers.map(
+        lambda each: _least_at(sampled, levels, *each, within),
+        list(zip(smaller.tolist(), generator.spawn(len(smaller)), strict=True)),
+        "Searching each fraction",
+    )
     sides, estimates = zip(*found, strict=True)
-    sets = np.array(sides)[which][:, space.vertices] ^ (asked > 0.5)[:, None]
+    sets = np.array(sides)[which] ^ (asked > 0.5)[:, None]
     chosen = tuple(estimates[index] for index in which)
     return Profile(asked, chosen, sets, space.volume, space.dim, coordinates)
 
 
 def _least_at(
-    levels: list[Resolution], fraction: float, rng: np.random.Generator, workers: Workers
+    sampled: SampledSpace,
+    levels: list[Resolution],
+    fraction: float,
+    rng: np.random.Generator,
+    workers: Workers,
 ) -> tuple[Flags, Estimate]:
-    """Return the best set of vertices at a fraction up to ½, and its perimeter."""
-    space, n = levels[0].space, levels[0].space.graph.n
+    """Return the rows in the best set at a fraction up to ½, and its perimeter."""
+    space = sampled.space
     if fraction == 0:
-        return np.zeros(n, bool), Estimate(
-            0.0, 0.0, "empty set", space.dim, n, left_out=space.strays
-        )
+        nothing = Estimate(0.0, 0.0, "empty set", space.dim, sampled.n, left_out=sampled.strays)
+        return np.zeros(len(sampled.places), bool), nothing
     able = [level for level in levels[1:] if level.space.graph.n * fraction >= 3 * _FEWEST_CELLS]
-    found = best_set([levels[0], *able], fraction, rng, workers)
+    sampled, found = search(sampled, [levels[0], *able], fraction, rng, workers)
+    space = sampled.space
     power = 1 - 1 / space.dim  # a small set's perimeter goes as this power of its volume
-    estimate = estimate_of(space, found, space.unit ** (space.dim - 1), power)
+    estimate = estimate_of(sampled, found, space.unit ** (space.dim - 1), power)
     if math.isinf(found.score(fraction)):  # no set settled at this volume
         doubt = estimate.value
         estimate = dataclasses.replace(estimate, resolved=False, shortfall=doubt, excess=doubt)
-    return found.side, estimate
+    return sampled.labels(found.share), estimate
 
 
 def _as_fractions(fractions: ArrayLike | None) -> Floats:

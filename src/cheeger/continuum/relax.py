@@ -37,7 +37,7 @@ def relax(space: Space, side: Flags, fraction: float | None, schedule: Schedule)
     volumes, total = space.graph.sizes, space.graph.sizes.sum()
     if fraction is None and volumes @ side > total / 2:
         side = ~side
-    share: Floats = np.abs(side - _SETTLED * space.on_border(side))
+    share = softened(space, side.astype(float))
     steps = min(schedule.steps, _most_steps(space, side))
     sharpness, previous = _SHARPNESS * math.sqrt(max(steps, _FEW_STEPS)), None
     for _ in range(schedule.rounds):
@@ -63,6 +63,12 @@ def relax(space: Space, side: Flags, fraction: float | None, schedule: Schedule)
     return share
 
 
+def softened(space: Space, share: Floats) -> Floats:
+    """Move the shares along the border just off 0 and 1, so that `diffuse` starts from them."""
+    along = space.near.on_border(share > 0.5)
+    return np.where(along, np.clip(share, _SETTLED, 1 - _SETTLED), share)
+
+
 def _most_steps(space: Space, side: Flags) -> int:
     """Return the steps that blur over about half of the set. More would dissolve it."""
     count = min(np.count_nonzero(side), np.count_nonzero(~side))
@@ -82,7 +88,7 @@ def diffuse(space: Space, share: Floats, steps: int) -> tuple[Floats, Integers]:
     return values[steps % 2], np.flatnonzero(state)
 
 
-@compiled(reorder=True)
+@compiled(reorder=True, borrows=True)
 def _price_for(base: Floats, gain: Floats, volumes: Floats, wanted: float) -> float:
     """Return the price at which the shares `base + price * gain`, clipped, hold a volume."""
     low, high = np.inf, -np.inf
@@ -96,7 +102,7 @@ def _price_for(base: Floats, gain: Floats, volumes: Floats, wanted: float) -> fl
     return (low + high) / 2
 
 
-@compiled(reorder=True)
+@compiled(reorder=True, borrows=True)
 def _walk(
     values: Floats,
     state: NDArray[np.uint8],

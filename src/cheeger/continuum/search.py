@@ -5,19 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Flags, Integers
+from cheeger._core.arrays import Flags, Integers, sums_by
 from cheeger._core.workers import Workers
-from cheeger.continuum.measured import MeasuredSet, measure_set
+from cheeger.continuum.measured import MeasuredSet, fitted, measure_set
 from cheeger.continuum.relax import Schedule, relax
+from cheeger.continuum.sample import SampledSpace
 from cheeger.continuum.seeds import seed_sets
 from cheeger.continuum.space import Space, build_space
-from cheeger.geometry.interpolation import interpolate
-from cheeger.geometry.neighbours.rows import as_rows
-from cheeger.geometry.neighbours.search import find_neighbours
+from cheeger.continuum.tangents import list_neighbours
+from cheeger.continuum.thinning import Cloud, radius_for, thin
+from cheeger.geometry.tree import build_tree
 
-_COARSEST = (
-    700  # points on a surface: fewer would misplace a border by more than they straighten it
-)
+_COARSEST = 700  # points on a surface: fewer would misplace a border more than straighten it
 _THINNING = {1: 5, 2: 5}  # from one level to the next, which a little more than doubles the spacing
 _THINNING_IN_SPACE = 12
 _SEEDS = 4  # on the coarsest level, where they are cheap
@@ -33,8 +32,8 @@ _SHORT_IN_SPACE = 50
 # noise bend it. A neck or a set as small as a few neighbourhoods needs a gentle touch.
 _SETTLE, _POLISH, _GENTLE = Schedule(20, 15), Schedule(14, 3), Schedule(4, 6)
 _FINISH, _MOST_FINISHES = Schedule(6, 8), 8
-_FEW, _UNEVEN = 0.02, 2.0  # in an even sample, all but a few radii lie within this factor
-_BLUR = 0.8  # of a neighbourhood's radius
+_ROUGH_CAUTION = 3.0  # standard errors: a rough border has fitted itself to the sample's noise
+_FINALISTS = 4
 _WORTHWHILE = 0.001  # of the score: a smaller gain is noise
 
 
@@ -49,27 +48,52 @@ class Resolution(NamedTuple):
 def levels_of(space: Space, workers: Workers) -> list[Resolution]:
     """Thin a space again and again, to ever more even samples of it. The finest comes first."""
     levels = [Resolution(space, np.empty(0, int), np.empty(0, int))]
-    quiet, rng = Workers(workers.threads), np.random.default_rng(0)
-    fewest = _COARSEST * 2 ** max(space.dim - 2, 0)
+    quiet, dim = Workers(workers.threads), space.dim
+    fewest = _COARSEST * 2 ** max(dim - 2, 0)
     while space.graph.n >= 3 * fewest:
-        count = max(space.graph.n // _THINNING.get(space.dim, _THINNING_IN_SPACE), fewest)
-        # Points lie in the order of a tree, so one from each run of equal volume is an even sample.
-        ends, marks = np.cumsum(space.graph.sizes), np.arange(count) + rng.random(count)
-        rows = np.unique(np.searchsorted(ends / ends[-1], marks / count))
-        if len(rows) < fewest // 2:  # a few cells hold nearly all the volume
-            break
+        count = max(space.graph.n // _THINNING.get(dim, _THINNING_IN_SPACE), fewest)
         points, period = space.near.points, space.near.period
-        space = build_space(points[rows], space.dim, space.domain, quiet)
-        finer = rows[space.rows]
-        found = find_neighbours(as_rows(points[finer]), 1, quiet, as_rows(points), period)
-        levels.append(Resolution(space, finer, found.indices[:, 0]))
+        cloud = Cloud(points, build_tree(points, period, quiet), dim, space.domain)
+        kept = thin(cloud, radius_for(space.graph.sizes.sum() / count, dim))
+        if not fewest // 2 <= len(kept.rows) <= space.graph.n // 2:  # its cells are very unequal
+            break
+        near = list_neighbours(points[kept.rows], period, dim, quiet)
+        space = build_space(near, sums_by(kept.owners, space.members), space.domain, quiet)
+        levels.append(Resolution(space, kept.rows, kept.owners))
     return levels
 
 
-def best_set(
-    levels: list[Resolution], fraction: float | None, rng: np.random.Generator, workers: Workers
-) -> MeasuredSet:
+class Trial(NamedTuple):
+    """A set to relax. It is `rough` if that will leave the swerves of a graph cut in its border."""
+
+    side: Flags
+    schedule: Schedule
+    rough: bool
+
+
+def search(
+    sampled: SampledSpace,
+    levels: list[Resolution],
+    fraction: float | None,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> tuple[SampledSpace, MeasuredSet]:
     """Return the set of least perimeter at a `fraction` up to ½ or, with None, of least ratio.
+
+    It is a set of the space that comes with it, which has more points if the border needs them.
+    """
+    found, quiet = _through_levels(levels, fraction, rng, workers), Workers(workers.threads)
+    while finer := sampled.finer_along(found[0].side, quiet):
+        side, space = sampled.inside(found[0].share)[finer.sample.kept.rows], finer.space
+        trials = _trials(space, [side], seed_sets(space, fraction, 1, rng, quiet))
+        sampled, found = finer, _ranked(space, trials, fraction, quiet)
+    return sampled, _finished(sampled, found, fraction)
+
+
+def _through_levels(
+    levels: list[Resolution], fraction: float | None, rng: np.random.Generator, workers: Workers
+) -> list[MeasuredSet]:
+    """Cut each level, relax the cuts from the coarsest to the finest, and rank the last outcomes.
 
     A fine graph sees thin necks and gaps, but only a coarse one straightens a long border. So each
     level's own cuts compete there, and also start again from the coarsest.
@@ -77,91 +101,77 @@ def best_set(
     quiet = Workers(workers.threads)
     seeds: list[list[Flags]] = []
     for level in levels:
-        workers.report("Cutting", len(seeds) / len(levels))
         count = _SEEDS if level is levels[-1] else 1
         seeds.append(seed_sets(level.space, fraction, count, rng, quiet))
-    workers.report("Cutting", 1.0)
+        workers.report("Cutting", len(seeds) / len(levels))
     carried: list[Flags] = []
     for own, coarser in zip(seeds, levels[1:], strict=False):
         carried = [side[coarser.finer] for side in carried + own]
-    bests = []
     for depth, level in reversed(list(enumerate(levels))):
-        coarsest, sides = level is levels[-1], carried + seeds[depth]
-        # A finer cut that is only slightly different may be the one that sits in the groove.
-        sides = _unlike(level.space, sides) if coarsest else sides
-        found = _ranked(level.space, sides, fraction, coarsest, quiet)
+        space = level.space
+        if level is levels[-1]:
+            trials = _trials(space, _unlike(space, carried + seeds[depth]), [], _SETTLE)
+        else:
+            trials = _trials(space, carried, seeds[depth])
+        found = _ranked(space, trials, fraction, quiet)
         bar = _HOPELESS * found[0].score(fraction)
-        hopeful = _unlike(level.space, [each.side for each in found if each.score(fraction) <= bar])
+        hopeful = _unlike(space, [each.side for each in found if each.score(fraction) <= bar])
         most = _CARRIED if levels[depth - 1].space.graph.n <= _CHEAP else min(_CARRIED, depth)
         carried = [side[level.coarser] for side in hopeful[:most]]
-        bests.append(found[0])
         workers.report("Relaxing cuts", 1 - depth / len(levels))
-    space = levels[0].space
-    finalists = [_finished(space, bests[-1], fraction)]
-    sparse, dense = np.quantile(space.near.distances[:, -1], [1 - _FEW, _FEW])
-    if len(levels) > 1 and sparse > _UNEVEN * dense:
-        finalists.append(_extended(levels[1].space, bests[-2], space, quiet))
-    return min(finalists, key=lambda each: each.score(fraction))
+    return found
+
+
+def _trials(
+    space: Space, sides: list[Flags], cuts: list[Flags], if_long: Schedule = _POLISH
+) -> list[Trial]:
+    """Choose the ways to relax some sets, and some fresh `cuts`, by the length of their borders."""
+    trials = []
+    for index, side in enumerate(sides + cuts):
+        if _is_short(space, side):
+            trials += [Trial(side, _SETTLE, rough=False), Trial(side, _GENTLE, rough=True)]
+        else:
+            trials.append(Trial(side, if_long, rough=index >= len(sides)))
+    return trials
 
 
 def _ranked(
-    space: Space, sides: list[Flags], fraction: float | None, coarsest: bool, workers: Workers
+    space: Space, trials: list[Trial], fraction: float | None, workers: Workers
 ) -> list[MeasuredSet]:
-    """Relax each set in the ways that suit the length of its border. The best outcome is first."""
-    trials = []
-    for side in sides:
-        if _is_short(space, side):
-            trials += [(side, _SETTLE), (side, _GENTLE)]
-        else:
-            trials.append((side, _SETTLE if coarsest else _POLISH))
+    """Relax each set, and return the outcomes with the best first."""
 
-    def outcome(trial: tuple[Flags, Schedule]) -> MeasuredSet:
-        found = measure_set(space, relax(space, trial[0], fraction, trial[1]))
+    def outcome(trial: Trial) -> tuple[float, MeasuredSet]:
+        found = measure_set(space, relax(space, trial.side, fraction, trial.schedule))
         if fraction is None and _NEARLY_HALF[0] < found.fraction < _NEARLY_HALF[1]:
             # The ratio has a kink at one half, and a rough sample can hold a border short of it.
-            halved = measure_set(space, relax(space, found.side, 0.5, trial[1]))
-            return min(found, halved, key=lambda each: each.score(None))
-        return found
+            halved = measure_set(space, relax(space, found.side, 0.5, trial.schedule))
+            found = min(found, halved, key=lambda each: each.score(None))
+        return found.score(fraction, _ROUGH_CAUTION if trial.rough else 1), found
 
-    return sorted(workers.map(outcome, trials), key=lambda each: each.score(fraction))
+    return [found for _, found in sorted(workers.map(outcome, trials), key=lambda pair: pair[0])]
 
 
-def _finished(space: Space, best: MeasuredSet, fraction: float | None) -> MeasuredSet:
-    """Go on relaxing for as long as it pays, since wider blurs miss the bottom of a groove."""
-    if space.dim > 2 and not _is_short(space, best.side):  # dear to measure, and in no tight neck
-        return best
+def _finished(
+    sampled: SampledSpace, ranked: list[MeasuredSet], fraction: float | None
+) -> MeasuredSet:
+    """Fit the best set. In a groove, whose bottom a blur cannot see, let the fit lead further."""
+    space, bar = sampled.space, _HOPELESS * ranked[0].score(fraction)
+    finalists = [each for each in ranked[:_FINALISTS] if each.score(fraction) <= bar]
+    borders = (space.near.on_border(each.side) for each in finalists)
+    if not sampled.sample.is_refined and not any(map(space.is_in_groove, borders)):
+        return fitted(sampled, ranked[0])
+    best = min((fitted(sampled, each) for each in finalists), key=lambda each: each.score(fraction))
     for _ in range(_MOST_FINISHES):
-        trial = measure_set(space, relax(space, best.side, fraction, _FINISH))
+        trial = fitted(sampled, measure_set(space, relax(space, best.side, fraction, _FINISH)))
         if not trial.score(fraction) < (1 - _WORTHWHILE) * best.score(fraction):
             break
         best = trial
     return best
 
 
-def _extended(coarse: Space, found: MeasuredSet, space: Space, workers: Workers) -> MeasuredSet:
-    """Carry a set over from an even sample by interpolation, keeping its volume.
-
-    A jump in density turns the walk back like an edge, and would bend a border that relaxed there.
-    """
-    points = coarse.near.points * coarse.unit
-    smooth = interpolate(
-        points,
-        found.side,
-        scale=_BLUR * coarse.unit,
-        dim=space.dim,
-        domain=space.domain,
-        n_jobs=workers.threads,
-    )
-    order, volumes = np.argsort(-smooth(space.near.points), kind="stable"), space.graph.sizes
-    share = np.empty(len(order))
-    lacking = found.fraction * volumes.sum() - np.cumsum(volumes[order])
-    share[order] = np.clip(lacking / volumes[order] + 1, 0, 1)
-    return measure_set(space, share)
-
-
 def _is_short(space: Space, side: Flags) -> bool:
     most = _SHORT_BORDER.get(space.dim, _SHORT_IN_SPACE) * space.near.indices.shape[1]
-    return bool(np.count_nonzero(space.on_border(side)) <= most)
+    return bool(np.count_nonzero(space.near.on_border(side)) <= most)
 
 
 def _unlike(space: Space, sides: list[Flags]) -> list[Flags]:

@@ -20,9 +20,8 @@ def seed_sets(
 ) -> list[Flags]:
     """Return `count` sets of low Cheeger ratio, or of low cut at a `fraction` of the volume."""
     if fraction is None:
-        targets = [None, 0.5] + [
-            None
-        ] * count  # a long, even tube has no neck to draw a cut to its middle
+        # A long, even tube has no neck to draw a cut to its middle, so one is aimed there.
+        targets = [None, 0.5] + [None] * count
         return [_cut(space, space.graph, target, rng, workers) for target in targets[:count]]
     sides = []
     plans = _plans(sums_by(space.pieces, space.graph.sizes), fraction, rng)
@@ -41,7 +40,7 @@ def _cut(
 ) -> Flags:
     # A set that is smaller than a neighbourhood has no shape to measure.
     least = space.near.indices.shape[1] / graph.n if fraction is None else 0.0
-    task = Task("cheeger", least, EFFORTS["default"], fraction=fraction, steepness=_STEEPNESS)
+    task = Task("cheeger", least, EFFORTS["fast"], fraction=fraction, steepness=_STEEPNESS)
     return solve(graph, task, rng, workers).split.side
 
 

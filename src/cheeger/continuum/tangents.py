@@ -1,14 +1,20 @@
-"""Flat coordinates for the neighbours of a point on a manifold."""
+"""The neighbours of each point of a manifold, and flat coordinates for them."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Floats, Integers
+from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.jit import compiled
+from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.box import shortest
+from cheeger.geometry.neighbours.rows import as_rows
+from cheeger.geometry.neighbours.search import find_neighbours
 from cheeger.graph.csr import Indices
 
+# By dimension: enough to close a Voronoi cell. On a curve, enough to bridge the widest random gap.
+_NEIGHBOURS = {1: 32, 2: 26, 3: 36, 4: 48}
+_MOST_NEIGHBOURS = 64
 _SWEEPS = 2  # each shrinks the tilt of the plane by the ratio of the variances across and along it
 _VALUES_PER_CHUNK = 1 << 17
 
@@ -27,28 +33,50 @@ class Neighbourhoods(NamedTuple):
         """The number of points to flatten at a time."""
         return max(_VALUES_PER_CHUNK // (self.indices.shape[1] * len(self.period)), 1)
 
+    def on_border(self, side: Flags) -> Flags:
+        """Mark the points that list a neighbour on the other side."""
+        return np.asarray((side.take(self.indices) != side[:, None]).any(axis=1))
+
+    def widened(self, marks: Flags, rings: int) -> Flags:
+        """Mark the points that are within so many listed steps of the marked ones."""
+        wider = marks.copy()
+        for _ in range(rings):
+            wider[self.indices[wider]] = True
+        return wider
+
     def offsets(self, rows: Integers | slice) -> Floats:
         """Return the steps from points to their neighbours: shape (points, neighbours, D)."""
         offsets = self.points.take(self.indices[rows], axis=0)
         offsets -= self.points[rows][:, None]
         return shortest(offsets, self.period)
 
-    def flattened(self, rows: Integers | slice) -> Floats:
-        """Project the `offsets` on each point's tangent plane: shape (points, neighbours, dim)."""
-        offsets = self.offsets(rows)
-        if self.dim == len(self.period):
-            return offsets
-        flat = np.empty((*offsets.shape[:2], self.dim))
-        _project(
-            flat,
-            np.ascontiguousarray(offsets.mT),
-            np.empty(len(self.period)),
-            np.empty(offsets.shape[1]),
-        )
-        return flat
+
+def list_neighbours(points: Floats, period: Floats, dim: int, workers: Workers) -> Neighbourhoods:
+    """Find enough neighbours of each point to surround it."""
+    count = min(_NEIGHBOURS.get(dim, _MOST_NEIGHBOURS), len(points) // 5)
+    found = find_neighbours(as_rows(points), count, workers, period=period)
+    return Neighbourhoods(points, period, dim, *found)
 
 
-@compiled(reorder=True)
+def flatten(near: Neighbourhoods, workers: Workers) -> Floats:
+    """Project the offsets on each point's tangent plane: shape (points, neighbours, dim)."""
+    flat, (count, width) = (
+        np.empty((*near.indices.shape, near.dim)),
+        near.offsets(slice(1)).shape[1:],
+    )
+
+    def fill(part: slice) -> None:
+        offsets = near.offsets(part)
+        if near.dim == width:
+            flat[part] = offsets
+        else:
+            _project(flat[part], np.ascontiguousarray(offsets.mT), np.empty(width), np.empty(count))
+
+    workers.map(fill, chunks(len(flat), near.chunk))
+    return flat
+
+
+@compiled(reorder=True, borrows=True)
 def _project(flat: Floats, columns: Floats, axis: Floats, along: Floats) -> None:
     """Find the principal axes one by one by power iteration, taking each out of the offsets."""
     width, count = columns.shape[1:]

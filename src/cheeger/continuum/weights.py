@@ -1,4 +1,4 @@
-"""Two weights for each listed pair: that of an edge to cut, and the chance of a random step."""
+"""The weights of a listed pair: as an edge to cut, in a gradient, and as a random step."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,26 +35,42 @@ def summable(values: Floats) -> Floats:
     return rounded
 
 
-def step_chances(near: Neighbourhoods, cells: Cells, workers: Workers) -> NDArray[np.float32]:
+def gradient_weights(
+    near: Neighbourhoods, flat: Floats, volumes: Floats, workers: Workers
+) -> NDArray[np.float32]:
+    """Return the weights that turn the rises to a point's neighbours into a least-squares slope."""
+    slopes = np.empty(flat.shape, np.float32)
+
+    def weigh(part: slice) -> None:
+        moments = _kernel(near, volumes, part)[..., None] * flat[part]
+        spread = moments.mT @ flat[part]
+        spread += _RIDGE * np.einsum("iaa->i", spread)[:, None, None] * np.eye(near.dim)
+        slopes[part] = moments @ np.linalg.inv(spread)
+
+    workers.map(weigh, chunks(len(slopes), near.chunk), "Weighing neighbours")
+    return slopes
+
+
+def step_chances(
+    near: Neighbourhoods, flat: Floats, slopes: NDArray[np.float32], cells: Cells, workers: Workers
+) -> NDArray[np.float32]:
     """Return the chances of a walk that has no drift, but for turning squarely back at an edge.
 
     Any other drift would push a border about as it relaxes. The chance that is left is to stay.
     """
     chances = np.empty(near.indices.shape, np.float32)
+    normals = _inward_normals(near, cells.volumes, np.flatnonzero(cells.near_edge), workers)
+    places = np.cumsum(cells.near_edge) - 1
 
-    def inside(part: slice) -> None:
-        chances[part] = _steered(_kernel(near, cells.volumes, part), near.flattened(part), None)
+    def steer(part: slice) -> None:
+        plain, edge = _kernel(near, cells.volumes, part), np.flatnonzero(cells.near_edge[part])
+        drift, rows = (plain[:, None] @ flat[part]).mT, edge + part.start
+        inward = slopes[rows].mT @ (near.offsets(rows) @ normals[places[rows], :, None])
+        drift[edge] -= inward * (inward.mT @ drift[edge]) / (inward.mT @ inward + _RIDGE)
+        tilted = np.maximum(plain - (slopes[part] @ drift)[..., 0], 0)
+        chances[part] = tilted / np.maximum(tilted.sum(axis=1, keepdims=True), 1)
 
-    workers.map(inside, chunks(len(chances), near.chunk), "Weighing neighbours")
-    edge = np.flatnonzero(cells.near_edge)
-    normals = _inward_normals(near, cells.volumes, edge, workers)
-
-    def at_edge(part: slice) -> None:
-        rows = edge[part]
-        depths = (near.offsets(rows) @ normals[part, :, None])[..., 0]
-        chances[rows] = _steered(_kernel(near, cells.volumes, rows), near.flattened(rows), depths)
-
-    workers.map(at_edge, chunks(len(edge), near.chunk))
+    workers.map(steer, chunks(len(chances), near.chunk))
     return chances
 
 
@@ -64,19 +80,6 @@ def _kernel(near: Neighbourhoods, volumes: Floats, rows: Integers | slice) -> Fl
     pulls = (_RIM - np.square(distances / distances[:, -1:])) * volumes.take(near.indices[rows])
     shares: Floats = pulls / (pulls.sum(axis=1) + _RIM * volumes[rows])[:, None]
     return shares
-
-
-def _steered(chances: Floats, flat: Floats, depths: Floats | None) -> Floats:
-    """Tilt chances linearly so that the mean step is zero, or only towards greater `depths`."""
-    moments = chances[..., None] * flat
-    drift, spread = (chances[:, None] @ flat).mT, moments.mT @ flat
-    spread += _RIDGE * np.einsum("iaa->i", spread)[:, None, None] * np.eye(flat.shape[2])
-    if depths is not None:
-        inward = np.linalg.solve(spread, moments.mT @ depths[..., None])
-        drift -= inward * (inward.mT @ drift) / (inward.mT @ inward + _RIDGE)
-    tilted = np.maximum(chances - (moments @ np.linalg.solve(spread, drift))[..., 0], 0)
-    steered: Floats = tilted / np.maximum(tilted.sum(axis=1, keepdims=True), 1)
-    return steered
 
 
 def _inward_normals(

@@ -1,0 +1,177 @@
+"""From the rows that were given to the space that they sample, and from its sets back to rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.workers import Workers, chunks
+from cheeger.continuum.relax import diffuse
+from cheeger.continuum.space import Space, build_space
+from cheeger.continuum.thinning import (
+    Cloud,
+    Sample,
+    affordable_sample,
+    even_sample,
+    finer_in,
+    thin,
+)
+from cheeger.geometry.box import Box, as_box, shortest, wrap
+from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
+from cheeger.geometry.duplicates import find_copies
+from cheeger.geometry.queries import nearest
+from cheeger.geometry.sampling import sample_of
+from cheeger.geometry.strays import find_strays
+from cheeger.geometry.tree import build_tree
+from cheeger.graph.csr import Graph, components, numbered
+from cheeger.measure.estimate import Estimate
+from cheeger.measure.perimeter import perimeter
+
+_FEWEST_POINTS = 100
+_MOST_DIM = 8  # beyond it, even millions of points are only a few across
+_PROBES, _PROBE_NEIGHBOURS = 256, 20
+_TWIN_GAP = 1e-3  # of the distance to the last of those neighbours
+_MANY_TWINS = 0.1  # of the points: chance gives fewer, and fewer do no harm
+_FEWEST_ALONG = 6  # the points along a border that can be measured well, in neighbourhoods
+# Points of the cloud for each that is kept, all along it. With fewer, the sample would turn uneven.
+_WORTH_REFINING = 2.2
+_RINGS = 3  # of neighbours around a border: the room that it needs to move and to be blurred
+_MOST_STRAYS = 0.02  # of the points: more are a sparse part of the space
+
+
+class SampledSpace(NamedTuple):
+    """A space, the sample that gave it, and how the rows of the input lie in that."""
+
+    space: Space
+    sample: Sample
+    places: Integers  # of each row in the sample's cloud; for a stray, of the nearest point
+    strays: int
+
+    @property
+    def n(self) -> int:
+        """The number of distinct points that describe the space."""
+        return len(self.sample.cloud.points)
+
+    def finer_along(self, side: Flags, workers: Workers) -> "SampledSpace | None":
+        """Bring back points around a border that is too short or too sharply bent to measure."""
+        space, near = self.space, self.space.near
+        if not (along := near.on_border(side)).any():
+            return None
+        is_short = np.count_nonzero(along) < _FEWEST_ALONG * near.indices.shape[1]
+        if not is_short and not space.is_in_groove(along):
+            return None
+        spare = space.members[near.indices[near.widened(along, 1)]].mean(axis=1)
+        if spare.min() < _WORTH_REFINING:
+            return None
+        sample = finer_in(self.sample, near.widened(along, _RINGS), workers)
+        return self._replace(space=_space_of(sample, workers), sample=sample)
+
+    def fit(self, share: Floats) -> Estimate:
+        """Measure the border of a set with `perimeter`, in the space's units.
+
+        A refined sample would mislead it about the size of a gap, so then it gets the whole cloud.
+        """
+        space, points, side = self.space, self.space.near.points, share > 0.5
+        if self.sample.is_refined:
+            points, side = self.sample.cloud.points / space.unit, self.inside(share)
+        return perimeter(points, side, dim=space.dim, domain=space.domain, n_jobs=1)
+
+    def labels(self, share: Floats) -> Flags:
+        """Mark the rows of the input that lie in a set."""
+        return self.inside(share)[self.places]
+
+    def inside(self, share: Floats) -> Flags:
+        """Mark the points of the cloud, placing the border within the cells that it crosses."""
+        space, near, owners = self.space, self.space.near, self.sample.kept.owners
+        inside: Flags = (share > 0.5)[owners]
+        is_crossed = (share > 0) & (share < 1) & (space.members > 1)
+        if not len(crossed := np.flatnonzero(is_crossed)):
+            return inside
+        blurred = diffuse(space, share, 1)[0]
+        level, places = _level(space, blurred, share), numbered(is_crossed)
+        pulls = space.slopes[crossed] @ space.gradients(blurred, crossed)[..., None]
+        gradients = np.empty((len(crossed), len(near.period)))  # in the input's coordinates
+        for part in chunks(len(crossed), near.chunk):
+            gradients[part] = (pulls[part].mT @ near.offsets(crossed[part]))[:, 0]
+        rows = np.flatnonzero(is_crossed[owners])
+        for part in chunks(len(rows), near.chunk * near.indices.shape[1]):
+            points, own = self.sample.cloud.points[rows[part]] / space.unit, owners[rows[part]]
+            steps = shortest(points - near.points[own], near.period)
+            rises = np.einsum("ij,ij->i", steps, gradients[places[own]])
+            inside[rows[part]] = blurred[own] + rises > level
+        return inside
+
+
+def _level(space: Space, blurred: Floats, share: Floats) -> float:
+    """Return the level above which the `blurred` values hold the volume of the set."""
+    order = np.argsort(-blurred, kind="stable")
+    held = np.cumsum(space.graph.sizes[order])
+    return float(np.interp(space.graph.sizes @ share, held, blurred[order]))
+
+
+def sample_space(
+    points: Floats, dim: int | None, domain: Box | None, workers: Workers, least: float = 0
+) -> SampledSpace:
+    """Merge copies, leave out strays, thin what is left to `least` points or more, and weigh it."""
+    dim, box = as_dimension(dim, points), as_box(domain, points.shape[1])
+    wrapped = wrap(points, box)[0]
+    copies = find_copies(wrapped)
+    distinct = wrapped[copies.first] if len(copies.first) < len(points) else wrapped
+    stray = find_strays(distinct)
+    rows, cloud = _cloud_of(distinct, np.flatnonzero(~stray), dim, box, workers)
+    sample = affordable_sample(cloud, least, workers)
+    apart = ~_in_bulk(sample)
+    if 0 < apart.mean() <= _MOST_STRAYS:  # start afresh, so that they leave no trace
+        stray[rows[apart]] = True
+        rows, cloud = _cloud_of(distinct, rows[~apart], dim, box, workers)
+        sample = affordable_sample(cloud, least, workers)
+    sample = even_sample(sample, workers)
+
+    places = np.full(len(distinct), -1)
+    places[rows] = np.arange(len(rows))
+    dropped = np.flatnonzero(places < 0)
+    places[dropped] = nearest(cloud.tree, distinct[dropped], 1, workers)[0][:, 0]
+    strays = int(copies.counts[stray].sum())
+    return SampledSpace(_space_of(sample, workers), sample, places[copies.inverse], strays)
+
+
+def _space_of(sample: Sample, workers: Workers) -> Space:
+    return build_space(sample.near, sample.kept.members.astype(float), sample.cloud.domain, workers)
+
+
+def _cloud_of(
+    distinct: Floats, rows: Integers, dim: int | None, box: Box | None, workers: Workers
+) -> tuple[Integers, Cloud]:
+    """Index some rows, less any that all but repeat another and would crowd the lists."""
+    if len(rows) < _FEWEST_POINTS:
+        raise ValueError(
+            f"points must hold at least {_FEWEST_POINTS} distinct points, strays apart, to "
+            f"describe a space; got {len(rows)}. For the best cut of a small cloud, use cut()."
+        )
+    points, period = wrap(distinct[rows] if len(rows) < len(distinct) else distinct, box)
+    tree = build_tree(points, period, workers)
+    cloud = Cloud(points, tree, dim or intrinsic_dimension(points, period, workers, tree), box)
+    gaps = nearest(tree, sample_of(points, _PROBES), _PROBE_NEIGHBOURS, workers)[1]
+    twin_gap = _TWIN_GAP * float(np.median(gaps[:, -1]))
+    if np.mean(gaps[:, 1] < twin_gap) > _MANY_TWINS:
+        return _cloud_of(distinct, np.sort(rows[thin(cloud, twin_gap).rows]), dim, box, workers)
+    if cloud.dim > _MOST_DIM:
+        raise ValueError(
+            f"The points fill {cloud.dim} dimensions, and no sample resolves more than "
+            f"{_MOST_DIM}. If they lie near a manifold, give its dimension as `dim`; otherwise "
+            "use cut()."
+        )
+    return rows, cloud
+
+
+def _in_bulk(sample: Sample) -> Flags:
+    """Mark the groups of mutual neighbours that outnumber a list, and the points that they list."""
+    near, members = sample.near, sample.kept.members
+    mutual = near.distances <= near.distances[:, -1][near.indices]
+    starts, unweighted = np.append(0, np.cumsum(mutual.sum(axis=1))), np.empty(0)
+    ones = np.ones(len(mutual))
+    groups = components(Graph(starts, near.indices[mutual], unweighted, ones, ones))[0]
+    kept: Flags = (np.bincount(groups, members) > near.indices.shape[1])[groups]
+    if not kept.all():
+        kept[near.indices[kept]] = True
+    return kept[sample.kept.owners]

@@ -1,0 +1,197 @@
+"""Thinning a cloud to as few points as describe its space, spread evenly.
+
+An even sample has no jump in density to turn a walk back, and no clump to fill the lists of the
+points around it. It is left finer wherever it would join what the whole cloud keeps apart.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.jit import compiled
+from cheeger._core.workers import Workers
+from cheeger.continuum.tangents import Neighbourhoods, list_neighbours
+from cheeger.geometry.box import Box, shortest, wrap
+from cheeger.geometry.kernels import ball_volume
+from cheeger.geometry.queries import nearest, within
+from cheeger.geometry.sampling import sample_of
+from cheeger.geometry.tree import Tree
+
+# By dimension, the points to keep, over the root of their number. The error of the result then
+# falls about as it would with them all.
+_KEPT = {1: 50, 2: 50, 3: 80}
+_KEPT_BEYOND = 110
+_PROBES, _PROBE_NEIGHBOURS = 1024, 12
+_MOST_KEPT = 0.35  # of the points: thinning that leaves more costs more than it saves
+_DENSE = 0.05  # the quantile of the points' volumes that stands for the dense parts
+# Chance and the corners of an even sample make its sparsest points seem so many times sparser, in
+# the plane, and more by a factor for each further dimension.
+_BY_CHANCE, _FOR_EACH_DIMENSION = 2.5, 1.4
+_UNEVEN = 3.5  # a ratio of densities beyond that, which is worth evening out
+_RINGS = 2  # of neighbours around a probe that finds a void, since most probes miss a narrow one
+_FEW_MEMBERS = 3  # a cell with no more gives them all back at once
+_FEWEST_KEPT = 50  # times 2 to the dimension: with fewer, coarseness does more harm than a jump
+_RETREAT = 0.8  # of a radius that left too few points
+_VOID = 10.0  # points that an empty ball should have held: chance seldom leaves out so many
+_RANKS_PROBED = 3  # of each list
+
+
+class Cloud(NamedTuple):
+    """Distinct points in their `domain`, on a space of dimension `dim`."""
+
+    points: Floats
+    tree: Tree
+    dim: int
+    domain: Box | None
+
+
+class Thinned(NamedTuple):
+    """The `rows` of a cloud that are kept, and for each row the nearest of them, its owner."""
+
+    rows: Integers
+    owners: Integers
+    gaps: Floats  # from each row to its owner
+
+    @property
+    def members(self) -> Integers:
+        """The number of rows that each kept one stands for."""
+        return np.bincount(self.owners)
+
+
+def thin(cloud: Cloud, radii: Floats | float) -> Thinned:
+    """Take the points in random order, keeping each that is not within a kept one's radius."""
+    n, order = len(cloud.points), cloud.tree.blocks.order
+    owners, squares = np.arange(n), np.zeros(n)
+    if np.any(radii):
+        turns, squares = np.random.default_rng(0).permutation(n), np.full(n, np.inf)
+        _claim(owners, squares, turns, cloud.points, np.full(n, radii), cloud.tree)
+    rows = order[owners[order] == order]  # near points are then near in memory
+    places = np.empty(n, np.int64)
+    places[rows] = np.arange(len(rows))
+    return Thinned(rows, places[owners], np.sqrt(squares))
+
+
+@compiled
+def _claim(
+    owners: Integers, squares: Floats, turns: Integers, points: Floats, radii: Floats, tree: Tree
+) -> None:
+    for row in turns:
+        if squares[row] == np.inf:
+            others, squared = within(tree, points[row], radii[row])
+            for j in range(len(others)):
+                if squared[j] < squares[others[j]]:
+                    owners[others[j]], squares[others[j]] = row, squared[j]
+            owners[row], squares[row] = row, 0.0
+
+
+def radius_for(volume: float, dim: int) -> float:
+    """Return the radius at which `thin` leaves one point of a dense cloud in each `volume`."""
+    balls_overlap = 1.07 * 1.4**dim  # 2ᵈ times the density of random sequential packing
+    return math.pow(balls_overlap * volume / ball_volume(dim), 1 / dim)
+
+
+class Sample(NamedTuple):
+    """A `cloud` thinned at the given `radii`, and the lists of the points that are kept."""
+
+    cloud: Cloud
+    radii: Floats
+    kept: Thinned
+    near: Neighbourhoods
+
+    @property
+    def is_refined(self) -> bool:
+        """Whether it is finer in some places than in others."""
+        return bool(self.radii.min() < self.radii.max())
+
+
+def affordable_sample(cloud: Cloud, least: float, workers: Workers) -> Sample:
+    """Thin a cloud if it is large, but not to much fewer than `least` points."""
+    return _sample_at(
+        cloud, np.full(len(cloud.points), _affordable_radius(cloud, least, workers)), workers
+    )
+
+
+def even_sample(sample: Sample, workers: Workers) -> Sample:
+    """Thin further if the sample is uneven, and then less wherever it reaches across a void."""
+    affordable = sample
+    while (wider := _evening_radius(sample.near)) * _RETREAT > sample.radii[0]:
+        sample = _sample_at(sample.cloud, np.full_like(sample.radii, wider), workers)
+        if sample.radii[0] < wider:  # the fewest points are left
+            break
+    # Beside a sparse part, an empty ball is no surprise, and a finer sample would be uneven again.
+    sparse = (sample.kept.members == 1) & (sample is not affordable)
+    settled = sample.near.widened(sparse, _RINGS)[sample.kept.owners]
+    while (coarse := _across_voids(sample, ~settled[sample.kept.rows], workers)).any():
+        sample = finer_in(sample, sample.near.widened(coarse, _RINGS), workers)
+    return sample
+
+
+def finer_in(sample: Sample, zone: Flags, workers: Workers) -> Sample:
+    """Halve the spacing at the kept points of a zone."""
+    owners, extents = sample.kept.owners, np.zeros(len(zone))
+    np.maximum.at(extents, owners, sample.kept.gaps)  # a tiny, far piece needs a tiny radius
+    extents[sample.kept.members <= _FEW_MEMBERS] = 0
+    halved = np.minimum(extents[owners], sample.radii) / 2
+    return _sample_at(sample.cloud, np.where(zone[owners], halved, sample.radii), workers)
+
+
+def _sample_at(cloud: Cloud, radii: Floats, workers: Workers) -> Sample:
+    fewest = min(_FEWEST_KEPT * 2**cloud.dim, len(cloud.points))
+    while len((kept := thin(cloud, radii)).rows) < fewest:
+        radii = radii * _RETREAT
+    near = list_neighbours(cloud.points[kept.rows], cloud.tree.period, cloud.dim, workers)
+    return Sample(cloud, radii, kept, near)
+
+
+def _affordable_radius(cloud: Cloud, least: float, workers: Workers) -> float:
+    """Return the radius that leaves the usual number of points, or 0 if they are hardly more."""
+    n, dim = len(cloud.points), cloud.dim
+    share = max(_KEPT.get(dim, _KEPT_BEYOND) * math.sqrt(n), least) / n
+    if share > _MOST_KEPT:
+        return 0.0
+    # A point is kept with the chance (its own volume) / (the volume for each kept point), up to 1.
+    ranked = np.sort(_volumes_at(cloud, sample_of(cloud.points, _PROBES), workers))
+    shares = (np.cumsum(ranked) / ranked + np.arange(len(ranked))[::-1]) / len(ranked)
+    capped = np.count_nonzero(shares < share)
+    return radius_for(ranked[: len(ranked) - capped].sum() / (share * len(ranked) - capped), dim)
+
+
+def _evening_radius(near: Neighbourhoods) -> float:
+    """Return the radius that brings the dense parts close to the sparse ones, or 0 if they are."""
+    # A sparse point's further neighbours may lie in a clump, so only its nearest few count.
+    dim, count = near.dim, near.indices.shape[1]
+    few = count // 4
+    sparse = np.sort(near.distances[:, few - 1])[-count] ** dim / few
+    sparse /= _BY_CHANCE * _FOR_EACH_DIMENSION ** (dim - 2)
+    dense = np.quantile(near.distances[:, -1], _DENSE) ** dim / count
+    return radius_for(ball_volume(dim) * sparse, dim) if sparse > _UNEVEN * dense else 0.0
+
+
+def _across_voids(sample: Sample, probed: Flags, workers: Workers) -> Flags:
+    """Mark the kept points that list a neighbour across a gap, a hole or a fold of the cloud."""
+    cloud, _, kept, near = sample
+    (n, count), members = near.indices.shape, kept.members
+    starts = np.repeat(np.flatnonzero(probed & (members > 1)), _RANKS_PROBED)
+    ends = near.indices[starts, np.random.default_rng(0).integers(count, size=len(starts))]
+    steps = shortest(near.points[ends] - near.points[starts], near.period)
+    middles = wrap(near.points[starts] + steps / 2, cloud.domain)[0]
+    gaps = nearest(cloud.tree, middles, 1, workers)[1][:, 0]
+    balls = ball_volume(near.dim) * gaps**near.dim
+    usual = (
+        ball_volume(near.dim) * near.distances[starts, -1] ** near.dim / (count * members[starts])
+    )
+    starts, ends, balls = (each[balls > _VOID / 2 * usual] for each in (starts, ends, balls))
+    volumes = [_volumes_at(cloud, near.points[rows], workers) for rows in (starts, ends)]
+    empty = balls > _VOID * np.maximum(*volumes)
+    hits = np.bincount(starts[empty], minlength=n)
+    marks: Flags = hits > 0
+    marks[marks] = hits[marks] + hits[near.indices[marks]].sum(axis=1) > 1  # one may be chance
+    return marks
+
+
+def _volumes_at(cloud: Cloud, probes: Floats, workers: Workers) -> Floats:
+    """Return the volume for each point of the cloud, around some of them."""
+    reach = nearest(cloud.tree, probes, _PROBE_NEIGHBOURS + 1, workers)[1][:, -1]
+    return ball_volume(cloud.dim) * reach**cloud.dim / _PROBE_NEIGHBOURS
