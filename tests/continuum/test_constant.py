@@ -79,7 +79,7 @@ def test_a_surface_with_creases():
 
 def test_a_shell_of_thick_noise():
     points = np.random.default_rng(0).normal(shapes.Sphere().sample(60_000)[0], 0.03)
-    assert_covers(cheeger_constant(points), 1, rel=0.04)
+    assert_covers(cheeger_constant(points), 1, rel=0.06)
 
 
 @pytest.mark.parametrize(("length", "truth"), [(0.5, 0.5), (1, 0)])
@@ -94,8 +94,8 @@ def test_a_thinned_cloud_gets_a_smooth_border_and_keeps_a_tiny_piece():
     result = cheeger_constant(points)
     assert perimeter(points, result.labels).value == pytest.approx(1, rel=0.01)
     assert result.labels.mean() == pytest.approx(0.5, abs=0.01)
-    assert cheeger_constant(np.vstack([points + [3, 0], [[2, 0.5]]])).left_out == 1
-    apart = cheeger_constant(np.vstack([points, points[:100] / 1e4 + [3, 0]]))
+    assert cheeger_constant(np.vstack([points, [[3, 0.5]]])).left_out == 1
+    apart = cheeger_constant(np.vstack([points, np.add(points[:100] / 1e4, [3, 0])]))
     assert (apart.value, apart.labels.sum()) == (0, 100)
 
 

@@ -19,9 +19,9 @@ _SLANT = 0.6  # times the same, for a border that an edge has kept from straight
 # By dimension, times the share of the volume that lies near an edge.
 _EDGE_BIAS = {1: 0.03, 2: 0.03, 3: 0.04, 4: 0.06}
 _EDGE_BIAS_BEYOND = 0.3
-_BENT_CELLS = 0.3  # times the mean steepness of the whole
+_BENT_CELLS = 0.2  # times the mean steepness of the whole
 _CREASES = 0.4  # times the steepness past twice the usual: cells on a crease come out small
-_BENT_BORDER = 0.6  # times the mean steepness along the border
+_BENT_BORDER = 0.45  # times the mean steepness along the border
 _RESOLVED = 0.2  # the most that the allowances and the standard error may add up to
 
 

@@ -98,17 +98,20 @@ def _combined(blurred: Estimate, fit: Estimate) -> Estimate:
     if not fit.value > _LEAST_FITTED * blurred.value:  # NaN too
         return dataclasses.replace(blurred, shortfall=blurred.value / 2, excess=blurred.value / 2)
     gap = fit.value - blurred.value
-    fit_doubt = fit.standard_error + (fit.shortfall + fit.excess) / 4
+    fit_doubt = fit.standard_error + (fit.shortfall + fit.excess) / 5
     blur_doubt = blurred.standard_error + blurred.shortfall + blurred.excess
     doubt = math.hypot(fit_doubt, blur_doubt)
     if abs(gap) > _DISAGREEMENT * doubt:  # either can take a gap or a fold for more border
         lower = fit if gap < 0 else blurred
         return dataclasses.replace(lower, shortfall=max(lower.shortfall, abs(gap)))
     trust = (blur_doubt / doubt) ** 2
+    # Each measure bounds the other's bias. The search favours sets whose blur reads low, so a
+    # higher fit raises the upper limit.
+    above = max(blurred.shortfall, gap / 2)
     return dataclasses.replace(
         blurred,
         value=blurred.value + trust * gap,
         standard_error=math.hypot(trust * fit.standard_error, (1 - trust) * blurred.standard_error),
-        shortfall=trust * fit.shortfall + (1 - trust) * blurred.shortfall,
-        excess=trust * fit.excess + (1 - trust) * blurred.excess,
+        shortfall=trust * min(fit.shortfall, above + blurred.standard_error) + (1 - trust) * above,
+        excess=trust * min(fit.excess, blur_doubt) + (1 - trust) * blurred.excess,
     )

@@ -33,8 +33,6 @@ _PROBES, _PROBE_NEIGHBOURS = 256, 20
 _TWIN_GAP = 1e-3  # of the distance to the last of those neighbours
 _MANY_TWINS = 0.1  # of the points: chance gives fewer, and fewer do no harm
 _FEWEST_ALONG = 6  # the points along a border that can be measured well, in neighbourhoods
-# Points of the cloud for each that is kept, all along it. With fewer, the sample would turn uneven.
-_WORTH_REFINING = 2.2
 _RINGS = 3  # of neighbours around a border: the room that it needs to move and to be blurred
 _MOST_STRAYS = 0.02  # of the points: more are a sparse part of the space
 
@@ -55,13 +53,12 @@ class SampledSpace(NamedTuple):
     def finer_along(self, side: Flags, workers: Workers) -> "SampledSpace | None":
         """Bring back points around a border that is too short or too sharply bent to measure."""
         space, near = self.space, self.space.near
-        if not (along := near.on_border(side)).any():
-            return None
+        along = near.on_border(side)
         is_short = np.count_nonzero(along) < _FEWEST_ALONG * near.indices.shape[1]
         if not is_short and not space.is_in_groove(along):
             return None
-        spare = space.members[near.indices[near.widened(along, 1)]].mean(axis=1)
-        if spare.min() < _WORTH_REFINING:
+        is_settled = self.sample.settled[self.sample.kept.rows[along]].any()
+        if is_settled or not self.sample.has_spare[near.widened(along, 1)].any():
             return None
         sample = finer_in(self.sample, near.widened(along, _RINGS), workers)
         return self._replace(space=_space_of(sample, workers), sample=sample)

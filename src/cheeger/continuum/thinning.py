@@ -30,6 +30,7 @@ _DENSE = 0.05  # the quantile of the points' volumes that stands for the dense p
 # the plane, and more by a factor for each further dimension.
 _BY_CHANCE, _FOR_EACH_DIMENSION = 2.5, 1.4
 _UNEVEN = 3.5  # a ratio of densities beyond that, which is worth evening out
+_SPARE = 2.0  # points of the cloud for each that is kept: a part with fewer is sparse
 _RINGS = 2  # of neighbours around a probe that finds a void, since most probes miss a narrow one
 _FEW_MEMBERS = 3  # a cell with no more gives them all back at once
 _FEWEST_KEPT = 50  # times 2 to the dimension: with fewer, coarseness does more harm than a jump
@@ -99,6 +100,12 @@ class Sample(NamedTuple):
     radii: Floats
     kept: Thinned
     near: Neighbourhoods
+    settled: Flags  # the rows in or beside a sparse part, where a finer sample would be uneven
+
+    @property
+    def has_spare(self) -> Flags:
+        """Mark the kept points around which the sample could be finer."""
+        return (self.kept.members > 1) & ~self.settled[self.kept.rows]
 
     @property
     def is_refined(self) -> bool:
@@ -120,10 +127,13 @@ def even_sample(sample: Sample, workers: Workers) -> Sample:
         sample = _sample_at(sample.cloud, np.full_like(sample.radii, wider), workers)
         if sample.radii[0] < wider:  # the fewest points are left
             break
-    # Beside a sparse part, an empty ball is no surprise, and a finer sample would be uneven again.
-    sparse = (sample.kept.members == 1) & (sample is not affordable)
-    settled = sample.near.widened(sparse, _RINGS)[sample.kept.owners]
-    while (coarse := _across_voids(sample, ~settled[sample.kept.rows], workers)).any():
+    _, _, kept, near, _ = sample
+    if sample is affordable:
+        sparse = kept.members[near.indices].mean(axis=1) < _SPARE
+    else:
+        sparse = kept.members == 1
+    sample = sample._replace(settled=near.widened(sparse, _RINGS)[kept.owners])
+    while (coarse := _across_voids(sample, workers)).any():
         sample = finer_in(sample, sample.near.widened(coarse, _RINGS), workers)
     return sample
 
@@ -134,7 +144,8 @@ def finer_in(sample: Sample, zone: Flags, workers: Workers) -> Sample:
     np.maximum.at(extents, owners, sample.kept.gaps)  # a tiny, far piece needs a tiny radius
     extents[sample.kept.members <= _FEW_MEMBERS] = 0
     halved = np.minimum(extents[owners], sample.radii) / 2
-    return _sample_at(sample.cloud, np.where(zone[owners], halved, sample.radii), workers)
+    finer = _sample_at(sample.cloud, np.where(zone[owners], halved, sample.radii), workers)
+    return finer._replace(settled=sample.settled)
 
 
 def _sample_at(cloud: Cloud, radii: Floats, workers: Workers) -> Sample:
@@ -142,7 +153,7 @@ def _sample_at(cloud: Cloud, radii: Floats, workers: Workers) -> Sample:
     while len((kept := thin(cloud, radii)).rows) < fewest:
         radii = radii * _RETREAT
     near = list_neighbours(cloud.points[kept.rows], cloud.tree.period, cloud.dim, workers)
-    return Sample(cloud, radii, kept, near)
+    return Sample(cloud, radii, kept, near, np.zeros(len(radii), bool))
 
 
 def _affordable_radius(cloud: Cloud, least: float, workers: Workers) -> float:
@@ -169,11 +180,11 @@ def _evening_radius(near: Neighbourhoods) -> float:
     return radius_for(ball_volume(dim) * sparse, dim) if sparse > _UNEVEN * dense else 0.0
 
 
-def _across_voids(sample: Sample, probed: Flags, workers: Workers) -> Flags:
+def _across_voids(sample: Sample, workers: Workers) -> Flags:
     """Mark the kept points that list a neighbour across a gap, a hole or a fold of the cloud."""
-    cloud, _, kept, near = sample
+    cloud, _, kept, near, _ = sample
     (n, count), members = near.indices.shape, kept.members
-    starts = np.repeat(np.flatnonzero(probed & (members > 1)), _RANKS_PROBED)
+    starts = np.repeat(np.flatnonzero(sample.has_spare), _RANKS_PROBED)
     ends = near.indices[starts, np.random.default_rng(0).integers(count, size=len(starts))]
     steps = shortest(near.points[ends] - near.points[starts], near.period)
     middles = wrap(near.points[starts] + steps / 2, cloud.domain)[0]
