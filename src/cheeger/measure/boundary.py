@@ -144,7 +144,7 @@ def boundary(
     axes = coordinates.shape[1]
     within = np.array([label == inside for label in classes], np.int32)
     sample = prepare(coordinates, within[codes], dim, domain, workers)
-    if axes not in (2, 3) or sample.cloud.dim != axes:
+    if axes not in (2, 3) or not sample.cloud.is_solid:
         raise ValueError(
             f"A boundary is drawn for points that fill 2 or 3 coordinates; these have {axes} and "
             f"fill {sample.cloud.dim}. Pass only the coordinates that they fill."

@@ -54,7 +54,7 @@ def perimeter(
     domain : Box, optional
         The box that holds the points. Needed only to make axes periodic.
     rng : int or numpy.random.Generator, default=0
-        Has no effect: the fit draws no random numbers, so every value gives the same result.
+        Accepted as in the other functions. The fit draws no random numbers, so it is not used.
     n_jobs : int, optional
         The number of threads; all cores by default. The result does not depend on it.
     progress : callable, optional

@@ -82,11 +82,6 @@ def _nothing(sample: PreparedSample, method: str) -> Estimate:
     return Estimate(0.0, 0.0, method, sample.cloud.dim, int(sample.sizes.sum()), resolved=resolved)
 
 
-def _is_clean(sample: PreparedSample) -> bool:
-    two_fitted = len(sample.sizes) == 2 and sample.cloud.dim <= MOST_FITTED_DIM
-    return two_fitted and sample.sizes.min() >= FEWEST_IN_CLASS and is_cleanly_split(sample.cloud)
-
-
 def _as_mixed(marks: Flags, nothing: Estimate) -> dict[Pair, Estimate]:
     mixed = replace(nothing, value=math.nan, standard_error=math.nan, resolved=False, mixed=True)
     return {(int(a), int(b)): mixed for a, b in np.argwhere(np.triu(marks))}
@@ -98,7 +93,7 @@ def _unblurred(sample: PreparedSample, contacts: Contacts, workers: Workers) -> 
 
 
 def _fitted(sample: PreparedSample, contacts: Contacts, workers: Workers) -> Measurement:
-    found = survey(sample, contacts, _is_clean(sample), workers)
+    found = survey(sample, contacts, is_cleanly_split(sample), workers)
     borders, nothing = fit_borders(sample, found, workers), _nothing(sample, METHOD)
     pairs = {pair: estimate_from(b.sums, b.problem, nothing.n) for pair, b in borders.items()}
     mixed = found.mixed.copy()
@@ -121,10 +116,8 @@ def _fitted(sample: PreparedSample, contacts: Contacts, workers: Workers) -> Mea
 def _by_graph(sample: PreparedSample, contacts: Contacts, workers: Workers) -> Measurement:
     cloud = sample.cloud
     points, codes, dim, domain = cloud.points, cloud.codes, cloud.dim, cloud.domain
-    mixed, nothing = (
-        mixed_classes(contacts, codes, sample.sizes, _LOW_ODDS),
-        _nothing(sample, "graph cut"),
-    )
+    mixed = mixed_classes(contacts, codes, sample.sizes, _LOW_ODDS)
+    nothing = _nothing(sample, "graph cut")
     pairs = _as_mixed(mixed, nothing)
     places, ranks = np.nonzero(contacts.unlike(codes))
     ends = np.sort(
@@ -146,8 +139,9 @@ def _at_scale(
     spacing = _spacing(cloud, contacts)
     if scale < _FINEST_SCALE * spacing or not len(contacts.rows):
         return _unblurred(sample, contacts, workers)
-    mixed = mixed_classes(contacts, cloud.codes, sample.sizes, _LOW_ODDS) & (not _is_clean(sample))
-    if cloud.dim == cloud.points.shape[1] and cloud.dim in (2, 3):
+    mixed = mixed_classes(contacts, cloud.codes, sample.sizes, _LOW_ODDS)
+    mixed &= not is_cleanly_split(sample)
+    if cloud.is_solid and cloud.dim in (2, 3):
         found = _on_a_grid(sample, scale, contacts, workers)
     else:
         found = measure(relabelled(sample, scale, workers), None, workers)

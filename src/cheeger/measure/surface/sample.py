@@ -40,6 +40,11 @@ class LabelledCloud(NamedTuple):
     domain: Box | None
     least_neighbours: int = 0
 
+    @property
+    def is_solid(self) -> bool:
+        """Whether the points fill all their coordinates, rather than lie on a manifold."""
+        return bool(self.dim == self.points.shape[1])
+
     def offsets(self, origins: Floats, rows: Integers) -> Floats:
         """Return the shortest steps from some places to some rows."""
         return shortest(self.points.take(rows, axis=0) - origins, self.tree.period)
@@ -61,16 +66,11 @@ class PreparedSample(NamedTuple):
 
     def span(self, spacing: float) -> tuple[Floats, Floats]:
         """Return the corners of a box that ends at walls and periodic faces, or past the cloud."""
-        cloud, positions = self.cloud, self.walls.positions
-        corners = np.where(
-            np.isinf(positions),
-            cloud.tree.corners + _MARGIN * spacing * np.array([[-1], [1]]),
-            positions,
-        )
-        if cloud.domain is not None:
-            corners = np.where(
-                cloud.domain.periodic, [cloud.domain.low, cloud.domain.high], corners
-            )
+        domain, walls = self.cloud.domain, self.walls.positions
+        past = self.cloud.tree.corners + _MARGIN * spacing * np.array([[-1], [1]])
+        corners = np.where(np.isinf(walls), past, walls)
+        if domain is not None:
+            corners = np.where(domain.periodic, [domain.low, domain.high], corners)
         return corners[0], corners[1]
 
 
@@ -92,20 +92,23 @@ def prepare(
             f"A border needs at least {_FEWEST_POINTS} distinct points with one label each; got "
             f"{len(points)}."
         )
-    period = wrap(points[:1], domain)[1]
+    cloud, axes = _indexed(points, codes, dim, domain, workers), points.shape[1]
+    walled = cloud.is_solid and axes > 1 and not one_class
+    walls = find_walls(points, domain) if walled else no_walls(axes)
+    return PreparedSample(cloud, np.bincount(codes, minlength=classes), walls)
+
+
+def _indexed(
+    points: Floats, codes: Codes, dim: int | None, domain: Box | None, workers: Workers
+) -> LabelledCloud:
+    """Build the tree, and find the dimension unless it is given."""
+    axes, period = points.shape[1], wrap(points[:1], domain)[1]
     tree = build_tree(points, period, workers)
-    axes = points.shape[1]
-    across = (
-        _across_sections(points, tree, workers) if axes in (2, 3) and dim in (None, axes) else 0
-    )
-    dim = min(dim or (axes if across else intrinsic_dimension(points, period, workers, tree)), axes)
-    solid = dim == points.shape[1] > 1 and not one_class
-    walls = find_walls(points, domain) if solid else no_walls(points.shape[1])
-    return PreparedSample(
-        LabelledCloud(points, codes, tree, dim, domain, across),
-        np.bincount(codes, None, classes),
-        walls,
-    )
+    may_be_stacked = axes in (2, 3) and dim in (None, axes)
+    if may_be_stacked and (across := _across_sections(points, tree, workers)):
+        return LabelledCloud(points, codes, tree, axes, domain, across)
+    dim = min(dim, axes) if dim else intrinsic_dimension(points, period, workers, tree)
+    return LabelledCloud(points, codes, tree, dim, domain)
 
 
 def _across_sections(points: Floats, tree: Tree, workers: Workers) -> int:
@@ -114,8 +117,8 @@ def _across_sections(points: Floats, tree: Tree, workers: Workers) -> int:
     Sections that are far apart say nothing of the volume between them, and also give 0.
     """
     probes, within = sample_of(points, _PROBES), points.shape[1] - 1
-    for column in points.T:
-        if not _FEWEST_SECTIONS <= len(np.unique(sample_of(column, _PROBES))) < len(probes) / 4:
+    for column, sampled in zip(points.T, probes.T, strict=True):
+        if not _FEWEST_SECTIONS <= len(np.unique(sampled)) < len(probes) / 4:
             continue
         pitch = float(np.median(np.diff(np.unique(column))))
         spacing = np.median(nearest(tree, probes, 2 * within + 1, workers)[1][:, -1])

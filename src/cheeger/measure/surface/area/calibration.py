@@ -74,7 +74,7 @@ def estimate_from(sums: Sums, problem: Problem, count: int) -> Estimate:
         + _LOST_IF_FORCED * terms.forced
         + _WARPING * terms.misfit
     )
-    if dim < len(problem.tree.period):  # where a manifold bends within a few spacings, charts fail
+    if problem.on_manifold:  # where a manifold bends within a few spacings, charts fail
         uncharted = _UNCHARTED * min(terms.doubt / terms.area, _MOST_DOUBT) ** 4
         unseen, coarse = unseen + uncharted * terms.area, coarse or uncharted > _MOST_FORCED
     swollen = _SWOLLEN.get(dim, 0.0) * abs(terms.swell)
@@ -95,7 +95,7 @@ def _spread(sums: Sums, problem: Problem) -> float:
     dim, terms = problem.dim, sums.terms
     # On a lattice, a symmetric border repeats one error for each symmetry of the cube.
     repeats = 2**dim * math.factorial(dim) if problem.band.on_lattice else 1
-    share, ripples = _FLAT_ERRORS if dim == len(problem.tree.period) else _CURVED_ERRORS
+    share, ripples = _CURVED_ERRORS if problem.on_manifold else _FLAT_ERRORS
     share += _OVERLAP_ERROR if dim > 2 and sums.patches > 1 else 0
     # Ripples as large as the doubt add area that does not average out over a long border.
     systematic = math.hypot(share * terms.area, ripples * terms.doubt**2 / terms.area)

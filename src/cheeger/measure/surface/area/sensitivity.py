@@ -31,13 +31,15 @@ class Weights(NamedTuple):
 class Terms(NamedTuple):
     """What a patch adds to each sum that the estimate is made from.
 
-    `doubt` integrates the uncertainty of the border's position, in spacings. The fit uses that room
-    to round off bumps, and loses area in proportion to `rounding`; `shrinkage` is the loss to the
-    prior's pull. `abrupt` integrates sudden changes of curvature, which betray corners, and
-    `uneven` the milder ones. `swell` is
-    the change in area per unit of evidence against the later class's volume, in cubes of the
-    spacing. `prior_variance` is the error that no label reduces. `forced` is the area if the
-    patch fits badly, and `misfit` the area times the misfit of its chart.
+    `doubt`           the uncertainty of the border's position, in spacings, integrated
+    `rounding`        that doubt where there are bumps, which the fit uses it to round off
+    `shrinkage`       the area lost to the prior's pull
+    `abrupt`          sudden changes of curvature, which betray corners
+    `uneven`          milder ones
+    `swell`           the area gained for each unit of evidence against the later class's volume
+    `prior_variance`  the error that no label reduces
+    `forced`          the area, if the patch fits badly
+    `misfit`          the area times the misfit of its chart
     """
 
     area: float

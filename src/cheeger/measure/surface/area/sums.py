@@ -89,9 +89,8 @@ def _traced(patch: Patch, problem: Problem, count: int) -> tuple[Trace, Nodes, F
     centre = chart.coordinates(np.zeros(len(patch.centre)))
     radius = patch.support / chart.scale
     cells = trace(patch.mean, patch.model.basis, centre, radius, lines)
-    if (
-        len(cells.areas) and problem.dim > 2
-    ):  # a small closed surface deserves the lines that passed it by
+    # A small closed surface deserves the lines that passed it by.
+    if len(cells.areas) and problem.dim > 2:
         centre = cells.coordinates.mean(axis=0)
         around = np.linalg.norm(cells.coordinates - centre, axis=1).max() + 2 * radius / lines
         if around < _WORTH_RETRACING * radius:

@@ -9,6 +9,7 @@ from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.kernels import ball_volume
 from cheeger.geometry.queries import nearest
+from cheeger.geometry.tree import LEAF_SIZE
 from cheeger.measure.surface.sample import Codes, LabelledCloud
 
 _NEIGHBOURS_AT_ONCE = 1 << 21
@@ -70,7 +71,7 @@ def spacing_of(cloud: LabelledCloud, rows: Integers, workers: Workers) -> Floats
 def find_contacts(cloud: LabelledCloud, count: int, workers: Workers) -> Contacts:
     """Find the points with another class among `count` neighbours, spreading along the border."""
     seen, found = np.zeros(len(cloud.points), bool), []
-    pending = _starting_rows(cloud)
+    pending = _starting_rows(cloud, count)
     while len(pending):
         seen[pending] = True
         listed = []
@@ -82,10 +83,11 @@ def find_contacts(cloud: LabelledCloud, count: int, workers: Workers) -> Contact
     return Contacts(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def _starting_rows(cloud: LabelledCloud) -> NDArray[np.int64]:
-    """Return the tree's leaves in which the class changes, and a point of every other leaf.
+def _starting_rows(cloud: LabelledCloud, count: int) -> NDArray[np.int64]:
+    """Return the tree's leaves in which the class changes, and a point from the other leaves.
 
-    The latter catch a border that runs between leaves, as a straight one on a lattice can.
+    The latter catch a border that runs between leaves, as a straight one on a lattice can. One is
+    enough for as many leaves as its `count` neighbours would fill.
     """
     order, starts = cloud.tree.blocks.order, cloud.tree.blocks.starts
     codes = cloud.codes[order]
@@ -93,7 +95,7 @@ def _starting_rows(cloud: LabelledCloud) -> NDArray[np.int64]:
     varied = np.zeros(len(starts) - 1, bool)
     varied[np.searchsorted(starts, np.append(changes, changes + 1), side="right") - 1] = True
     chosen = np.repeat(varied, np.diff(starts))
-    chosen[starts[:-1]] = True
+    chosen[starts[: -1 : max(count // LEAF_SIZE, 1)]] = True
     return order.compress(chosen)
 
 

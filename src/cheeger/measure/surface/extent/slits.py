@@ -55,7 +55,7 @@ def depths_outside_slits(
 ) -> Floats:
     """Return how many spacings each node is from a slit, negative within it, or else infinity."""
     cloud, depths = region.cloud, np.full(len(spacing), np.inf)
-    if cloud.dim not in _DIRECTIONS or cloud.dim < nodes.points.shape[1]:
+    if cloud.dim not in _DIRECTIONS or not cloud.is_solid:
         return depths
     least = _SURE_SLIT[cloud.dim] + math.log(len(spacing))
     asked, seen = (

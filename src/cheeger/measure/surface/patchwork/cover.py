@@ -34,7 +34,6 @@ _FEWEST_POINTS = {1: 12, 2: 50, 3: 160, 4: 500, 5: 1000}  # about three spacings
 # A chart may miss its points by so many spacings, plus so many times their noise.
 _MOST_MISFIT, _NOISY_MISFIT = 0.03, 1.5
 _NOISE_PROBES = 9
-_LEAST_CROWD = 0.5
 _AFTER_A_CLEAR_VOTE = 0.02  # the share of rare flips that most of their neighbours agree with
 _VOTE_DRIFTS = 0.14  # the flip rate from which a vote moves the border by a spacing or more
 # Of a vast patch, so many points nearest the border say all there is, and keep its memory bounded.
@@ -42,7 +41,7 @@ _MOST_LABELS = 1 << 19
 
 
 class Problem(NamedTuple):
-    """A band with the trees of its points and of its seeds."""
+    """A band, the trees of its points and seeds, and the spacings by which a chart may miss it."""
 
     band: Band
     tree: Tree
@@ -52,16 +51,20 @@ class Problem(NamedTuple):
     flip_rate: float
     most_misfit: float = 0.0
 
+    @property
+    def on_manifold(self) -> bool:
+        """Whether the points have more coordinates than dimensions, so that charts are curved."""
+        return self.dim < len(self.tree.period)
+
 
 def cover(problem: Problem, workers: Workers) -> list[Patch]:
     """Try ever smaller patches around the seeds that are left, starting with one for them all."""
     band, tree = problem.band, problem.tree
     extent = np.where(np.isinf(tree.period), np.ptp(tree.corners, axis=0), tree.period)
     radius = min(float(np.linalg.norm(extent) + band.spacing.max()) / _CORE, tree.period.min() / 2)
-    if problem.dim < len(tree.period):
-        problem = problem._replace(
-            most_misfit=_MOST_MISFIT + _NOISY_MISFIT * _noise(problem, workers)
-        )
+    if problem.on_manifold:
+        most_misfit = _MOST_MISFIT + _NOISY_MISFIT * _noise(problem, workers)
+        problem = problem._replace(most_misfit=most_misfit)
     pending, patches = _separate_quadrics(problem, workers)
     most_members = len(band.points)
     # Once a patch holds a point or two, what is left cannot be fitted.
@@ -78,16 +81,13 @@ def cover(problem: Problem, workers: Workers) -> list[Patch]:
 
 
 def _noise(problem: Problem, workers: Workers) -> float:
-    """Return how many spacings the points lie off their manifold, from some of the least charts."""
-    band, misfits = problem.band, []
+    """Return how many spacings the points lie off their manifold, from a few small charts."""
+    band, tree, misfits = problem.band, problem.tree, []
     centres = band.seeds[:: len(band.seeds) // _NOISE_PROBES + 1]
     count = min(_FEWEST_POINTS[problem.dim], len(band.points))
-    for centre, rows in zip(
-        centres, nearest(problem.tree, centres, count, workers)[0], strict=True
-    ):
-        chart = curved_chart(
-            shortest(band.points[rows] - centre, problem.tree.period), problem.dim
-        )[0]
+    for rows in nearest(tree, centres, count, workers).indices:
+        offsets = shortest(band.points[rows] - band.points[rows[0]], tree.period)
+        chart = curved_chart(offsets, problem.dim)[0]
         misfits.append(chart.misfit * chart.scale / band.spacing[rows].mean())
     return float(np.median(misfits))
 
@@ -98,7 +98,7 @@ def _separate_quadrics(problem: Problem, workers: Workers) -> tuple[Flags, list[
     Also marks the seeds that are left.
     """
     band, dim, pending = problem.band, problem.dim, np.ones(len(problem.band.seeds), bool)
-    if not 1 < dim == len(problem.tree.period):
+    if dim == 1 or problem.on_manifold:
         return pending, []
     pieces = pieces_of(band.seeds, band.spacing, problem.seed_tree, dim)[band.hosts]
     order = np.argsort(pieces, kind="stable")
@@ -140,40 +140,43 @@ def _net(
 
 
 def _patch_at(problem: Problem, radius: float, most_members: int, centre: Floats) -> Patch | None:
+    """Fit the band's points in a ball, or return None if smaller balls should be tried."""
     band, tree, dim = problem.band, problem.tree, problem.dim
     # The points nearest the border come first, which leaves the rest with little to say.
     members = np.sort(within(tree, centre, radius)[0])
     if not dim < len(members) <= max(most_members, _FEWEST_POINTS[dim]):
         return None
     offsets = shortest(band.points.take(members, axis=0) - centre, tree.period)
-    spacing, crowd = float(band.spacing[members].mean()), len(members) / _FEWEST_POINTS[dim]
-    if dim == len(centre):
-        chart = flat_chart(offsets)
-    else:
-        chart, steep = curved_chart(offsets, dim)
-        if (
-            steep or chart.misfit * chart.scale > problem.most_misfit * spacing
-        ) and crowd > _LEAST_CROWD:
-            return None
+    if (chart := _chart_for(problem, members, offsets)) is None:
+        return None
     labels = _labels(problem, members, chart.coordinates(offsets))
     fit = best_fit(labels, dim)
-    forced = fit is None
-    if forced and crowd <= 1:
+    if forced := fit is None and len(members) <= _FEWEST_POINTS[dim]:
         fit = forced_fit(labels, dim)
     if fit is None:
         return None
-
     patch = _patch(problem, members, centre, chart, labels, fit)._replace(forced=forced)
-    if dim == 2 and fit.model.basis.powers[-1].sum() <= 2:
+    return _within_ball(problem, patch, radius, whole=len(members) == len(band.points))
+
+
+def _chart_for(problem: Problem, members: NDArray[np.int64], offsets: Floats) -> Chart | None:
+    """Return a chart, unless it fits badly and there are points enough for smaller ones."""
+    if not problem.on_manifold:
+        return flat_chart(offsets)
+    chart, steep = curved_chart(offsets, problem.dim)
+    misfit = chart.misfit * chart.scale / problem.band.spacing[members].mean()
+    can_shrink = len(members) > _FEWEST_POINTS[problem.dim] / 2
+    return None if can_shrink and (steep or misfit > problem.most_misfit) else chart
+
+
+def _within_ball(problem: Problem, patch: Patch, radius: float, whole: bool) -> Patch:
+    """Fit a patch's support to its ball or, if it holds the `whole` band, around its points."""
+    if problem.dim == 2 and patch.model.basis.powers[-1].sum() <= 2:
         # Chance breaks the band of a curve even at one density, and a conic is safe to follow on.
-        patch = patch._replace(support=patch.support + _BREAK * spacing)
-    if (
-        len(members) == len(band.points)
-        and patch.support < _SUPPORT * radius
-        and chart.frame is None
-    ):
+        patch = patch._replace(support=patch.support + _BREAK * patch.spacing)
+    if whole and patch.support < _SUPPORT * radius and not problem.on_manifold:
         return _centred(patch, problem.domain)
-    around_centre = patch.support + float(np.linalg.norm(chart.origin))
+    around_centre = patch.support + float(np.linalg.norm(patch.chart.origin))
     return patch._replace(support=min(_SUPPORT * radius, around_centre))
 
 
