@@ -14,8 +14,8 @@ from cheeger.measure.estimate import Estimate
 
 _RIPPLE = 0.006  # for the ripples that are left on a relaxed border
 _IF_THINNED = 0.4  # the share of the errors from chance that an evenly thinned sample still has
-_COARSENESS = 0.1  # times the squared share of the smaller side that lies along its border
-_SLANT = 0.6  # times the same, for a border that an edge has kept from straightening
+_COARSENESS = 0.07  # times the squared share of the smaller side that lies along its border
+_SLANT = 0.7  # times that for a half, and less for a smaller set: an edge can hold a border aslant
 # By dimension, times the share of the volume that lies near an edge.
 _EDGE_BIAS = {1: 0.03, 2: 0.03, 3: 0.04, 4: 0.06}
 _EDGE_BIAS_BEYOND = 0.3
@@ -45,7 +45,8 @@ def estimate_of(
     volume_bias = edge_bias * shares @ cells.near_edge + _BENT_CELLS * shares @ cells.steepness
     coarseness = min(shares @ along / (2 * smaller), 1) ** 2
     either_way = value * (volume_power * volume_bias + _COARSENESS * coarseness)
-    slant = _SLANT * coarseness * (space.dim > 1 and cells.near_edge[along].any())
+    at_edge = space.dim > 1 and cells.near_edge[along].any()
+    slant = by_chance * _SLANT * coarseness * 2 * smaller if at_edge else 0.0
     ripple = by_chance * _RIPPLE if space.dim > 1 else 0.0
     creases = _CREASES * shares @ np.maximum(cells.steepness - 2 * np.median(cells.steepness), 0)
     bent = value * _BENT_BORDER * cells.steepness[along].mean()  # the fit may have allowed for it
