@@ -160,6 +160,18 @@ def test_perimeter_agrees(make, domain):
     assert_agree(found, cheeger.perimeter(points, labels, domain=domain))
 
 
+@pytest.mark.parametrize(("centre", "thinned"), [((0.5, 0.8), True), ((0.5, 0.5), False)])
+def test_graph_perimeter_evens_out_a_clump(centre, thinned):
+    clump = np.random.default_rng(0).normal(centre, 0.02, (20_000, 2))
+    points = np.concatenate([ball(20_000, 2)[0], clump])
+    labels = np.linalg.norm(points - 0.5, axis=1) < 0.3
+    found = cheeger.graph_perimeter(*chunked(points, labels))
+    expected = cheeger.graph_perimeter(points, labels)
+    assert abs(found.value - 0.6 * np.pi) < 3 * expected.standard_error
+    assert (found.n, found.radius) == pytest.approx((expected.n, expected.radius), rel=0.1)
+    assert (found.n < len(points)) == thinned
+
+
 def test_missing_text_labels_and_an_outlier():
     points, inside = ball(40_000, 2, centre=0.2)
     points[7] = 1e6
@@ -305,7 +317,7 @@ def test_bad_input_is_refused():
         "half of the periodic": lambda: cheeger.cut_size(*lazy, 0.6, domain=TORUS),
         "`n_neighbors`": lambda: cheeger.cut(lazy[0], n_neighbors=5),
         "`scale`": lambda: cheeger.perimeter(*lazy, scale=0.1),
-        "varies too much": lambda: cheeger.graph_perimeter(*chunked(*tailed())),
+        "pairs of the 250,000": lambda: cheeger.cut(*chunked(ball(250_000)[0]), radius=2),
     }.items():
         with pytest.raises(ValueError, match=message):
             call()

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Floats, Integers
+from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.labels import MISSING
 from cheeger._core.validation import as_points, not_finite, require_moderate, rows_not_finite
 from cheeger._core.workers import Workers
@@ -61,13 +61,13 @@ class Spread(NamedTuple):
         """Run a stage, and report it."""
         return compute(lazy, self.workers, stage)
 
-    def without_strays(self) -> "Spread":
+    def without_strays(self, find: Callable[[Floats], Flags] = find_strays) -> "Spread":
         """Leave out the few points that are absurdly far away. The census must have `outer`."""
         low, high = self.outer.min(axis=0), self.outer.max(axis=0)
         inner = np.all((low < self.sample.points) & (self.sample.points < high), axis=1)
         inner &= ~np.isin(self.sample.points[:, 0], self.outer[:, 0])
         known = np.concatenate([self.outer, self.sample.points[inner]])
-        if not (strays := find_strays(known)).any():
+        if not (strays := find(known)).any():
             return self
         bounds = np.stack([known[~strays].min(axis=0), known[~strays].max(axis=0)])
         reader = self.reader._replace(bounds=bounds)

@@ -14,13 +14,12 @@ from cheeger._core.workers import Progress, Workers
 from cheeger.distributed.cells import Band, grid_over, near_borders
 from cheeger.distributed.chunks import Codes, as_chunks
 from cheeger.distributed.cloud import Spread, spread
+from cheeger.distributed.evening import evened, merge_copies
 from cheeger.distributed.probes import clumps_around, points_at
 from cheeger.distributed.tasks import Lazy, Parcels, each, keep, require_room
 from cheeger.distributed.tiles import Tile, Tiling, tiling_for
 from cheeger.distributed.walls import walls_of
 from cheeger.geometry.box import Box
-from cheeger.geometry.density import radius_for_degree
-from cheeger.geometry.dimension import intrinsic_dimension
 from cheeger.geometry.kernels import INDICATOR, KernelLike, as_kernel
 from cheeger.geometry.pairs.sums import Neighbourhood
 from cheeger.geometry.sampling import sample_rows
@@ -32,11 +31,10 @@ from cheeger.measure.graph_cut.estimator import (
     Options,
     as_options,
     estimate,
-    without_copies,
 )
 from cheeger.measure.graph_cut.evening import EVENNESS_PROBES, is_uneven
 from cheeger.measure.graph_cut.jump import density_jump
-from cheeger.measure.graph_cut.radius import SPACING_PROBES, Survey
+from cheeger.measure.graph_cut.radius import SPACING_PROBES, Survey, survey
 from cheeger.measure.graph_cut.stencil import Stencil
 from cheeger.measure.graph_cut.tally import EdgeTally, border_counts, tally
 
@@ -81,49 +79,51 @@ def graph_perimeter(
     options = as_options(radius, volume, kernel, variance, dim, np.empty((0, chunks.axes)))
     cloud = spread(chunks, domain, Workers(n_jobs, progress))
     require_two_classes(cloud.classes)
-    source = _source(cloud.without_strays() if volume is None else cloud, options)
+    source = _source(cloud, options)
     return replace(estimate(source, options, "graph cut"), left_out=cloud.left_out)
 
 
 class _Probed(NamedTuple):
     survey: Survey
     distinct_share: float
+    uneven: bool
 
 
 def _source(cloud: Spread, options: Options) -> CloudSource:
-    merging = options.volume is None
-    probed = functools.cache(lambda: _probe(cloud, options))
-    share = probed().distinct_share if merging else 1.0
+    """Answer for chunks what `in_memory` answers for arrays."""
+    merging, share = options.volume is None, 1.0
+    if merging:
+        cloud = cloud.without_strays()
+        probed = _probe(cloud, options)
+        if probed.uneven and len(cloud.classes) == 2:
+            cloud, border = evened(cloud, probed.survey.dim)
+            probed = _probe(cloud, options._replace(dim=probed.survey.dim), border)
+        share = probed.distinct_share
     return CloudSource(
         round(cloud.n * share),
         int(np.ceil(cloud.sizes.min() * share)) if len(cloud.classes) == 2 else 0,
         cloud.sample.points,
         cloud.period,
-        lambda: probed().survey,
+        functools.cache(lambda: (probed if merging else _probe(cloud, options)).survey),
         lambda: walls_of(cloud if merging else cloud.without_strays(), share),
         partial(_cut_weight, cloud, merging),
         partial(_tally, cloud, merging),
     )
 
 
-def _probe(cloud: Spread, options: Options) -> _Probed:
+def _probe(cloud: Spread, options: Options, border: Floats | None = None) -> _Probed:
+    """Survey the cloud, and take its spacing around some points of its `border` if given."""
     rows = [sample_rows(cloud.n, count) for count in (SPACING_PROBES, EVENNESS_PROBES)]
     probes, alone = points_at(cloud, np.concatenate(rows)), Workers(1)
     for_spacing, for_evenness = np.split(probes, [len(rows[0])])
-    clumps = clumps_around(cloud, probes, _CLUMP)
+    for_spacing = for_spacing if border is None else border
+    clumps = clumps_around(cloud, probes if border is None else np.vstack([probes, border]), _CLUMP)
     tree = build_tree(clumps.points, cloud.period, alone)
-    dim = options.dim or intrinsic_dimension(clumps.points, cloud.period, alone, tree)
-    uneven = options.volume is None and is_uneven(tree, for_evenness, dim, alone)
-    if uneven and len(cloud.classes) > 1:
-        raise ValueError(
-            "The density of these points varies too much for one radius, and `graph_perimeter` "
-            "thins clumps only in memory. Use `perimeter`, which allows for any density."
-        )
+    dim, spacing = survey(clumps.points, options.dim, cloud.period, alone, tree, for_spacing)
     share = clumps.distinct_share(probes, cloud.period)
-    spacing = radius_for_degree(tree, for_spacing, 1, dim, alone) or 1.0
     if options.volume is not None:  # copies count as points
         spacing *= share ** (1 / dim)
-    return _Probed(Survey(dim, spacing), share)
+    return _Probed(Survey(dim, spacing), share, is_uneven(tree, for_evenness, dim, alone))
 
 
 def _cut_weight(cloud: Spread, merging: bool, around: Neighbourhood) -> float:
@@ -156,17 +156,12 @@ def _tiles(cloud: Spread, depth: float, halo: float, merging: bool) -> list[Lazy
     )
     parcels = cloud.each(partial(_parcels, band, tiling, halo))
     tiles = tiling.assembled(parcels, fullest * tiling.size)
-    return each(_without_copies, tiles) if merging else tiles
+    return each(merge_copies, tiles) if merging else tiles
 
 
 def _parcels(band: Band, tiling: Tiling, halo: float, points: Floats, codes: Codes) -> Parcels:
     rows = band.rows(points)
     return tiling.parcels(points.take(rows, axis=0), codes[rows].astype(np.int8), halo)
-
-
-def _without_copies(tile: Tile) -> Tile:
-    points, both = without_copies(tile.points, 2.0 * tile.marks + tile.owned)
-    return Tile(points, (both // 2).astype(np.int8), both % 2 > 0)
 
 
 def _count(around: Neighbourhood, tile: Tile) -> float:

@@ -24,6 +24,7 @@ from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
 from cheeger.geometry.kernels import KernelLike, as_kernel
 from cheeger.measure.graph_cut.counting import neighbourhood
 from cheeger.partition.answer import KEPT, note, score
+from cheeger.partition.aside import unjoined_strays
 from cheeger.partition.cut import as_task
 from cheeger.partition.result import Cut
 from cheeger.partition.twoway.objective import BY_DEGREE, INFEASIBLE
@@ -61,7 +62,10 @@ def cut(
     cloud = spread(chunks, domain, Workers(n_jobs, progress))
     if len(cloud.outer) < 2:
         raise ValueError(f"data must have two distinct points to cut; its {cloud.n:,} are one.")
-    radius = radius or default_radius(cloud.without_strays(), shape)
+    if radius is None:
+        far = partial(unjoined_strays, reach=0, most=task.least_count(cloud.n) - 1)
+        bulk = cloud.without_strays(far) if np.isinf(cloud.period).all() else cloud
+        radius = default_radius(bulk, shape)
     edges = neighbourhood(shape, radius, cloud.sample.points, cloud.period)
     rules, generator = Rules(edges, objective in BY_DEGREE), np.random.default_rng(rng)
     held = in_tiles(cloud, rules, generator)

@@ -17,9 +17,10 @@ from cheeger.distributed.tiles import TILE_POINTS, Tile, Tiling, tiling_for
 from cheeger.geometry.kernels import INDICATOR
 from cheeger.geometry.pairs.search import PairSearch
 from cheeger.geometry.pairs.sums import Neighbourhood
+from cheeger.geometry.sampling import sample_of
 from cheeger.graph.csr import Graph, Indices, components, from_rows
 from cheeger.graph.proximity import Proximity, any_quotient
-from cheeger.partition.cloud import Cloud
+from cheeger.partition.cloud import Cloud, require_countable
 from cheeger.partition.coarsen import coarsen
 from cheeger.partition.inputs import Joining, Prepared, distinct_points, from_points
 
@@ -29,6 +30,7 @@ _OWN_BITS = (1 << _TILE_SHIFT) - 1
 _LEAST_VERTICES = 1 << 18  # in the quotient, which then takes a few seconds to cut
 _POINTS_PER_VERTEX = 256  # at most: larger groups would make the band thicker
 _BYTES_PER_VERTEX = 1000  # of the quotient, while it is cut
+_PROBES = 2048  # points of the sample, whose degrees stand for all
 _RIM = 0.25  # of a full tile's points, at a usual radius, counted for each tile that needs them
 
 
@@ -81,6 +83,7 @@ class Tiles(NamedTuple):
 
 def in_tiles(cloud: Spread, rules: Rules, rng: np.random.Generator) -> Tiles:
     """Send every point to its tile, and coarsen each tile."""
+    require_countable(_entries(cloud, rules.edges), cloud.n, rules.edges.reach)
     _require_room(cloud.n // _POINTS_PER_VERTEX)
     tiling = tiling_for(cloud, cloud.sample.points)
     parcels = cloud.each(partial(_parcels, tiling), cloud.starts[:-1].tolist())
@@ -93,6 +96,14 @@ def in_tiles(cloud: Spread, rules: Rules, rng: np.random.Generator) -> Tiles:
     _require_room(sum(counts))
     groups = each(attrgetter("groups"), parts)
     return Tiles(tiles, groups, np.cumsum(counts), _sewn(parts, tiling, rules), any(ragged))
+
+
+def _entries(cloud: Spread, edges: Neighbourhood) -> float:
+    """Estimate the edge entries of the whole graph, of which each tile sees only its own."""
+    sample = distinct_points(cloud.sample.points).points
+    probes = sample_of(sample, _PROBES)
+    degrees = PairSearch(probes, sample, edges.reach, edges.period, Workers(1)).degrees() - 1
+    return float(degrees.mean() * len(sample) * (cloud.n / len(cloud.sample.points)) ** 2)
 
 
 def _require_room(vertices: int) -> None:

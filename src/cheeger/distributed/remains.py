@@ -4,8 +4,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.arrays import Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.distributed.band import Strip
 from cheeger.distributed.cloud import Spread
@@ -47,7 +48,7 @@ class _Rows(NamedTuple):
 
     points: Floats
     rows: Integers
-    marks: Flags | Integers
+    marks: NDArray[Any]
 
 
 def remains_of(cloud: Spread, held: Tiles, plan: Plan) -> Remains:

@@ -56,8 +56,9 @@ class Tiling(NamedTuple):
         groups = enumerate(np.split(np.argsort(owners, kind="stable"), ends[:-1]))
         return ((tile, rows) for tile, rows in groups if len(rows))
 
-    def within(self, points: Floats, reach: float) -> Iterator[tuple[int, Integers]]:
-        """Yield the same for the points within `reach` of each tile, along every axis."""
+    def within(self, points: Floats, reach: float | Floats) -> Iterator[tuple[int, Integers]]:
+        """Yield the same for the points within their `reach` of each tile, along every axis."""
+        reaches = np.broadcast_to(reach * _SLACK, len(points))
         pending = [(1, np.arange(len(points)))]
         while pending:
             node, rows = pending.pop()
@@ -65,13 +66,13 @@ class Tiling(NamedTuple):
                 yield node - self.size, rows
             elif len(rows):
                 axis = self.axes[node]
-                column = points[rows, axis]
+                column, limits = points[rows, axis], reaches[rows] if np.ndim(reach) else reaches[0]
                 for child in (2 * node, 2 * node + 1):
                     low, high = self.boxes[child, :, axis]
                     gaps = np.maximum(low - column, column - high)
                     if np.isfinite(self.period[axis]):
                         gaps = np.minimum(gaps, self.period[axis] - (high - low) - gaps)
-                    pending.append((child, rows.compress(gaps <= reach * _SLACK)))
+                    pending.append((child, rows.compress(gaps <= limits)))
 
     def rim(self, points: Floats, tile: int, reach: float) -> Integers:
         """Return the rows of a tile's points that are within `reach` of its faces."""
@@ -79,9 +80,9 @@ class Tiling(NamedTuple):
         near = (points <= low + reach * _SLACK) | (points >= high - reach * _SLACK)
         return np.flatnonzero(near.any(axis=1))
 
-    def parcels(self, points: Floats, marks: Integers, halo: float = 0.0) -> Parcels:
+    def parcels(self, points: Floats, marks: Integers, halo: float | Floats = 0.0) -> Parcels:
         """Address points to their own tiles, and to the others within `halo`."""
-        if not halo:
+        if not np.any(halo):
             return {
                 tile: [Tile(points.take(rows, axis=0), marks[rows], np.ones(len(rows), bool))]
                 for tile, rows in self.members(points)
