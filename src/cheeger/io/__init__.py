@@ -6,7 +6,8 @@ the cause. Writers replace their target only once the new file is whole.
 
 from cheeger.io.graphs import GraphFile, read_graph, read_graph_file, read_named_graph
 from cheeger.io.images import read_image, read_spacing
-from cheeger.io.points import PointFile, PointSet, read_frames, read_points
+from cheeger.io.point_set import PointSet
+from cheeger.io.points import PointFile, read_frames, read_points
 from cheeger.io.writing import write_boundary, write_partition, write_table
 
 __all__ = [
