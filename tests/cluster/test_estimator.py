@@ -182,3 +182,12 @@ def test_sparse_spirals(seed, scale, shift):
     spiral = (1 + 2 * turns) * np.exp(2j * np.pi * turns) * (1 - 2 * arm)
     points = np.column_stack([spiral.real, spiral.imag]) + rng.normal(0, 0.04, (500, 2))
     assert adjusted_rand_score(arm, CheegerClustering(2).fit_predict(points * scale + shift)) == 1
+
+
+def test_touching_blobs_part_before_a_thin_ring_breaks():
+    rng = np.random.default_rng(0)
+    blobs, blob = make_blobs(400, centers=[[-1.3, 0], [1.3, 0]], cluster_std=0.6, random_state=0)
+    angles = rng.uniform(0, 2 * np.pi, 200)
+    ring = 6 * np.column_stack([np.cos(angles), np.sin(angles)]) + rng.normal(0, 0.05, (200, 2))
+    labels = CheegerClustering(3).fit_predict(np.vstack([blobs, ring]))
+    assert adjusted_rand_score(np.append(blob, np.full(200, 2)), labels) > 0.9

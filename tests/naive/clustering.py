@@ -55,3 +55,13 @@ def basin_peaks(adjacency):
             vertex = upward.argmax()
         peaks.append(vertex)
     return np.array(peaks)
+
+
+def strand_evidence(points, indices, counts):
+    """The best evidence at each point in the plane, from its neighbourhoods' eigenvalues."""
+
+    def evidence(members):
+        small, large = np.linalg.eigvalsh(np.cov(points[members].T))
+        return (2 - len(members)) * np.log(max(4 * small * large / (small + large) ** 2, 0.04))
+
+    return [max(evidence([i, *row[:count]]) for count in counts) for i, row in enumerate(indices)]

@@ -16,7 +16,7 @@ from cheeger.geometry.selection import Neighbours
 from cheeger.graph.convert import as_graph
 from cheeger.graph.csr import Graph, subgraph, with_masses
 from cheeger.graph.knn_weights import end_at_leaps, gaussian, locally_scaled, outliers
-from cheeger.graph.strands import along_strands, has_strands
+from cheeger.graph.strands import Strands, along_strands, find_strands, toughened
 
 # The neighbourhoods that are tried, each counting the point itself, as `n_neighbors` does.
 _NEIGHBOURHOODS, _STRAND_NEIGHBOURHOOD = (9, 32), 11
@@ -53,6 +53,7 @@ class Source:
     def __init__(self, data: Any, weights: Floats, wiring: Wiring, workers: Workers) -> None:
         self.wiring, self.rows = wiring, None
         self._given: Graph | Neighbours
+        self._strands: Strands | None = None
         self.neighbourhoods: list[Neighbourhood] = [Neighbourhood(None)]
         if wiring.affinity == "precomputed":
             self.vertices: Vertices = weighted_rows(weights)
@@ -72,8 +73,15 @@ class Source:
         self.neighbourhoods = [Neighbourhood(size) for size in sizes]
         if wiring.affinity != "rbf":
             end_at_leaps(lists)
-        if len(sizes) > 1 and self.rows is not None and has_strands(self.rows, lists):
-            self.neighbourhoods.insert(1, Neighbourhood(_STRAND_NEIGHBOURHOOD, along_strands=True))
+        if sizes == list(_NEIGHBOURHOODS) and self.rows is not None and self.rows.width > 1:
+            points = self.rows.read()
+            self._strands = find_strands(
+                points.toarray() if self.rows.is_sparse else points, lists.indices
+            )
+            if self._strands.prevail:
+                self.neighbourhoods.insert(
+                    1, Neighbourhood(_STRAND_NEIGHBOURHOOD, along_strands=True)
+                )
         self._given = lists
 
     def typical(self, outlier_share: float) -> Flags:
@@ -90,10 +98,11 @@ class Source:
             graph = gaussian(self._given, self.wiring.gamma)
         else:
             lists = self._given
-            if neighbourhood.along_strands and self.rows is not None:
-                lists = along_strands(self.rows, lists)
+            if self._strands is not None and neighbourhood.along_strands:
+                lists = along_strands(self._strands, lists)
             assert neighbourhood.size is not None
             graph = locally_scaled(lists, neighbourhood.size - 1, typical, workers)
+            graph = graph if self._strands is None else toughened(graph, self._strands)
         return with_masses(graph, self.vertices.masses)
 
     def _sizes(self) -> list[int]:

@@ -1,78 +1,119 @@
-"""Neighbours along thin strands, such as the arms of a spiral.
+"""Thin strands in a cloud, such as the arms of a spiral.
 
-Where a curve is sampled sparsely, the next strand can be as near as the far side of a gap. Only
-direction tells them apart.
+Where a curve is sampled sparsely, the next strand can be as near as the far side of a gap, and only
+direction tells them apart. A strand is also cheap to cut anywhere, though it has no neck.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Floats, Integers
-from cheeger.geometry.neighbours.rows import Rows
+from cheeger._core.arrays import Flags, Floats
+from cheeger._core.jit import compiled
 from cheeger.geometry.selection import Neighbours
-from cheeger.graph.csr import drop_last_bits
+from cheeger.graph.csr import Graph, Indices, drop_last_bits
 
-_MOST_FEATURES = 8  # with more room than this, strands seldom pass close by each other
 # A strand's direction is taken from whichever of these numbers of neighbours shows it best.
 _COUNTS = (2, 3, 4, 6, 8, 11, 15, 22, 31)
-_THINNEST = 0.04  # the least `roundness`, so that three points in line by chance prove little
-_PROBES = 64  # points, which stand for all
-_CLEAR = 6.0  # the median evidence for a strand; in a round cloud it is about 4
+_THINNEST = 0.04  # the least roundness, so that three points in line by chance prove little
+_LIKELY, _CERTAIN = 6.0, 20.0  # the evidence for a strand; in a round cloud its median is about 4
+_LEAST_SHARE = 0.15  # of the points: fewer on strands are bridges or tails, and not clusters
+_TOUGHER = 16.0  # about the cost of halving a blob over that of halving a strand of as many points
 _ACROSS = 10.0  # a squared step across a strand counts so many times more, at each of its ends
-_ROUNDS = 2  # the second takes its directions from neighbours on the same strand
 _DROPPED_BITS = 32  # of 52, so that a change of units breaks no tie anew
 
 
-def has_strands(rows: Rows, lists: Neighbours) -> bool:
-    """Tell whether most points lie on thin curves."""
-    if rows.is_sparse or not 2 <= rows.width <= _MOST_FEATURES or rows.n <= _COUNTS[-1]:
-        return False
-    probes = np.linspace(0, rows.n - 1, _PROBES).astype(int)
-    evidence = _directions(_offsets(rows.read(), probes, lists.indices[probes]))[1]
-    return bool(np.median(evidence) > _CLEAR)
+class Strands(NamedTuple):
+    """For each point: the evidence that it lies on a strand, and its neighbours' scatter matrix.
 
-
-def along_strands(rows: Rows, lists: Neighbours) -> Neighbours:
-    """Sort the lists again, by a distance in which steps across a strand are longer."""
-    points, indices, everyone = rows.read(), lists.indices, np.arange(rows.n)
-    for _ in range(_ROUNDS):
-        offsets = _offsets(points, everyone, indices)
-        projectors = _directions(offsets)[0]
-        along = np.einsum("ijk,ijk->ij", offsets @ projectors, offsets)
-        for axis in range(rows.width):
-            along += offsets[..., axis] * np.einsum(
-                "ijk,ijk->ij", projectors[indices, axis], offsets
-            )
-        squared = (1 + 2 * _ACROSS) * np.einsum("ijk,ijk->ij", offsets, offsets) - _ACROSS * along
-        squared[indices == everyone[:, None]] = np.inf  # the end of a short list
-        drop_last_bits(squared, _DROPPED_BITS)
-        order = np.argsort(squared, axis=1, kind="stable")
-        indices = np.take_along_axis(indices, order, axis=1)
-    return Neighbours(indices, np.sqrt(np.take_along_axis(squared, order, axis=1)))
-
-
-def _offsets(points: Floats, centres: Integers, indices: Integers) -> Floats:
-    return points[indices] - points[centres, None]
-
-
-def _directions(offsets: Floats) -> tuple[Floats, Floats]:
-    """Return, for each point, the projector on its strand and the evidence that there is one.
-
-    The evidence is the log-likelihood ratio of Mauchly's test of sphericity, as in the plane. The
-    square of a thin covariance, over its trace, is the projector on its long axis.
+    The evidence is the log-likelihood ratio of Mauchly's test of sphericity, as in the plane.
     """
-    n, listed, width = offsets.shape
-    projectors, best = np.zeros((n, width, width)), np.zeros(n)
-    offsets = offsets / np.abs(offsets).max(axis=(1, 2), keepdims=True).clip(np.finfo(float).tiny)
-    for count in _COUNTS[: np.searchsorted(_COUNTS, listed, side="right")]:
-        near = offsets[:, :count]
-        total = near.sum(axis=1)  # the point itself is one more, at offset 0
-        scatter = near.transpose(0, 2, 1) @ near - total[:, None] * total[..., None] / (count + 1)
-        scatter /= np.einsum("ijj->i", scatter).clip(np.finfo(float).tiny)[:, None, None]
-        square = scatter @ scatter
-        purity = np.einsum("ijj->i", square)
-        roundness = (2 * (1 - purity)).clip(_THINNEST)
-        evidence = (1 - count) * np.log(roundness)
-        better = evidence > best
-        best[better] = evidence[better]
-        projectors[better] = square[better] / purity[better, None, None]
-    return projectors, best
+
+    points: Floats
+    evidence: Floats
+    scatters: Floats  # each with a trace of 1
+
+    @property
+    def prevail(self) -> bool:
+        """Whether most of the points lie on strands."""
+        return bool(2 * np.count_nonzero(self.evidence > _LIKELY) > len(self.evidence))
+
+
+def find_strands(points: Floats, indices: Indices) -> Strands:
+    """Look for a strand through each point, among the neighbours that it lists."""
+    n, width = points.shape
+    strands = Strands(points, np.zeros(n), np.zeros((n, width, width)))
+    is_tried = np.isin(np.arange(1, indices.shape[1] + 1), _COUNTS)
+    _weigh_evidence(strands, indices, is_tried, np.empty((width + 1, width)))
+    return strands
+
+
+def along_strands(strands: Strands, lists: Neighbours) -> Neighbours:
+    """Sort the lists again, by a distance in which steps across a strand are longer."""
+    # The second round takes its directions from neighbours on the same strand.
+    indices = _sorted_along(strands, lists.indices).indices
+    return _sorted_along(find_strands(strands.points, indices), indices)
+
+
+def toughened(graph: Graph, strands: Strands) -> Graph:
+    """Strengthen the edges within strands, so that touching blobs part before a strand breaks."""
+    on_strand = strands.evidence > _CERTAIN
+    if on_strand.mean() < _LEAST_SHARE:
+        return graph
+    within = np.repeat(on_strand, np.diff(graph.starts)) & on_strand[graph.neighbours]
+    return graph._replace(weights=np.where(within, _TOUGHER * graph.weights, graph.weights))
+
+
+def _sorted_along(strands: Strands, indices: Indices) -> Neighbours:
+    points, _, scatters = strands
+    # The square of a thin scatter matrix, over its trace, is the projector on its long axis.
+    projectors = scatters @ scatters
+    projectors /= np.einsum("ijj->i", projectors).clip(np.finfo(float).tiny)[:, None, None]
+    offsets = points[indices] - points[:, None]
+    along = offsets @ projectors
+    for axis in range(points.shape[1]):
+        along[..., axis] += np.einsum("ijk,ijk->ij", projectors[indices, axis], offsets)
+    squared = np.einsum("ijk,ijk->ij", (1 + 2 * _ACROSS) * offsets - _ACROSS * along, offsets)
+    squared[indices == np.arange(len(points))[:, None]] = np.inf  # the end of a short list
+    drop_last_bits(squared, _DROPPED_BITS)
+    order = np.argsort(squared, axis=1, kind="stable")
+    return Neighbours(
+        np.take_along_axis(indices, order, 1), np.sqrt(np.take_along_axis(squared, order, 1))
+    )
+
+
+@compiled(borrows=True)
+def _weigh_evidence(strands: Strands, indices: Indices, is_tried: Flags, sums: Floats) -> None:
+    """Fill `strands`. `sums` holds the products of the offsets, and in its last row their sums."""
+    points, evidence, scatters = strands
+    width = points.shape[1]
+    for point in range(len(points)):
+        for row in range(width + 1):
+            for column in range(width):
+                sums[row, column] = 0.0
+        for rank in range(indices.shape[1]):
+            other = indices[point, rank]
+            for row in range(width):
+                offset = points[other, row] - points[point, row]
+                sums[width, row] += offset
+                for column in range(width):
+                    sums[row, column] += offset * (points[other, column] - points[point, column])
+            if other == point or not is_tried[rank]:
+                continue
+            trace = purity = 0.0
+            for row in range(width):
+                trace += _scatter(sums, row, row, rank + 2)
+            for row in range(width):
+                for column in range(width):
+                    purity += (_scatter(sums, row, column, rank + 2) / trace) ** 2
+            found = -rank * np.log(max(2 * (1 - purity), _THINNEST))
+            if trace > 0 and found > evidence[point]:
+                evidence[point] = found
+                for row in range(width):
+                    for column in range(width):
+                        scatters[point, row, column] = _scatter(sums, row, column, rank + 2) / trace
+
+
+@compiled(borrows=True)
+def _scatter(sums: Floats, row: int, column: int, members: int) -> float:
+    return float(sums[row, column] - sums[-1, row] * sums[-1, column] / members)
