@@ -1,4 +1,4 @@
-"""Joining the pieces of a graph that has more of them than there are clusters."""
+"""Joining the components of a graph that has more of them than there are clusters."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from cheeger.partition.aside import deal
 from cheeger.partition.multiway.effort import EFFORTS
 from cheeger.partition.multiway.solve import ASIDE, Problem, multiway_cut
 
-_SAMPLE = 32  # points that stand for a piece; twice as many neighbours always reach another piece
+_SAMPLE = 32  # points that stand for a component; twice as many neighbours always reach another
 _CRUMB_NEIGHBOURS = 14  # a middling neighbourhood, since there is no second try
 
 
@@ -24,42 +24,44 @@ def close_gaps(
     rng: np.random.Generator,
     workers: Workers,
 ) -> None:
-    """Where there are more pieces than parts, rewrite `parts` by where the pieces lie.
+    """Where there are more components than parts, rewrite `parts` by where they lie.
 
-    Any grouping of whole pieces cuts nothing, so the objective has no say in it.
+    Any grouping of whole components cuts nothing, so the objective has no say in it.
     """
     kept = parts != ASIDE
-    pieces, count = components(subgraph(graph, kept))
+    component, count = components(subgraph(graph, kept))
     if count <= problem.k:
         return
     rows, masses = rows.take(np.flatnonzero(kept)), graph.counts[kept]
-    totals = sums_by(pieces, masses)
+    totals = sums_by(component, masses)
     if totals.min() >= problem.min_size * totals.sum():
-        parts[kept] = _join_nearest(rows, pieces, masses, problem.k, workers)
+        parts[kept] = _join_nearest(rows, component, masses, problem.k, workers)
         return
     # The graph is in crumbs, as when each point has many near-copies. Cluster the crumbs.
-    rows = rows.take(np.unique(pieces, return_index=True)[1])
+    rows = rows.take(np.unique(component, return_index=True)[1])
     lists = find_neighbours(rows, _CRUMB_NEIGHBOURS, workers)
     graph = locally_scaled(lists, _CRUMB_NEIGHBOURS, np.ones(count, bool), workers)
     graph = with_masses(graph, totals)
     coarse = multiway_cut(graph, problem, EFFORTS["default"], rng, workers)
     close_gaps(coarse, graph, rows, problem, rng, workers)
-    parts[kept] = coarse[pieces]
+    parts[kept] = coarse[component]
 
 
 def _join_nearest(
-    rows: Rows, pieces: Indices, masses: Floats, k: int, workers: Workers
+    rows: Rows, component: Indices, masses: Floats, k: int, workers: Workers
 ) -> Integers:
-    """Label `k` parts by closing the narrowest gaps between pieces."""
+    """Label `k` parts by closing the narrowest gaps between components."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
-    count = int(pieces.max()) + 1
-    order = np.random.default_rng(0).permutation(len(pieces))
-    order = order[np.argsort(pieces[order], kind="stable")]
-    sample = order[np.arange(len(order)) - np.searchsorted(pieces[order], pieces[order]) < _SAMPLE]
+    count = int(component.max()) + 1
+    order = np.random.default_rng(0).permutation(len(component))
+    order = order[np.argsort(component[order], kind="stable")]
+    sample = order[
+        np.arange(len(order)) - np.searchsorted(component[order], component[order]) < _SAMPLE
+    ]
     indices, distances = find_neighbours(rows.take(sample), 2 * _SAMPLE, workers)
-    ends = np.repeat(pieces[sample], indices.shape[1]), pieces[sample][indices].ravel()
+    ends = np.repeat(component[sample], indices.shape[1]), component[sample][indices].ravel()
     by_length = np.argsort(distances, axis=None, kind="stable")
     pairs, ranks = np.unique((ends[0] * np.int64(count) + ends[1])[by_length], return_index=True)
     between = (side.astype(np.int32) for side in np.divmod(pairs, count))
@@ -67,5 +69,5 @@ def _join_nearest(
     tree = minimum_spanning_tree(gaps)
     tree.data[np.argsort(tree.data)[count - k :]] = 0
     tree.eliminate_zeros()
-    groups = connected_components(tree, directed=False)[1][pieces]
+    groups = connected_components(tree, directed=False)[1][component]
     return deal(groups, masses, k)

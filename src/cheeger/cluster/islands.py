@@ -30,13 +30,13 @@ def wanted_islands(
     candidates: Candidates, problem: Problem, seed: int, workers: Workers
 ) -> Integers:
     """Number the islands that should be clusters from 0, and label all other vertices `ASIDE`."""
-    sizes = candidates.neighbourhoods
-    islands = _islands(candidates.whole(sizes[0]), problem, seed)
+    choices = candidates.neighbourhoods
+    islands = _islands(candidates.whole(choices[0]), problem, seed)
     count, rest = int(islands.max()) + 1, candidates.without(islands != ASIDE)
     if count == 0 or np.count_nonzero(rest.typical) <= problem.k:
         return np.full(len(islands), ASIDE)
     problems = [problem._replace(k=k) for k in range(max(problem.k - count, 2), problem.k + 2)]
-    rises = np.max(rises_by_graph(rest, sizes, problems, seed, workers), axis=0)
+    rises = np.max(rises_by_graph(rest, choices, problems, seed, workers), axis=0)
     by_islands = np.append(rises[::-1], _RISE_OF_ONE)[: count + 1]
     by_islands[0] *= _CLEARER
     return np.where(islands < by_islands.argmax(), islands, ASIDE)

@@ -22,8 +22,6 @@ _CHANCE_AMONG_NUMBERS = 0.25
 _CHANCE_EDGES = 0.5
 #: Points with no clusters in them seldom give a rise of 2, and never one of this.
 CLEAR_RISE = 4.0
-# Along strands the rise is low even when right, since any gap in one makes the next cut cheap.
-_TRUST_IN_STRANDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -77,8 +75,7 @@ def clearest_graph(
     if found[0][0] >= CLEAR_RISE:
         return wide, float(found[0][0])
     found = rises_by_graph(candidates, narrow, problems, seed, workers) + found
-    trust = [_TRUST_IN_STRANDS if choice.along_strands else 1 for choice in choices]
-    place = _last_highest([factor * rise for factor, rise in zip(trust, found, strict=True)])
+    place = _last_highest([each.trust * rise for each, rise in zip(choices, found, strict=True)])
     return choices[place], float(found[place][0])
 
 
@@ -108,7 +105,7 @@ def weigh_numbers(
     By the rise alone, parting the one most distinct cluster from all the rest would often win.
     """
     found = workers.map(
-        lambda size: _weigh(candidates.core(size), problems, _CHANCE_AMONG_NUMBERS, seed),
+        lambda each: _weigh(candidates.core(each), problems, _CHANCE_AMONG_NUMBERS, seed),
         candidates.neighbourhoods,
         "Counting clusters",
     )

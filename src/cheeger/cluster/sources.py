@@ -16,10 +16,13 @@ from cheeger.geometry.selection import Neighbours
 from cheeger.graph.convert import as_graph
 from cheeger.graph.csr import Graph, subgraph, with_masses
 from cheeger.graph.knn_weights import end_at_leaps, gaussian, locally_scaled, outliers
-from cheeger.graph.strands import Strands, along_strands, find_strands, toughened
+from cheeger.graph.strands import CERTAIN, LIKELY, Strands, along_strands, find_strands, toughened
 
 # The neighbourhoods that are tried, each counting the point itself, as `n_neighbors` does.
 _NEIGHBOURHOODS, _STRAND_NEIGHBOURHOOD = (9, 32), 11
+_MOST = 0.55  # of the points: where so many lie on strands, a graph that follows them is tried too
+# Any gap in a strand makes one more cut cheap, so that graph looks unclear even when it is right.
+_TRUST_IN_CERTAIN_STRANDS = 3.0
 # A larger cloud samples even its thin shapes well, so one neighbourhood serves. The limit is not
 # round, so that one more point does not tip a cloud of a usual size over it.
 _MOST_TO_COMPARE, _SOLE_NEIGHBOURHOOD = 1 << 14, 16
@@ -42,6 +45,7 @@ class Neighbourhood(NamedTuple):
 
     size: int | None
     along_strands: bool = False
+    trust: float = 1.0  # a factor on how clear its clusters are found to be
 
 
 class Source:
@@ -68,21 +72,14 @@ class Source:
             self.vertices = distinct_rows(every_row, weights)
             self.rows = every_row.take(self.vertices.first)
             lists = find_neighbours(self.rows, self._sizes()[-1] - 1, workers)
-        longest = 1 + int(np.isfinite(lists.distances).any(axis=0).sum())
+        longest = 1 + int(np.isfinite(lists.distances.min(axis=0)).sum())
         sizes = sorted({min(size, longest) for size in self._sizes()})
         self.neighbourhoods = [Neighbourhood(size) for size in sizes]
         if wiring.affinity != "rbf":
             end_at_leaps(lists)
-        if sizes == list(_NEIGHBOURHOODS) and self.rows is not None and self.rows.width > 1:
-            points = self.rows.read()
-            self._strands = find_strands(
-                points.toarray() if self.rows.is_sparse else points, lists.indices
-            )
-            if self._strands.prevail:
-                self.neighbourhoods.insert(
-                    1, Neighbourhood(_STRAND_NEIGHBOURHOOD, along_strands=True)
-                )
         self._given = lists
+        if sizes == list(_NEIGHBOURHOODS) and self.rows is not None and self.rows.width > 1:
+            self._look_for_strands(self.rows, lists)
 
     def typical(self, outlier_share: float) -> Flags:
         """Mark the vertices that are not outliers."""
@@ -104,6 +101,13 @@ class Source:
             graph = locally_scaled(lists, neighbourhood.size - 1, typical, workers)
             graph = graph if self._strands is None else toughened(graph, self._strands)
         return with_masses(graph, self.vertices.masses)
+
+    def _look_for_strands(self, rows: Rows, lists: Neighbours) -> None:
+        points = rows.read().toarray() if rows.is_sparse else rows.read()
+        self._strands = strands = find_strands(points, lists.indices)
+        if strands.share(LIKELY) > _MOST:
+            trust = _TRUST_IN_CERTAIN_STRANDS if strands.share(CERTAIN) > _MOST else 1.0
+            self.neighbourhoods.insert(1, Neighbourhood(_STRAND_NEIGHBOURHOOD, True, trust))
 
     def _sizes(self) -> list[int]:
         n = len(self.vertices.first)
@@ -155,10 +159,8 @@ class Labeller(NamedTuple):
     def label(self, data: Any, chosen: Integers, workers: Workers) -> Integers:
         """Label `data[chosen]`. A row joined to no training row goes to cluster 0."""
         if self.rows is not None:
-            queries = Rows(data, chosen, self.rows.unit)
-            return np.asarray(
-                self.labels[find_neighbours(self.rows, 1, workers, queries).indices[:, 0]]
-            )
+            found = find_neighbours(self.rows, 1, workers, Rows(data, chosen, self.rows.unit))
+            return np.asarray(self.labels[found.indices[:, 0]])
         block = data[chosen][:, self.columns]
         if self.affinity == "precomputed":
             entries = np.ones(len(self.labels)), (np.arange(len(self.labels)), self.labels)

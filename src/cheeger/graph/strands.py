@@ -16,8 +16,9 @@ from cheeger.graph.csr import Graph, Indices, drop_last_bits
 # A strand's direction is taken from whichever of these numbers of neighbours shows it best.
 _COUNTS = (2, 3, 4, 6, 8, 11, 15, 22, 31)
 _THINNEST = 0.04  # the least roundness, so that three points in line by chance prove little
-_LIKELY, _CERTAIN = 6.0, 20.0  # the evidence for a strand; in a round cloud its median is about 4
-_LEAST_SHARE = 0.15  # of the points: fewer on strands are bridges or tails, and not clusters
+#: Levels of the evidence for a strand. In a round cloud its median is about 4.
+LIKELY, CERTAIN = 6.0, 20.0
+_LEAST_SHARE = 0.25  # of the points: fewer on strands are bridges or tails, and not clusters
 _TOUGHER = 16.0  # about the cost of halving a blob over that of halving a strand of as many points
 _ACROSS = 10.0  # a squared step across a strand counts so many times more, at each of its ends
 _DROPPED_BITS = 32  # of 52, so that a change of units breaks no tie anew
@@ -33,10 +34,9 @@ class Strands(NamedTuple):
     evidence: Floats
     scatters: Floats  # each with a trace of 1
 
-    @property
-    def prevail(self) -> bool:
-        """Whether most of the points lie on strands."""
-        return bool(2 * np.count_nonzero(self.evidence > _LIKELY) > len(self.evidence))
+    def share(self, evidence: float) -> float:
+        """Return the share of the points that have more evidence than this."""
+        return float(np.mean(self.evidence > evidence))
 
 
 def find_strands(points: Floats, indices: Indices) -> Strands:
@@ -57,9 +57,9 @@ def along_strands(strands: Strands, lists: Neighbours) -> Neighbours:
 
 def toughened(graph: Graph, strands: Strands) -> Graph:
     """Strengthen the edges within strands, so that touching blobs part before a strand breaks."""
-    on_strand = strands.evidence > _CERTAIN
-    if on_strand.mean() < _LEAST_SHARE:
+    if strands.share(CERTAIN) < _LEAST_SHARE:
         return graph
+    on_strand = strands.evidence > CERTAIN
     within = np.repeat(on_strand, np.diff(graph.starts)) & on_strand[graph.neighbours]
     return graph._replace(weights=np.where(within, _TOUGHER * graph.weights, graph.weights))
 
