@@ -141,6 +141,13 @@ def test_strays_change_nothing(plain, strays):
     assert "stray" in result.note
 
 
+def test_a_haze_of_outliers_around_a_surface_is_left_out():
+    haze = np.random.default_rng(0).uniform(-2, 2, (200, 3))
+    result = cheeger_constant(np.vstack([shapes.Sphere().sample(30_000)[0], haze]))
+    assert result.value == pytest.approx(1, rel=0.02)
+    assert 180 < result.left_out <= 200
+
+
 def test_copies_count_once(plain):
     result = cheeger_constant(np.vstack([POINTS, POINTS, POINTS[[0] * 15]]))
     assert (result.value, result.n) == (plain.value, plain.n)

@@ -75,7 +75,7 @@ def cheeger_constant(
         h = min over sets A of Perimeter(A) / min(Volume(A), Volume(M − A))
 
     The edge of M is no part of a perimeter, and the density of the points may vary. Graph
-    cuts propose sets, which are relaxed to minimal ones and then measured by `perimeter`.
+    cuts of an even sample propose sets, which are relaxed to minimal ones and then measured.
 
     Parameters
     ----------

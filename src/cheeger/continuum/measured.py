@@ -11,7 +11,7 @@ from cheeger.continuum.relax import diffuse, softened
 from cheeger.continuum.sample import SampledSpace
 from cheeger.continuum.seeds import TOLERANCE
 from cheeger.continuum.space import Space
-from cheeger.graph.csr import components, cut_weight, subgraph
+from cheeger.graph.csr import components, subgraph
 from cheeger.measure.estimate import Estimate
 
 METHOD = "relaxed cut"
@@ -65,9 +65,8 @@ def measure_set(space: Space, share: Floats) -> MeasuredSet:
 def _variation(space: Space, share: Floats) -> Estimate:
     """Integrate the slope after two blurs, and extrapolate to none."""
     n, side = len(share), share > 0.5
-    if cut_weight(space.graph, side) == 0:
+    if not (along := space.near.on_border(side)).any():
         return Estimate(0.0, 0.0, "components", space.dim, n)
-    along = space.near.on_border(side)
     if space.dim == 1:
         return Estimate(float(components(subgraph(space.graph, along))[1]), 0.0, METHOD, 1, n)
     blurred, totals = softened(space, share), []

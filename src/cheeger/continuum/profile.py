@@ -171,6 +171,6 @@ def _require_enough_points(fractions: Floats, space: Space) -> None:
     if len(tiny := fractions[(smaller > 0) & (smaller < least)]):
         raise ValueError(
             f"`fractions` has {tiny[0]:g}, which leaves fewer than {_FEWEST_CELLS} of the "
-            f"{space.graph.n:,} points on one side. Stay {least:.2g} from 0 and 1, or use more "
-            "points."
+            f"{space.graph.n:,} evenly spread points on one side. Stay {least:.2g} from 0 and 1, "
+            "or use more points."
         )

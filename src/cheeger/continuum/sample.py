@@ -34,6 +34,7 @@ _TWIN_GAP = 1e-3  # of the distance to the last of those neighbours
 _MANY_TWINS = 0.1  # of the points: chance gives fewer, and fewer do no harm
 _FEWEST_ALONG = 6  # the points along a border that can be measured well, in neighbourhoods
 _RINGS = 3  # of neighbours around a border: the room that it needs to move and to be blurred
+_ISOLATED = 4.0  # times the usual distance to the nearest few neighbours
 _MOST_STRAYS = 0.02  # of the points: more are a sparse part of the space
 
 
@@ -118,7 +119,8 @@ def sample_space(
     rows, cloud = _cloud_of(distinct, np.flatnonzero(~stray), dim, box, workers)
     sample = affordable_sample(cloud, least, workers)
     apart = ~_in_bulk(sample)
-    if 0 < apart.mean() <= _MOST_STRAYS:  # start afresh, so that they leave no trace
+    apart = _scattered_around(sample, workers) | (apart & (apart.mean() <= _MOST_STRAYS))
+    if apart.any():  # start afresh, so that they leave no trace
         stray[rows[apart]] = True
         rows, cloud = _cloud_of(distinct, rows[~apart], dim, box, workers)
         sample = affordable_sample(cloud, least, workers)
@@ -159,6 +161,16 @@ def _cloud_of(
             "use cut()."
         )
     return rows, cloud
+
+
+def _scattered_around(sample: Sample, workers: Workers) -> Flags:
+    """Mark the isolated points, if they fill more dimensions than the space and so lie off it."""
+    near = sample.near
+    reach = near.distances[:, near.dim]
+    lone = (reach > _ISOLATED * np.median(reach)) & (1 < near.dim < len(near.period))
+    if lone.any() and intrinsic_dimension(near.points[lone], near.period, workers) <= near.dim:
+        lone[:] = False
+    return lone[sample.kept.owners]
 
 
 def _in_bulk(sample: Sample) -> Flags:
