@@ -6,7 +6,7 @@ import pytest
 from cheeger import Box, shapes
 from cheeger._core.workers import Workers
 from cheeger.continuum.relax import Schedule, diffuse, relax
-from cheeger.continuum.sample import sample_space
+from cheeger.continuum.sampled import sample_space
 from cheeger.continuum.tangents import flatten
 from cheeger.continuum.thinning import Cloud, thin
 from cheeger.geometry.tree import build_tree

@@ -13,7 +13,7 @@ from cheeger._core.validation import as_points
 from cheeger._core.workers import Progress, Workers
 from cheeger.continuum.errors import estimate_of
 from cheeger.continuum.measured import MeasuredSet, measure_set
-from cheeger.continuum.sample import SampledSpace, sample_space
+from cheeger.continuum.sampled import SampledSpace, sample_space
 from cheeger.continuum.search import levels_of, search
 from cheeger.continuum.space import Space
 from cheeger.geometry.box import Box

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from cheeger.continuum.measured import METHOD, MeasuredSet
-from cheeger.continuum.sample import SampledSpace
+from cheeger.continuum.sampled import SampledSpace
 from cheeger.measure.estimate import Estimate
 
 _RIPPLE = 0.006  # for the ripples that are left on a relaxed border

@@ -8,7 +8,7 @@ import numpy as np
 
 from cheeger._core.arrays import Flags, Floats
 from cheeger.continuum.relax import diffuse, softened
-from cheeger.continuum.sample import SampledSpace
+from cheeger.continuum.sampled import SampledSpace
 from cheeger.continuum.seeds import TOLERANCE
 from cheeger.continuum.space import Space
 from cheeger.graph.csr import components, subgraph
@@ -20,6 +20,7 @@ _STEPS = 2, 5  # of the walk. With the gradient's own blur, worth one, the secon
 # The total variation's relative error, times the root of the number of points along the border.
 _EVEN_NOISE, _RANDOM_NOISE = 0.06, 0.22  # the second part falls away as the sample is thinned
 _LEAST_FITTED = 0.6  # of the total variation: a fit that finds less has missed a part
+_SELECTED = 0.7  # of the amount by which the fit is higher: the most that is put down to the search
 _DISAGREEMENT = 2.5  # times their joint doubt: two measures this far apart cannot both be right
 _SMEARED = 0.3  # shares that are this far from the cells they mark describe another set
 _DIGITS = 5  # of a score, so that rounding does not choose among equally good sets
@@ -106,7 +107,7 @@ def _combined(blurred: Estimate, fit: Estimate) -> Estimate:
     trust = (blur_doubt / doubt) ** 2
     # Each measure bounds the other's bias. The search favours sets whose blur reads low, so a
     # higher fit raises the upper limit.
-    above = max(blurred.shortfall, gap / 2)
+    above = max(blurred.shortfall, _SELECTED * gap)
     return dataclasses.replace(
         blurred,
         value=blurred.value + trust * gap,

@@ -12,7 +12,7 @@ from cheeger._core.arrays import Flags, Floats, Seed
 from cheeger._core.validation import as_points, as_values
 from cheeger._core.workers import Progress, Workers
 from cheeger.continuum.errors import estimate_of
-from cheeger.continuum.sample import SampledSpace, sample_space
+from cheeger.continuum.sampled import SampledSpace, sample_space
 from cheeger.continuum.search import Resolution, levels_of, search
 from cheeger.continuum.space import Space
 from cheeger.geometry.box import Box

@@ -9,7 +9,7 @@ from cheeger._core.arrays import Flags, Integers, sums_by
 from cheeger._core.workers import Workers
 from cheeger.continuum.measured import MeasuredSet, fitted, measure_set
 from cheeger.continuum.relax import Schedule, relax
-from cheeger.continuum.sample import SampledSpace
+from cheeger.continuum.sampled import SampledSpace
 from cheeger.continuum.seeds import seed_sets
 from cheeger.continuum.space import Space, build_space
 from cheeger.continuum.tangents import list_neighbours

@@ -93,7 +93,7 @@ def radius_for(volume: float, dim: int) -> float:
     return math.pow(balls_overlap * volume / ball_volume(dim), 1 / dim)
 
 
-class Sample(NamedTuple):
+class Subsample(NamedTuple):
     """A `cloud` thinned at the given `radii`, and the lists of the points that are kept."""
 
     cloud: Cloud
@@ -113,24 +113,23 @@ class Sample(NamedTuple):
         return bool(self.radii.min() < self.radii.max())
 
 
-def affordable_sample(cloud: Cloud, least: float, workers: Workers) -> Sample:
+def affordable_sample(cloud: Cloud, least: float, workers: Workers) -> Subsample:
     """Thin a cloud if it is large, but not to much fewer than `least` points."""
-    return _sample_at(
-        cloud, np.full(len(cloud.points), _affordable_radius(cloud, least, workers)), workers
-    )
+    radius = _affordable_radius(cloud, least, workers)
+    return _sample_at(cloud, np.full(len(cloud.points), radius), workers)
 
 
-def even_sample(sample: Sample, workers: Workers) -> Sample:
+def even_sample(sample: Subsample, workers: Workers) -> Subsample:
     """Thin further if the sample is uneven, and then less wherever it reaches across a void."""
     affordable = sample
     while (wider := _evening_radius(sample.near)) * _RETREAT > sample.radii[0]:
         sample = _sample_at(sample.cloud, np.full_like(sample.radii, wider), workers)
         if sample.radii[0] < wider:  # the fewest points are left
             break
-    _, _, kept, near, _ = sample
+    kept, near = sample.kept, sample.near
     if sample is affordable:
         sparse = kept.members[near.indices].mean(axis=1) < _SPARE
-    else:
+    else:  # sparse points may lie singly between clumps
         sparse = kept.members == 1
     sample = sample._replace(settled=near.widened(sparse, _RINGS)[kept.owners])
     while (coarse := _across_voids(sample, workers)).any():
@@ -138,7 +137,7 @@ def even_sample(sample: Sample, workers: Workers) -> Sample:
     return sample
 
 
-def finer_in(sample: Sample, zone: Flags, workers: Workers) -> Sample:
+def finer_in(sample: Subsample, zone: Flags, workers: Workers) -> Subsample:
     """Halve the spacing at the kept points of a zone."""
     owners, extents = sample.kept.owners, np.zeros(len(zone))
     np.maximum.at(extents, owners, sample.kept.gaps)  # a tiny, far piece needs a tiny radius
@@ -148,12 +147,12 @@ def finer_in(sample: Sample, zone: Flags, workers: Workers) -> Sample:
     return finer._replace(settled=sample.settled)
 
 
-def _sample_at(cloud: Cloud, radii: Floats, workers: Workers) -> Sample:
+def _sample_at(cloud: Cloud, radii: Floats, workers: Workers) -> Subsample:
     fewest = min(_FEWEST_KEPT * 2**cloud.dim, len(cloud.points))
     while len((kept := thin(cloud, radii)).rows) < fewest:
         radii = radii * _RETREAT
     near = list_neighbours(cloud.points[kept.rows], cloud.tree.period, cloud.dim, workers)
-    return Sample(cloud, radii, kept, near, np.zeros(len(radii), bool))
+    return Subsample(cloud, radii, kept, near, np.zeros(len(radii), bool))
 
 
 def _affordable_radius(cloud: Cloud, least: float, workers: Workers) -> float:
@@ -180,22 +179,20 @@ def _evening_radius(near: Neighbourhoods) -> float:
     return radius_for(ball_volume(dim) * sparse, dim) if sparse > _UNEVEN * dense else 0.0
 
 
-def _across_voids(sample: Sample, workers: Workers) -> Flags:
+def _across_voids(sample: Subsample, workers: Workers) -> Flags:
     """Mark the kept points that list a neighbour across a gap, a hole or a fold of the cloud."""
-    cloud, _, kept, near, _ = sample
-    (n, count), members = near.indices.shape, kept.members
+    cloud, near, members = sample.cloud, sample.near, sample.kept.members
+    n, count = near.indices.shape
     starts = np.repeat(np.flatnonzero(sample.has_spare), _RANKS_PROBED)
     ends = near.indices[starts, np.random.default_rng(0).integers(count, size=len(starts))]
     steps = shortest(near.points[ends] - near.points[starts], near.period)
     middles = wrap(near.points[starts] + steps / 2, cloud.domain)[0]
     gaps = nearest(cloud.tree, middles, 1, workers)[1][:, 0]
-    balls = ball_volume(near.dim) * gaps**near.dim
-    usual = (
-        ball_volume(near.dim) * near.distances[starts, -1] ** near.dim / (count * members[starts])
-    )
-    starts, ends, balls = (each[balls > _VOID / 2 * usual] for each in (starts, ends, balls))
+    # Count the points that each empty ball should have held: roughly, and then by the sparser end.
+    rough = count * members[starts] * (gaps / near.distances[starts, -1]) ** near.dim
+    starts, ends, gaps = (each[rough > _VOID / 2] for each in (starts, ends, gaps))
     volumes = [_volumes_at(cloud, near.points[rows], workers) for rows in (starts, ends)]
-    empty = balls > _VOID * np.maximum(*volumes)
+    empty = ball_volume(near.dim) * gaps**near.dim > _VOID * np.maximum(*volumes)
     hits = np.bincount(starts[empty], minlength=n)
     marks: Flags = hits > 0
     marks[marks] = hits[marks] + hits[near.indices[marks]].sum(axis=1) > 1  # one may be chance

@@ -7,42 +7,30 @@ import numpy as np
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers, chunks
 from cheeger.continuum.relax import diffuse
+from cheeger.continuum.sifting import sifted
 from cheeger.continuum.space import Space, build_space
 from cheeger.continuum.thinning import (
-    Cloud,
-    Sample,
-    affordable_sample,
+    Subsample,
     even_sample,
     finer_in,
-    thin,
 )
 from cheeger.geometry.box import Box, as_box, shortest, wrap
-from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
+from cheeger.geometry.dimension import as_dimension
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.queries import nearest
-from cheeger.geometry.sampling import sample_of
-from cheeger.geometry.strays import find_strays
-from cheeger.geometry.tree import build_tree
-from cheeger.graph.csr import Graph, components, numbered
+from cheeger.graph.csr import numbered
 from cheeger.measure.estimate import Estimate
 from cheeger.measure.perimeter import perimeter
 
-_FEWEST_POINTS = 100
-_MOST_DIM = 8  # beyond it, even millions of points are only a few across
-_PROBES, _PROBE_NEIGHBOURS = 256, 20
-_TWIN_GAP = 1e-3  # of the distance to the last of those neighbours
-_MANY_TWINS = 0.1  # of the points: chance gives fewer, and fewer do no harm
 _FEWEST_ALONG = 6  # the points along a border that can be measured well, in neighbourhoods
 _RINGS = 3  # of neighbours around a border: the room that it needs to move and to be blurred
-_ISOLATED = 4.0  # times the usual distance to the nearest few neighbours
-_MOST_STRAYS = 0.02  # of the points: more are a sparse part of the space
 
 
 class SampledSpace(NamedTuple):
     """A space, the sample that gave it, and how the rows of the input lie in that."""
 
     space: Space
-    sample: Sample
+    sample: Subsample
     places: Integers  # of each row in the sample's cloud; for a stray, of the nearest point
     strays: int
 
@@ -115,72 +103,16 @@ def sample_space(
     wrapped = wrap(points, box)[0]
     copies = find_copies(wrapped)
     distinct = wrapped[copies.first] if len(copies.first) < len(points) else wrapped
-    stray = find_strays(distinct)
-    rows, cloud = _cloud_of(distinct, np.flatnonzero(~stray), dim, box, workers)
-    sample = affordable_sample(cloud, least, workers)
-    apart = ~_in_bulk(sample)
-    apart = _scattered_around(sample, workers) | (apart & (apart.mean() <= _MOST_STRAYS))
-    if apart.any():  # start afresh, so that they leave no trace
-        stray[rows[apart]] = True
-        rows, cloud = _cloud_of(distinct, rows[~apart], dim, box, workers)
-        sample = affordable_sample(cloud, least, workers)
+    sample, rows, stray = sifted(distinct, dim, box, least, workers)
     sample = even_sample(sample, workers)
 
     places = np.full(len(distinct), -1)
     places[rows] = np.arange(len(rows))
     dropped = np.flatnonzero(places < 0)
-    places[dropped] = nearest(cloud.tree, distinct[dropped], 1, workers)[0][:, 0]
+    places[dropped] = nearest(sample.cloud.tree, distinct[dropped], 1, workers)[0][:, 0]
     strays = int(copies.counts[stray].sum())
     return SampledSpace(_space_of(sample, workers), sample, places[copies.inverse], strays)
 
 
-def _space_of(sample: Sample, workers: Workers) -> Space:
+def _space_of(sample: Subsample, workers: Workers) -> Space:
     return build_space(sample.near, sample.kept.members.astype(float), sample.cloud.domain, workers)
-
-
-def _cloud_of(
-    distinct: Floats, rows: Integers, dim: int | None, box: Box | None, workers: Workers
-) -> tuple[Integers, Cloud]:
-    """Index some rows, less any that all but repeat another and would crowd the lists."""
-    if len(rows) < _FEWEST_POINTS:
-        raise ValueError(
-            f"points must hold at least {_FEWEST_POINTS} distinct points, strays apart, to "
-            f"describe a space; got {len(rows)}. For the best cut of a small cloud, use cut()."
-        )
-    points, period = wrap(distinct[rows] if len(rows) < len(distinct) else distinct, box)
-    tree = build_tree(points, period, workers)
-    cloud = Cloud(points, tree, dim or intrinsic_dimension(points, period, workers, tree), box)
-    gaps = nearest(tree, sample_of(points, _PROBES), _PROBE_NEIGHBOURS, workers)[1]
-    twin_gap = _TWIN_GAP * float(np.median(gaps[:, -1]))
-    if np.mean(gaps[:, 1] < twin_gap) > _MANY_TWINS:
-        return _cloud_of(distinct, np.sort(rows[thin(cloud, twin_gap).rows]), dim, box, workers)
-    if cloud.dim > _MOST_DIM:
-        raise ValueError(
-            f"The points fill {cloud.dim} dimensions, and no sample resolves more than "
-            f"{_MOST_DIM}. If they lie near a manifold, give its dimension as `dim`; otherwise "
-            "use cut()."
-        )
-    return rows, cloud
-
-
-def _scattered_around(sample: Sample, workers: Workers) -> Flags:
-    """Mark the isolated points, if they fill more dimensions than the space and so lie off it."""
-    near = sample.near
-    reach = near.distances[:, near.dim]
-    lone = (reach > _ISOLATED * np.median(reach)) & (1 < near.dim < len(near.period))
-    if lone.any() and intrinsic_dimension(near.points[lone], near.period, workers) <= near.dim:
-        lone[:] = False
-    return lone[sample.kept.owners]
-
-
-def _in_bulk(sample: Sample) -> Flags:
-    """Mark the groups of mutual neighbours that outnumber a list, and the points that they list."""
-    near, members = sample.near, sample.kept.members
-    mutual = near.distances <= near.distances[:, -1][near.indices]
-    starts, unweighted = np.append(0, np.cumsum(mutual.sum(axis=1))), np.empty(0)
-    ones = np.ones(len(mutual))
-    groups = components(Graph(starts, near.indices[mutual], unweighted, ones, ones))[0]
-    kept: Flags = (np.bincount(groups, members) > near.indices.shape[1])[groups]
-    if not kept.all():
-        kept[near.indices[kept]] = True
-    return kept[sample.kept.owners]
