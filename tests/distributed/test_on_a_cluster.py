@@ -20,6 +20,7 @@ from distributed import Client
 import cheeger
 from cheeger import shapes
 from cheeger.cli import large, main
+from cheeger.distributed import cut as cutting
 from cheeger.distributed import quotient, tasks
 from cheeger.distributed.local import local_cluster
 from cheeger.io import pieces
@@ -31,6 +32,11 @@ TORUS = cheeger.Box(0, 1, periodic=True)
 def client():
     with local_cluster(2, "2GB") as cluster, Client(cluster) as connected:
         yield connected
+
+
+@pytest.fixture(autouse=True)
+def cut_in_tiles(monkeypatch):
+    monkeypatch.setattr(cutting, "CHEAP_POINTS", 0)
 
 
 def ball(n, dim=3, centre=0.5):
@@ -64,7 +70,7 @@ def assert_as_good(found, points, **options):
     )
     assert found.sizes == (labels.sum(), (~labels).sum())
     assert found.radius == pytest.approx(expected.radius, rel=1e-9)
-    assert found.value == pytest.approx(expected.value, rel=0.02)
+    assert found.value <= 1.02 * expected.value
     assert np.array_equal(found.set_aside.compute(), expected.set_aside)
     assert (found.note, found.dim, found.optimal) == (expected.note, expected.dim, expected.optimal)
     return labels, expected
@@ -253,6 +259,15 @@ def test_cut_agrees(options):
     assert isinstance(found.labels, da.Array)
     assert found.labels.chunks[0] == chunked(points)[0].chunks[0]
     assert_as_good(found, points, **options)
+
+
+def test_the_cut_of_a_small_cloud_is_that_in_memory(monkeypatch):
+    monkeypatch.undo()
+    points = np.tile(ball(3000, 2)[0], (2, 1))
+    (lazy,), expected = chunked(points), cheeger.cut(points, rng=3)
+    found = cheeger.cut(lazy, rng=3)
+    assert found.to_dict(labels=True) == expected.to_dict(labels=True)
+    assert found.labels.chunks[0] == lazy.chunks[0]
 
 
 def test_cut_of_a_coarsened_cloud_finds_a_neck_away_from_the_seams(monkeypatch):

@@ -4,70 +4,76 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import dask.array as da
 import numpy as np
 
 from cheeger._core.arrays import Floats, Seed, sums_by
 from cheeger._core.validation import as_positive
-from cheeger._core.workers import Progress, Workers
+from cheeger._core.workers import Workers
 from cheeger.distributed.band import Goal, Moves, refined
-from cheeger.distributed.chunks import as_chunks
+from cheeger.distributed.chunks import Codes, as_chunks
 from cheeger.distributed.cloud import Spread, spread
 from cheeger.distributed.labels import lazy_labels
-from cheeger.distributed.plan import Plan, plan_cut
+from cheeger.distributed.plan import CHEAP_POINTS, Plan, plan_cut
 from cheeger.distributed.quotient import Rules, Tiles, in_tiles
 from cheeger.distributed.radius import default_radius
 from cheeger.distributed.remains import Remains, remains_of, strays_that_turn
-from cheeger.distributed.tasks import SEEDS, each
+from cheeger.distributed.tasks import SEEDS, each, gathered
 from cheeger.distributed.tiles import Tile
-from cheeger.geometry.box import Box
 from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
-from cheeger.geometry.kernels import KernelLike, as_kernel
+from cheeger.geometry.kernels import as_kernel
 from cheeger.measure.graph_cut.counting import neighbourhood
 from cheeger.partition.answer import KEPT, note, score
-from cheeger.partition.aside import unjoined_strays
 from cheeger.partition.cut import as_task
+from cheeger.partition.cut import cut as in_memory
 from cheeger.partition.result import Cut
 from cheeger.partition.twoway.objective import BY_DEGREE, INFEASIBLE
+from cheeger.partition.twoway.solve import Task
 
 
-def cut(
-    data: Any,
-    *,
-    objective: str,
-    radius: float | None,
-    n_neighbors: int | None,
-    kernel: KernelLike,
-    min_size: float,
-    effort: str,
-    gamma: float | None,
-    vertex_weights: Any,
-    dim: int | None,
-    domain: Box | None,
-    rng: Seed,
-    n_jobs: int | None,
-    progress: Progress | None,
-) -> Cut:
-    """Cut a cloud in chunks."""
-    task, shape = as_task(objective, min_size, effort, gamma), as_kernel(kernel)
-    if vertex_weights is not None:
+def cut(data: Any, **options: Any) -> Cut:
+    """Cut a cloud in chunks. The options are those of `cut` for arrays."""
+    task = as_task(*(options[name] for name in ("objective", "min_size", "effort", "gamma")))
+    if options["vertex_weights"] is not None:
         raise ValueError("`vertex_weights` is for a graph, and `data` is points. Leave it out.")
-    if n_neighbors is not None:
+    if options["n_neighbors"] is not None:
         raise ValueError(
             f"`n_neighbors` is not available on Dask, where points are joined within a `radius`; "
-            f"got {n_neighbors!r}. Leave it out."
+            f"got {options['n_neighbors']!r}. Leave it out."
         )
+    kernel, radius = as_kernel(options["kernel"]), options["radius"]
     radius = None if radius is None else as_positive(radius, "radius")
     chunks = as_chunks(data, name="data")
-    dim = as_dimension(dim, np.empty((0, chunks.axes)))
-    cloud = spread(chunks, domain, Workers(n_jobs, progress))
+    dim = as_dimension(options["dim"], np.empty((0, chunks.axes)))
+    cloud = spread(chunks, options["domain"], Workers(options["n_jobs"], options["progress"]))
+    if cloud.n <= CHEAP_POINTS:
+        return _cut_whole(cloud, options)
     if len(cloud.outer) < 2:
         raise ValueError(f"data must have two distinct points to cut; its {cloud.n:,} are one.")
-    if radius is None:
-        far = partial(unjoined_strays, reach=0, most=task.least_count(cloud.n) - 1)
-        bulk = cloud.without_strays(far) if np.isinf(cloud.period).all() else cloud
-        radius = default_radius(bulk, shape)
-    edges = neighbourhood(shape, radius, cloud.sample.points, cloud.period)
-    rules, generator = Rules(edges, objective in BY_DEGREE), np.random.default_rng(rng)
+    radius = radius or default_radius(cloud, kernel, task.least_count(cloud.n))
+    edges = neighbourhood(kernel, radius, cloud.sample.points, cloud.period)
+    rules = Rules(edges, task.objective in BY_DEGREE)
+    return _cut_in_tiles(cloud, rules, task, dim, options["rng"], options["n_jobs"])
+
+
+def _cut_whole(cloud: Spread, options: dict[str, Any]) -> Cut:
+    """Cut a cloud so small that its band would hold all of it."""
+    (points,) = cloud.compute(gathered(cloud.each(_points)), "Gathering the points")
+    found, lengths = in_memory(points, **options), np.diff(cloud.starts).tolist()
+    labels, set_aside = (da.from_array(rows, [lengths]) for rows in (found.labels, found.set_aside))
+    return replace(
+        found, labels=labels, set_aside=set_aside, points=None, _bound=float, _dim=found.dim
+    )
+
+
+def _points(points: Floats, _: Codes) -> list[Floats]:
+    return [points]
+
+
+def _cut_in_tiles(
+    cloud: Spread, rules: Rules, task: Task, dim: int | None, rng: Seed, n_jobs: int | None
+) -> Cut:
+    generator = np.random.default_rng(rng)
     held = in_tiles(cloud, rules, generator)
     first_seed, second_seed = generator.integers(SEEDS, size=2).tolist()
     (planned,) = each(partial(plan_cut, task, held.ragged, first_seed, n_jobs), [held.quotient])
@@ -83,7 +89,7 @@ def cut(
             each(partial(refined, rules, goal), [remains.band]), "Refining points"
         )
     result = _as_cut(cloud, plan, remains, moves)
-    return replace(result, radius=radius, domain=cloud.reader.domain, _dim=dim)
+    return replace(result, radius=rules.edges.radius, domain=cloud.reader.domain, _dim=dim)
 
 
 def _as_cut(cloud: Spread, plan: Plan, remains: Remains, moves: Moves) -> Cut:

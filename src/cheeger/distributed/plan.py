@@ -20,7 +20,8 @@ _STRADDLING = 3
 # A band holds so many points for each mean degree's worth of the cut, which makes it about six
 # radii deep on each side. At half of that depth, cuts come out 2% to 4% heavier.
 _POINTS_PER_DEGREE = 70
-_CHEAP_POINTS = 1 << 18  # a band may always hold so many
+#: A band may always hold so many points.
+CHEAP_POINTS = 1 << 18
 
 
 class Fates(NamedTuple):
@@ -64,7 +65,7 @@ def plan_cut(task: Task, ragged: bool, seed: int, n_jobs: int | None, whole: Pat
     tally = tally_of(graph, side)
     border = np.flatnonzero((tally.across > 0) & (not optimal))
     split, degree = split_of(tally, objective), 2 * whole.weight / graph.counts.sum()
-    free = _band(graph, border, max(_POINTS_PER_DEGREE * split.cut / (degree or 1), _CHEAP_POINTS))
+    free = _band(graph, border, max(_POINTS_PER_DEGREE * split.cut / (degree or 1), CHEAP_POINTS))
     near = free.copy()
     near[graph.neighbours[free.repeat(np.diff(graph.starts))]] = True
     return Plan(

@@ -13,6 +13,7 @@ from cheeger.geometry.kernels import Kernel
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.sampling import sample_rows
 from cheeger.geometry.tree import build_tree
+from cheeger.partition.aside import unjoined_strays
 from cheeger.partition.radius import QUERIES, radius_from
 
 _MOST_DRAWN_FROM = 1 << 26  # rows: drawing from them takes 8 bytes for each, on the client
@@ -22,8 +23,13 @@ class _CopiesError(Exception):
     """Rows cannot stand for distinct points."""
 
 
-def default_radius(cloud: Spread, kernel: Kernel) -> float:
-    """Choose a radius from the neighbours of some points: the very same as in memory, if it can."""
+def default_radius(cloud: Spread, kernel: Kernel, least: float) -> float:
+    """Choose a radius from the neighbours of some points: the very same as in memory, if it can.
+
+    Fewer than `least` points that lie far away are strays, and have no say.
+    """
+    if np.isinf(cloud.period).all():
+        cloud = cloud.without_strays(partial(unjoined_strays, reach=0, most=int(least) - 1))
     choose = partial(radius_from, sample=cloud.sample.points, period=cloud.period, kernel=kernel)
     if cloud.n <= _MOST_DRAWN_FROM:
         try:
