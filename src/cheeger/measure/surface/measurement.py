@@ -88,13 +88,16 @@ def _as_mixed(marks: Flags, nothing: Estimate) -> dict[Pair, Estimate]:
 
 
 def _unblurred(sample: PreparedSample, contacts: Contacts, workers: Workers) -> Measurement:
-    method = _by_graph if sample.cloud.dim > MOST_FITTED_DIM else _fitted
-    return method(sample, contacts, workers)
+    if sample.cloud.dim > MOST_FITTED_DIM:
+        return _by_graph(sample, contacts, workers)
+    return _fitted(sample, contacts, workers)
 
 
-def _fitted(sample: PreparedSample, contacts: Contacts, workers: Workers) -> Measurement:
+def _fitted(
+    sample: PreparedSample, contacts: Contacts, workers: Workers, only_smooth: bool = False
+) -> Measurement:
     found = survey(sample, contacts, is_cleanly_split(sample), workers)
-    borders, nothing = fit_borders(sample, found, workers), _nothing(sample, METHOD)
+    borders, nothing = fit_borders(sample, found, only_smooth, workers), _nothing(sample, METHOD)
     pairs = {pair: estimate_from(b.sums, b.problem, nothing.n) for pair, b in borders.items()}
     mixed = found.mixed.copy()
     for pair, border in borders.items():
@@ -156,7 +159,7 @@ def _on_a_grid(
     spacing = _spacing(cloud, contacts)
     territories = Territories(cloud, len(sample.sizes), spacing)
     if len(sample.sizes) == 2 and scale < _FITTED_SCALE * spacing:
-        fitted = _fitted(sample, contacts, workers)
+        fitted = _fitted(sample, contacts, workers, only_smooth=True)
         if fitted.between((0, 1)).resolved and (mesh := fitted.mesh()):
             voted = cloud._replace(codes=fitted.inside().astype(np.int32))
             territories = Territories(voted, 2, spacing, ruler_for(mesh, cloud))

@@ -24,14 +24,14 @@ class Border(NamedTuple):
 
 
 def fit_borders(
-    sample: PreparedSample, survey: BandSurvey, workers: Workers
+    sample: PreparedSample, survey: BandSurvey, only_smooth: bool, workers: Workers
 ) -> dict[tuple[int, int], Border]:
     """Fit each band of a survey, and keep those that have a border."""
     cloud, problems = sample.cloud._replace(codes=survey.vote.codes), {}
     for pair, band in survey.bands.items():
         tree, seeds = (build_tree(p, cloud.tree.period, workers) for p in (band.points, band.seeds))
         problems[pair] = Problem(band, tree, seeds, cloud.dim, cloud.domain, survey.vote.flip_rate)
-    patchworks = {pair: cover(problem, workers) for pair, problem in problems.items()}
+    patchworks = {pair: cover(problem, only_smooth, workers) for pair, problem in problems.items()}
     bordered, borders = np.zeros(len(sample.sizes), bool), {}
     bordered[[code for pair in patchworks for code in pair]] = True
     for pair, problem in problems.items():

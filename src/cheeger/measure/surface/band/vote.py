@@ -21,6 +21,7 @@ _FINE_GRAINED = 0.2  # with this share of unlike neighbours, a class has true is
 _SCATTERED = 0.55  # the same share in a clump of about six points
 _NOISY = 0.08  # above this flip rate, a vote needs more neighbours than the usual
 _MINGLED = 0.02  # a share of the points, well above what a vote wears off a sharp border
+_REDRAWN = 0.2  # the share of changed labels from which the borders are the vote's own making
 _LONGEST_ARM = 12  # steps from neighbour to neighbour, by which a region reaches out from its core
 # In reaches: a point is one-sided if no neighbour is further behind it than the first, and its
 # backers are looked for at the second.
@@ -56,6 +57,7 @@ def hold_vote(sample: PreparedSample, contacts: Contacts, mixed: Flags, workers:
     outvoted = np.count_nonzero(~mixed[given[changed], codes[changed]]) / total
     # Flips fall evenly, so far more losers than lone points come from a zone where classes mingle.
     scattered |= outvoted > 2 * flip_rate + _MINGLED
+    scattered |= np.count_nonzero(changed) > _REDRAWN * total
     # Few neighbourhoods are unanimous among many flips, so the vote then counts them better.
     return Vote(codes, outvoted if flip_rate > _NOISY else flip_rate, scattered)
 

@@ -33,6 +33,8 @@ _NEARLY_ALL = 0.9  # of a band that no one patch could fit, and so not worth ano
 _FEWEST_POINTS = {1: 12, 2: 50, 3: 160, 4: 500, 5: 1000}  # about three spacings around the centre
 # A chart may miss its points by so many spacings, plus so many times their noise.
 _MOST_MISFIT, _NOISY_MISFIT = 0.03, 1.5
+# A border is rough if so large a share of it needs patches of less than so many spacings.
+_ROUGH_SHARE, _SMOOTH_RADIUS = 0.75, {2: 8.0, 3: 5.0}
 _NOISE_PROBES = 9
 _AFTER_A_CLEAR_VOTE = 0.02  # the share of rare flips that most of their neighbours agree with
 _VOTE_DRIFTS = 0.14  # the flip rate from which a vote moves the border by a spacing or more
@@ -57,8 +59,11 @@ class Problem(NamedTuple):
         return self.dim < len(self.tree.period)
 
 
-def cover(problem: Problem, workers: Workers) -> list[Patch]:
-    """Try ever smaller patches around the seeds that are left, starting with one for them all."""
+def cover(problem: Problem, only_smooth: bool, workers: Workers) -> list[Patch]:
+    """Try ever smaller patches around the seeds that are left, starting with one for them all.
+
+    With `only_smooth`, a border that is plainly too rough to be resolved gets no patches.
+    """
     band, tree = problem.band, problem.tree
     extent = np.where(np.isinf(tree.period), np.ptp(tree.corners, axis=0), tree.period)
     radius = min(float(np.linalg.norm(extent) + band.spacing.max()) / _CORE, tree.period.min() / 2)
@@ -69,6 +74,8 @@ def cover(problem: Problem, workers: Workers) -> list[Patch]:
     most_members = len(band.points)
     # Once a patch holds a point or two, what is left cannot be fitted.
     while pending.any() and radius > band.spacing.min() / 2:
+        if only_smooth and _is_rough(problem, pending, radius):
+            return []
         centres, cores = _net(problem, pending, radius)
         fit = functools.partial(_patch_at, problem, radius, most_members)
         for patch, core in zip(workers.map(fit, centres), cores, strict=True):
@@ -78,6 +85,11 @@ def cover(problem: Problem, workers: Workers) -> list[Patch]:
         workers.report("Fitting the border", 1 - np.count_nonzero(pending) / len(band.seeds))
         radius, most_members = radius / _SHRINKAGE, int(_NEARLY_ALL * len(band.points))
     return patches
+
+
+def _is_rough(problem: Problem, pending: Flags, radius: float) -> bool:
+    small = radius < _SMOOTH_RADIUS[problem.dim] * np.median(problem.band.spacing)
+    return bool(small and pending.mean() > _ROUGH_SHARE)
 
 
 def _noise(problem: Problem, workers: Workers) -> float:

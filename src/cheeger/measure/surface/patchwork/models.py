@@ -135,7 +135,9 @@ def _attempt(
     rows, in_order = labels.rows[:, : len(model.prior)], used is None and not len(anchors)
     used = np.arange(len(rows)) if used is None else used
     if len(anchors):
-        used = np.append(anchors, used[~np.isin(used, anchors)])
+        others = np.ones(len(rows), bool)
+        others[anchors] = False
+        used = np.concatenate([anchors, used[others[used]]])
     rows = np.ascontiguousarray(rows) if in_order else rows[used]
     flip_rates = np.maximum(labels.flip_rates[used], _LEAST_FLIP_RATE)
     posterior = infer(rows, model.prior, flip_rates, labels.most_errors, most_freedom)
