@@ -45,7 +45,8 @@ _OVERLAP_ERROR = 7e-5  # a further share, from the few lines across patches that
 _MOST_DOUBT = 0.3  # in spacings, on average, in the position of a border that is resolved
 _MOST_FORCED = 0.05  # of a border that is resolved
 _LOST_IF_FORCED = 0.3  # the share of such a patch's area that it may have missed
-_WARPING = 0.7  # times the misfit of a chart, for the area that ripples add or rounding loses
+# By dimension, times the misfit of a chart: the area that its ripples add or its rounding loses.
+_WARPING = {2: 0.7, 3: 1.5, 4: 4.0, 5: 6.0}
 _MOST_END_ERROR = 0.06  # of a border that is resolved; one with more is mostly loose ends
 _UNCHARTED = 35.0  # times the fourth power of the mean doubt, for the same on a manifold
 
@@ -72,11 +73,12 @@ def estimate_from(sums: Sums, problem: Problem, count: int) -> Estimate:
         2 * (max(smooth, 0) + abrupt)
         + losses.uneven * terms.uneven
         + _LOST_IF_FORCED * terms.forced
-        + _WARPING * terms.misfit
     )
-    if problem.on_manifold:  # where a manifold bends within a few spacings, charts fail
-        uncharted = _UNCHARTED * min(terms.doubt / terms.area, _MOST_DOUBT) ** 4
-        unseen, coarse = unseen + uncharted * terms.area, coarse or uncharted > _MOST_FORCED
+    uncharted = 0.0
+    if problem.on_manifold:  # where it bends within a few spacings, charts fail either way
+        uncharted = _UNCHARTED * min(terms.doubt / terms.area, _MOST_DOUBT) ** 4 * terms.area
+    coarse |= uncharted > _MOST_FORCED * terms.area
+    charting = _WARPING[dim] * terms.misfit + uncharted / 2
     swollen = _SWOLLEN.get(dim, 0.0) * abs(terms.swell)
     return Estimate(
         max(terms.area + smooth + jump + corners, terms.area / 2),
@@ -85,8 +87,9 @@ def estimate_from(sums: Sums, problem: Problem, count: int) -> Estimate:
         dim,
         count,
         resolved=cornered < 0.5 and not coarse,
-        shortfall=unseen + math.sqrt(sums.end_variance) / 2,  # an edge may lie well past its points
-        excess=corners / 3 + sums.suspect + _WARPING * terms.misfit + swollen,
+        # An edge may lie well past its points.
+        shortfall=unseen + charting + math.sqrt(sums.end_variance) / 2,
+        excess=corners / 3 + sums.suspect + charting + swollen,
     )
 
 

@@ -18,7 +18,7 @@ from cheeger.measure.surface.extent.region import Nodes, Region, around
 from cheeger.measure.surface.extent.voids import with_background
 
 # The spacings clear around a node that is worth a look. A slit crosses a surface at many nodes.
-_ROOMY = {2: 0.85, 3: 1.0}
+_ROOMY = {2: 0.78, 3: 1.0}
 _NEIGHBOURS = 192  # in the ball across which a slab must be empty
 _SITES_AT_ONCE = 256
 _DIRECTIONS = {2: 80, 3: 600}  # enough to tilt a slab by under a fifth of a spacing at its rim

@@ -7,8 +7,10 @@ import numpy as np
 from cheeger._core.arrays import Floats
 from cheeger.measure.surface.patchwork.polynomials import basis_of, monomials
 
-_LIFT_DEGREES = {1: 6, 2: 5, 3: 4, 4: 3, 5: 3}
-_COEFFICIENT = 0.05  # the usual size of a coefficient of the lift
+_LIFT_DEGREES = {1: 6, 2: 5, 3: 4, 4: 4, 5: 4}
+# By dimension, the usual size of a coefficient of the lift. Only a small one tames the ripples at a
+# crease, but a large one is needed for the wide caps that a chart must span in many dimensions.
+_COEFFICIENT = {1: 0.07, 2: 0.07, 3: 0.3, 4: 0.5, 5: 0.5}
 _LEAST_RIDGE = 1e-9  # a band is too thin to fix every coefficient across it
 _MOST_HEIGHT = 0.42  # over the chart's radius, which a sphere's cap reaches at a slope of 60°
 
@@ -67,7 +69,7 @@ def curved_chart(offsets: Floats, dim: int) -> tuple[Chart, bool]:
     spare = max(len(terms) - len(gram), len(terms) / 4)
     misfit = np.sqrt(np.square(terms @ lift - heights).sum() / spare)
     # The worse the fit, the more wildly it would swing just outside the band, unless held back.
-    ridge = _LEAST_RIDGE * len(terms) + (misfit / _COEFFICIENT) ** 2
+    ridge = _LEAST_RIDGE * len(terms) + (misfit / _COEFFICIENT[dim]) ** 2
     lift = np.linalg.solve(gram + ridge * identity, moments)
     lift[1 : dim + 1] += frame[::-1]  # the linear monomials run from the last axis to the first
     steep = np.linalg.norm(heights, axis=1).max() > _MOST_HEIGHT

@@ -34,8 +34,9 @@ _FEWEST_POINTS = {1: 12, 2: 50, 3: 160, 4: 500, 5: 1000}  # about three spacings
 # A chart may miss its points by so many spacings, plus so many times their noise.
 _MOST_MISFIT, _NOISY_MISFIT = 0.03, 1.5
 # A border is rough if so large a share of it needs patches of less than so many spacings.
-_ROUGH_SHARE, _SMOOTH_RADIUS = 0.75, {2: 8.0, 3: 5.0}
+_ROUGH_SHARE, _SMOOTH_RADIUS = 0.5, {2: 6.0, 3: 3.5}
 _NOISE_PROBES = 9
+_FEWEST_IN_CHART = {1: 8, 2: 24, 3: 45, 4: 100, 5: 180}  # somewhat more than it has coefficients
 _AFTER_A_CLEAR_VOTE = 0.02  # the share of rare flips that most of their neighbours agree with
 _VOTE_DRIFTS = 0.14  # the flip rate from which a vote moves the border by a spacing or more
 # Of a vast patch, so many points nearest the border say all there is, and keep its memory bounded.
@@ -96,7 +97,7 @@ def _noise(problem: Problem, workers: Workers) -> float:
     """Return how many spacings the points lie off their manifold, from a few small charts."""
     band, tree, misfits = problem.band, problem.tree, []
     centres = band.seeds[:: len(band.seeds) // _NOISE_PROBES + 1]
-    count = min(_FEWEST_POINTS[problem.dim], len(band.points))
+    count = min(3 * _FEWEST_IN_CHART[problem.dim] // 2, len(band.points))
     for rows in nearest(tree, centres, count, workers).indices:
         offsets = shortest(band.points[rows] - band.points[rows[0]], tree.period)
         chart = curved_chart(offsets, problem.dim)[0]
@@ -177,7 +178,7 @@ def _chart_for(problem: Problem, members: NDArray[np.int64], offsets: Floats) ->
         return flat_chart(offsets)
     chart, steep = curved_chart(offsets, problem.dim)
     misfit = chart.misfit * chart.scale / problem.band.spacing[members].mean()
-    can_shrink = len(members) > _FEWEST_POINTS[problem.dim] / 2
+    can_shrink = len(members) > _FEWEST_IN_CHART[problem.dim]
     return None if can_shrink and (steep or misfit > problem.most_misfit) else chart
 
 
