@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 from distributed import Client, wait
 
 import cheeger
-from benchmarks.harness import _reset_peak, _status, print_table, timed
+from benchmarks.harness import reset_peak, memory_status, print_table, timed
 from cheeger.distributed.chunks import from_parts
 from cheeger.distributed.local import local_cluster
 from cheeger.shapes import Ball
@@ -140,7 +140,7 @@ def _difference(found: Any, expected: Any) -> str:
 
 def _scaling(client: Client, files: _Files, sizes: dict[str, int]) -> Iterator[list[Any]]:
     for name, n in sizes.items():
-        seconds, busy, before = [], [], set(client.run(_reset_peak))
+        seconds, busy, before = [], [], set(client.run(reset_peak))
         for size in (n // 10, n):
             cloud = files.lazy(size)
             start, used = time.perf_counter(), _cpu_seconds(client)
@@ -151,7 +151,7 @@ def _scaling(client: Client, files: _Files, sizes: dict[str, int]) -> Iterator[l
         lost = len(before - set(client.nthreads()))
         # A lost worker takes its clock with it.
         ratios = seconds[1] / seconds[0], "-" if lost else busy[1] / busy[0]
-        peak = max(client.run(_status, "VmHWM").values())
+        peak = max(client.run(memory_status, "VmHWM").values())
         yield [name, n, seconds[1], seconds[0], *ratios, value, peak, lost]
 
 

@@ -26,14 +26,14 @@ class Run(NamedTuple):
 
 def timed(call: Callable[[], Any], repeats: int = _MOST_REPEATS) -> Run:
     """Run a call that has already been compiled. Memory is measured on Linux only."""
-    before = _reset_peak()
+    before = reset_peak()
     times = []
     while len(times) < repeats and sum(times) < _ENOUGH_SECONDS:
         start = time.perf_counter()
         result = call()
         times.append(time.perf_counter() - start)
         if len(times) == 1:
-            megabytes = _status("VmHWM") - before
+            megabytes = memory_status("VmHWM") - before
     return Run(result, min(times), megabytes)
 
 
@@ -56,16 +56,16 @@ def _cell(value: Any) -> str:
     return f"{value:,}" if type(value) is int else str(value)
 
 
-def _reset_peak() -> float:
+def reset_peak() -> float:
     """Hand freed memory back, restart the count of the peak, and return the present size."""
     gc.collect()
     if Path("/proc/self/clear_refs").exists():
         ctypes.CDLL(None).malloc_trim(0)
         Path("/proc/self/clear_refs").write_text("5")
-    return _status("VmRSS")
+    return memory_status("VmRSS")
 
 
-def _status(field: str) -> float:
+def memory_status(field: str) -> float:
     status = Path("/proc/self/status")
     if not status.exists():
         return math.nan

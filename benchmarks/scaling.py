@@ -141,18 +141,22 @@ def seconds(call, *arguments, **options):
     return timed(lambda: call(*arguments, **options), repeats=3).seconds
 
 
+def speed_up(job, case):
+    job.ours(case, n_jobs=1)
+    return seconds(job.obvious, case) / seconds(job.ours, case, n_jobs=1)
+
+
 def job_row(job, axes):
-    """Return the seconds at each size, and the least speed-ups at the two smaller sizes."""
-    times, ratios = [], {n: [] for n in SIZES[:2]}
-    for clumped in (False, True):
-        for n in SIZES:
-            case = Case(n, axes, clumped)
-            if n < SIZES[-1]:  # this call compiles, too
-                job.ours(case, n_jobs=1)
-                if job.obvious:
-                    ratios[n].append(seconds(job.obvious, case) / seconds(job.ours, case, n_jobs=1))
-            times.append(seconds(job.ours, case))
-    return [*times, *(min(found, default="") for found in ratios.values())]
+    """Return the seconds at each size, and the lesser speed-up at each of the two smaller sizes."""
+    kinds = False, True
+    compared = SIZES[0], (_MOST_WIDE if axes == ANY[-1] else SIZES[1])
+    job.ours(Case(SIZES[0], axes, False))  # compiles
+    ratios = [
+        min(speed_up(job, Case(n, axes, clumped)) for clumped in kinds) if job.obvious else ""
+        for n in compared
+    ]
+    times = [seconds(job.ours, Case(n, axes, clumped)) for clumped in kinds for n in SIZES]
+    return times + ratios
 
 
 def command_row(arguments, folder):
