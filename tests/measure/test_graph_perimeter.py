@@ -101,7 +101,20 @@ def test_the_formula_for_total_variation():
 def test_total_variation_on_a_manifold_and_of_a_set():
     points, _ = shapes.Sphere().sample(10_000, grading=4)
     assert total_variation(points, points[:, 2]).value == pytest.approx(math.pi**2, rel=0.01)
-    assert total_variation(POINTS, INSIDE).value == graph_perimeter(POINTS, INSIDE).value
+    border = graph_perimeter(POINTS, INSIDE)
+    assert total_variation(POINTS, INSIDE).value == border.value
+    stepped = total_variation(POINTS, 3.0 * INSIDE - 7).confidence_interval()
+    assert stepped == pytest.approx(3 * np.array(border.confidence_interval()))
+
+
+def test_random_labels_are_not_resolved():
+    assert graph_perimeter(POINTS, INSIDE).resolved
+    assert not graph_perimeter(POINTS, np.arange(len(POINTS)) % 5 == 0).resolved
+
+
+def test_too_few_distinct_points_for_a_density():
+    with pytest.raises(ValueError, match="at least 8 distinct points; got 2"):
+        graph_perimeter(np.zeros((100, 2)), np.arange(100) % 2)
 
 
 @pytest.mark.parametrize("kernel", ["indicator", "triangular", "epanechnikov", "gaussian"])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from cheeger import graph_perimeter, shapes, total_variation
+from cheeger import Box, graph_perimeter, shapes, total_variation
 
 
 def assert_covers(estimates, truth, least=0.93, most=0.975):
@@ -65,6 +65,32 @@ def test_a_border_on_a_slope_in_density(dim, radius):
     found = [graph_perimeter(x, np.linalg.norm(x, axis=1) < radius, n_jobs=1) for x in clouds]
     sphere = 2 * math.pi ** (dim / 2) / math.gamma(dim / 2)
     assert_covers(found, sphere * radius ** (dim - 1), most=1)
+
+
+@pytest.mark.parametrize(("dim", "side"), [(2, 45), (2, 150), (3, 20), (3, 27)])
+@pytest.mark.parametrize("jitter", [0, 0.15])
+def test_lattices(dim, side, jitter):
+    cells = np.indices([side] * dim).reshape(dim, -1).T + 0.5
+    points = (cells + jitter * np.random.default_rng(0).standard_normal(cells.shape)) / side
+    radii, sphere = np.linalg.norm(points - 0.5, axis=1), 2 * (dim - 1) * math.pi
+    ball = graph_perimeter(points, radii < 0.35, n_jobs=1)
+    assert ball.value == pytest.approx(sphere * 0.35 ** (dim - 1), rel=0.04)
+    for found, truth in [
+        (ball, sphere * 0.35 ** (dim - 1)),
+        (graph_perimeter(points, points[:, 0] < 0.5, n_jobs=1), 1),
+        (graph_perimeter(points, points[:, 0] < 0.5, volume=1, n_jobs=1), 1),
+        (total_variation(points, np.maximum(0.4 - radii, 0), n_jobs=1), sphere * 0.4**dim / dim),
+    ]:
+        low, high = found.confidence_interval()
+        assert low < truth < high
+
+
+def test_a_function_with_fine_ripples():
+    clouds = (np.random.default_rng(seed).random((3000, 2)) for seed in range(30))
+    found = [
+        total_variation(x, np.sin(8 * np.pi * x[:, 0]), domain=Box(0, 1, True)) for x in clouds
+    ]
+    assert_covers(found, 16, most=1)
 
 
 @pytest.mark.parametrize(("degree", "most"), [(1, 0.975), (0.15, 1)])

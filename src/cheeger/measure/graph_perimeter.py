@@ -153,7 +153,7 @@ def total_variation(
     points, radius, volume, kernel, dim, domain, n_jobs, progress
         As for `graph_perimeter`.
     variance : {"exact", "asymptotic"}, default="exact"
-        "asymptotic" is known only for values that are all 0 or 1.
+        "asymptotic" is known only for a function with two values.
 
     Returns
     -------
@@ -174,9 +174,11 @@ def total_variation(
     cloud = as_points(points)
     heights = as_values(values, len(cloud))
     options = as_options(radius, volume, kernel, variance, dim, cloud)
-    is_set = bool(np.all((heights == 0) | (heights == 1)))
+    low, high = float(heights.min()), float(heights.max())
+    is_set = bool(np.all((heights == low) | (heights == high)))
     if variance == "asymptotic" and not is_set:
-        raise ValueError('variance="asymptotic" holds only for values of 0 and 1. Use "exact".')
+        raise ValueError('variance="asymptotic" holds only for two distinct values. Use "exact".')
     workers = Workers(n_jobs, progress)
-    source = in_memory(cloud, heights > 0 if is_set else heights, options, domain, workers)
-    return estimate(source, options, "graph total variation", with_diagonal=True)
+    source = in_memory(cloud, heights > low if is_set else heights, options, domain, workers)
+    step = high - low if is_set else 1.0
+    return estimate(source, options, "graph total variation", with_diagonal=True, step=step)

@@ -32,6 +32,8 @@ _DOUBTFUL_SHARE = 0.05  # may rest on misleading counts, or be hidden by curvatu
 # that end, and with that of a function's level sets, which may even run along it.
 _BORDER_DOUBT, _FUNCTION_DOUBT = 0.3, 1.0
 _BEND = 0.5  # a steady slope in density reads low; one that bends can read high by this share of it
+_SMOOTHING_MARGIN = 1.5  # on what a function's hills are seen to lose, which is itself an estimate
+_FEWEST_POINTS = 8  # give any idea of a density
 _FEATURE_SHARE = 1 / 16  # of the cloud: the size that we suppose for a function's hills
 
 
@@ -126,10 +128,22 @@ def without_copies(points: Floats, values: Flags | Floats) -> tuple[Floats, Flag
 
 
 def estimate(
-    source: CloudSource, options: Options, method: str, with_diagonal: bool = False
+    source: CloudSource,
+    options: Options,
+    method: str,
+    with_diagonal: bool = False,
+    step: float = 1.0,
 ) -> Estimate:
-    """Estimate a perimeter or total variation, from n (n − 1) pairs or, `with_diagonal`, n²."""
-    radius, bias = _radius(source, options)
+    """Estimate a perimeter or total variation, from n (n − 1) pairs or, `with_diagonal`, n².
+
+    `step` is the difference in value between two classes.
+    """
+    if options.volume is None and source.smaller_side and source.n < _FEWEST_POINTS:
+        raise ValueError(
+            f"Without `volume`, the density needs at least {_FEWEST_POINTS} distinct points; got "
+            f"{source.n}."
+        )
+    radius, bias, mixed = _radius(source, options)
     stencil = _stencil(source, options, radius)
     n, dim, kernel = source.n, stencil.dim, options.kernel
     if source.smaller_side == 0:
@@ -137,7 +151,7 @@ def estimate(
 
     # Volumes are in units of radius**dim, so that the answer scales exactly with the points.
     sums, tension = source.tally(stencil), kernel.surface_tension(dim)
-    per_term = 2 * radius ** (dim - 1) / tension
+    per_term = 2 * step * radius ** (dim - 1) / tension
     if options.volume is None:
         per_point = ball_volume(dim) * (source.survey().spacing / radius) ** dim
         one_edge, variance = per_term * per_point**2, intervals.weighted_variance(sums)
@@ -145,6 +159,7 @@ def estimate(
         per_point = options.volume / radius**dim / n
         one_edge = per_term = per_term * per_point**2 * (1 if with_diagonal else n / (n - 1))
         variance = intervals.exact_variance(sums, n)
+    unseen = max(sums.doubtful, sums.misread, sums.smoothed, bias * sums.total)
     plain = Estimate(
         float(per_term * sums.total),
         per_term * math.sqrt(variance),
@@ -152,25 +167,31 @@ def estimate(
         dim,
         n,
         radius,
-        resolved=bool(
-            max(sums.doubtful, sums.misread) <= _DOUBTFUL_SHARE * sums.total
-            and bias <= _DOUBTFUL_SHARE
-        ),
+        resolved=bool(not mixed and unseen <= _DOUBTFUL_SHARE * sums.total),
     )
     if options.variance == "asymptotic":
         rate = 4 * kernel.variance_constant(dim) * per_point * radius ** (dim - 1) / tension**2
-        return intervals.with_asymptotic_interval(plain, rate)
-    # The weighted tally has made up for the lost edges already, and the uniform one has not.
-    lost = float(per_term * sums.lost)
-    unsure = lost * (_BORDER_DOUBT if source.cut_weight else _FUNCTION_DOUBT)
-    misread = float(per_term * sums.misread)
-    hidden = bias * plain.value if source.cut_weight else 0.0
-    if options.volume is None:
-        hidden += float(per_term * sums.doubtful)  # where the points are so few, edges are missing
-        plain = replace(plain, shortfall=hidden + unsure + misread, excess=unsure + _BEND * misread)
-    else:
-        plain = replace(plain, shortfall=hidden + unsure + lost)
+        return intervals.with_asymptotic_interval(plain, step * rate)
+    shortfall, excess = _allowances(source, stencil, sums, bias)
+    plain = replace(plain, shortfall=float(per_term * shortfall), excess=float(per_term * excess))
     return intervals.with_fitting_interval(plain, one_edge)
+
+
+def _allowances(
+    source: CloudSource, stencil: Stencil, sums: EdgeTally, bias: float
+) -> tuple[float, float]:
+    """Return how far bias may have put the tally's total below the truth, and above it."""
+    if stencil.surroundings is None:
+        return 0.0, 0.0
+    is_border = source.cut_weight is not None
+    ending = sums.lost * (_BORDER_DOUBT if is_border else _FUNCTION_DOUBT)
+    grain = source.survey().grain_at(stencil.edge_width) * sums.total
+    hidden = bias * sums.total if is_border else _SMOOTHING_MARGIN * sums.smoothed
+    if stencil.uniform:  # its formula makes up neither for lost edges nor for a lattice's shells
+        return hidden + ending + sums.lost + 2 * grain, 2 * grain
+    # Where the points are very few, edges are missing.
+    shortfall = hidden + ending + grain + sums.misread + sums.doubtful
+    return shortfall, ending + grain + _BEND * sums.misread
 
 
 def _radius(source: CloudSource, options: Options) -> Choice:
@@ -181,9 +202,8 @@ def _radius(source: CloudSource, options: Options) -> Choice:
 
     if options.radius is not None:
         return Choice(options.radius)
-    return choose_radius(
-        source.survey(), options.kernel, source.period, source.smaller_side, count_edges
-    )
+    sides = source.smaller_side, source.n - source.smaller_side
+    return choose_radius(source.survey(), options.kernel, source.period, sides, count_edges)
 
 
 def _stencil(source: CloudSource, options: Options, radius: float) -> Stencil:
@@ -193,4 +213,5 @@ def _stencil(source: CloudSource, options: Options, radius: float) -> Stencil:
         return Stencil(edges, dim, uniform)
     # A manifold's edge is no face of a box.
     walls = source.walls() if dim == len(source.period) else no_walls(len(source.period))
-    return Stencil(edges, dim, uniform, surroundings_of(edges, source.survey(), source.n, walls))
+    around = surroundings_of(edges, source.survey(), source.n, walls)
+    return Stencil(edges, dim, uniform, around, source.survey().regular)

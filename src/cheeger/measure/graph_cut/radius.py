@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cheeger._core.arrays import Floats
 from cheeger._core.workers import Workers
-from cheeger.geometry.density import radius_for_degree
+from cheeger.geometry.density import is_regular, radius_for_degree
 from cheeger.geometry.dimension import intrinsic_dimension
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.kernels import INDICATOR, Kernel, ball_volume
@@ -19,24 +19,35 @@ _PILOT_DEGREE = 4  # sparse enough to be unbiased and quick, dense enough for a 
 _BIAS_SHARE = 0.15  # of the sampling error: it costs a 95% interval under one point of coverage
 _MOST_DEGREE = 400  # beyond it, time grows faster than the error falls
 _LEAST_EDGES = 100  # in high dimensions, some bias is the price of a tenth's sampling error
+# A lattice's cut varies with the border's direction by up to this share, at a radius of one pitch.
+_GRAIN = 0.8
+_USUAL_GRAIN = 0.1  # of that remains along a border that takes many directions
+_MIXED = 0.7  # of the edges that random labels would cut: a border leaves far fewer
 
 
 class Survey(NamedTuple):
-    """A cloud's dimension, and the radius within which a typical point has one neighbour."""
+    """A cloud's dimension, the radius that holds one neighbour, and whether it `is_regular`."""
 
     dim: int
     spacing: float
+    regular: bool
 
     def radius_at(self, degree: float) -> float:
         """Return the radius at which a typical point has so many neighbours."""
         return float(self.spacing * degree ** (1 / self.dim))
 
+    def grain_at(self, radius: float) -> float:
+        """Return the share by which a regular sample's cut can vary with the border's direction."""
+        pitch = self.spacing * ball_volume(self.dim) ** (1 / self.dim)
+        return float(_GRAIN * (pitch / radius) ** 2) if self.regular else 0.0
+
 
 class Choice(NamedTuple):
-    """A radius, and the share of the perimeter that curvature is expected to hide at it."""
+    """A radius, the share of the perimeter that curvature may hide at it, and a pilot's verdict."""
 
     radius: float
     bias: float = 0.0
+    mixed: bool = False
 
 
 def survey(
@@ -57,14 +68,15 @@ def survey(
     spacing = radius_for_degree(tree, probes, 1, dim, workers)
     if spacing == 0 and len(distinct := points[find_copies(points).first]) < len(points):
         return survey(distinct, dim, period, workers)
-    return Survey(dim, spacing or 1.0)  # a single point has no scale
+    # A single point has no scale.
+    return Survey(dim, spacing or 1.0, is_regular(tree, probes, dim, workers))
 
 
 def choose_radius(
     cloud: Survey,
     kernel: Kernel,
     period: Floats,
-    smaller_side: int,
+    sides: tuple[int, int],
     count_edges: Callable[[float], float],
 ) -> Choice:
     """Choose a radius that keeps the interval valid.
@@ -73,7 +85,7 @@ def choose_radius(
     relative error of at least 1 / √C. A pilot call of `count_edges` gives C at any ε, and R as d
     times the smaller side's volume over its perimeter. With no edge, that side is taken for a ball.
     """
-    dim, widest = cloud.dim, period.min() / 2
+    dim, widest, smaller_side = cloud.dim, period.min() / 2, min(sides)
     # From here on, lengths are in spacings, so that no power of them overflows.
     density, tension = 1 / ball_volume(dim), INDICATOR.surface_tension(dim)
     bend = max(smaller_side, 1) ** (1 / dim)
@@ -82,10 +94,13 @@ def choose_radius(
     if edges := count_edges(pilot):
         perimeter = 2 * edges / (density**2 * tension * (pilot / cloud.spacing) ** (dim + 1))
         bend = min(bend, dim * smaller_side / density / perimeter)
+    mixed = edges > _MIXED * _PILOT_DEGREE * math.prod(sides) / sum(sides)
     bias = (dim**2 - 1) / (24 * (dim + 3) * bend**2)  # over radius**2
     edges = density**2 * tension * perimeter / 2  # over radius**(dim + 1)
     valid = (_BIAS_SHARE / (bias * math.sqrt(edges))) ** (2 / (dim + 5)) if bias else bend / 4
+    if bias:  # the grain falls as fast as the bias grows
+        valid = max(valid, (_USUAL_GRAIN * cloud.grain_at(cloud.spacing) / bias) ** (1 / 4))
     radius = max(min(valid, _MOST_DEGREE ** (1 / dim)), (_LEAST_EDGES / edges) ** (1 / (dim + 1)))
     width = cloud.spacing / kernel.width(dim)
     radius = min(radius, bend, widest / kernel.support / width)
-    return Choice(float(radius * width), float(bias * radius**2))
+    return Choice(float(radius * width), float(bias * radius**2), mixed)

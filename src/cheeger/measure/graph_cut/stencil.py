@@ -6,6 +6,7 @@ from cheeger._core.arrays import Floats
 from cheeger.geometry.kernels import INDICATOR
 from cheeger.geometry.pairs.sums import Neighbourhood
 from cheeger.geometry.walls import Walls
+from cheeger.measure.graph_cut.caps import cap_share
 from cheeger.measure.graph_cut.radius import Survey
 
 _DENSITY_DEGREE = 30  # a count of so many is rarely near zero, even where the density is a third
@@ -33,6 +34,7 @@ class Stencil(NamedTuple):
     dim: int
     uniform: bool
     surroundings: Surroundings | None = None
+    regular: bool = False
     jump: float | None = None
 
     @property
@@ -42,6 +44,17 @@ class Stencil(NamedTuple):
         That ball has one more dimension, since each slice counts by how far it reaches across.
         """
         return self.edges.radius * self.edges.kernel.width(self.dim)
+
+    @property
+    def lens_share(self) -> float:
+        """Half of the share of a ball that it has in common with that at an edge's other end.
+
+        Those common points raise the mean of 1 / (the product of the balls' counts) by as much as
+        adding this to each count lowers it.
+        """
+        assert self.surroundings is not None
+        mean_length = self.edges.radius * self.edges.kernel.mean_length(self.dim)
+        return float(cap_share(mean_length / 2 / self.surroundings.ball.radius, self.dim))
 
     @property
     def reach(self) -> float:

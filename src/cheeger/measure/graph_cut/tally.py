@@ -10,16 +10,16 @@ import numpy as np
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.geometry.interface import near_interface
-from cheeger.geometry.kernels import ball_volume
 from cheeger.geometry.pairs.sums import Sites, pair_sums
 from cheeger.geometry.sampling import sample_rows
-from cheeger.measure.graph_cut.caps import cap_share, share_within
 from cheeger.measure.graph_cut.counting import cross_degrees
 from cheeger.measure.graph_cut.jump import density_jump, neighbour_counts
 from cheeger.measure.graph_cut.rim import Rim, rim_around
 from cheeger.measure.graph_cut.stencil import Stencil
+from cheeger.measure.graph_cut.volumes import kept_edges, with_volumes
 
 _FEW_NEIGHBOURS = 5  # a count below this says little of the density
+_SHORTER = 0.7  # edges of this share of the radius hide half as much
 _MOST_PROBED = 8192  # of a function's points: they fix the rim's part to well within its doubt
 
 
@@ -35,6 +35,7 @@ class EdgeTally(NamedTuple):
     lost: float = 0.0  #: the terms of edges that would pass through a wall or the rim
     misread: float = 0.0  #: how far slopes in density can have moved the total
     doubtful: float = 0.0  #: the part of the total that rests on very few neighbours
+    smoothed: float = 0.0  #: what the edges' length hides of a function's hills
 
 
 class _Band(NamedTuple):
@@ -65,12 +66,15 @@ def tally(
     if not band.two_sided:
         _, _, degrees, squares = pair_sums(band.sites, band.sites, stencil.edges, workers)
     mine = np.flatnonzero(band.owned & (degrees > 0))
-    terms, lost = degrees[mine], 0.0
+    terms, lost, smoothed = degrees[mine], 0.0, 0.0
     if stencil.surroundings is not None:
         weights, rim = _at_rim(band, mine, terms, stencil, workers)
-        lost = float(terms @ (1 / _kept_edges(stencil, band.sites.points[mine]) - 1))
+        lost = float(terms @ (1 / kept_edges(stencil, band.sites.points[mine]) - 1))
         lost += float(weights @ (1 / rim.kept - 1))
-    return EdgeTally(terms.sum() / 2, squares[mine].sum() / 2, float(terms @ terms), lost / 2)
+        if not band.two_sided:
+            smoothed = _smoothed(terms, band.sites, None, stencil, workers)
+    sums = terms.sum() / 2, squares[mine].sum() / 2, float(terms @ terms)
+    return EdgeTally(*sums, lost / 2, smoothed=smoothed)
 
 
 def border_counts(
@@ -103,7 +107,7 @@ def _near_border(
 def _weighted(band: _Band, stencil: Stencil, workers: Workers) -> EdgeTally:
     """Tally with each end of an edge weighted by v, the volume that it stands for."""
     assert stencil.surroundings is not None
-    (ball, _, walls), dim, sites = stencil.surroundings, stencil.dim, band.sites
+    ball, sites = stencil.surroundings.ball, band.sites
     ends, jump = sites.take(band.ends), stencil.jump
     if jump is None and band.two_sided:
         seen = neighbour_counts(ends, sites, stencil.surroundings, workers)
@@ -112,14 +116,8 @@ def _weighted(band: _Band, stencil: Stencil, workers: Workers) -> EdgeTally:
     across = np.where(sites.values > 0, jump or 1.0, 1 / (jump or 1.0))
     around = pair_sums(ends, sites, ball, workers)
     neighbours = around.mass - 1 + (across[band.ends] - 1) * around.variation
-    # An edge's two balls share a lens of points. That raises the mean of 1 / (the product of their
-    # counts) by as much as adding half of the lens's share to each count lowers it.
-    mean_length = stencil.edges.radius * stencil.edges.kernel.mean_length(dim)
-    counts = neighbours + cap_share(mean_length / 2 / ball.radius, dim)
-    volume = ball_volume(dim) * (ball.radius / stencil.edges.radius) ** dim
-    volumes = volume * share_within(walls, ends.points, ball.radius, dim)
-    kept = _kept_edges(stencil, ends.points)  # each end of an edge makes up for half the loss
-    ends = ends._replace(masses=volumes / np.sqrt(kept) / counts)
+    counts = neighbours + stencil.lens_share
+    ends = with_volumes(ends, neighbours, sites, stencil, workers)
 
     edges = pair_sums(ends, ends, stencil.edges, workers)
     terms = ends.masses * edges.variation
@@ -131,15 +129,35 @@ def _weighted(band: _Band, stencil: Stencil, workers: Workers) -> EdgeTally:
     mine = band.owned[band.ends]
     evened = band._replace(sites=sites._replace(masses=1 / np.sqrt(across)))
     weights, rim = _at_rim(evened, band.ends[mine], terms[mine], stencil, workers)
+    lost = terms[mine] @ (1 - kept_edges(stencil, ends.points)[mine])
     restored = weights * rim.within**2 / rim.kept
     return EdgeTally(
         (terms[mine].sum() + restored.sum() - weights.sum()) / 2,
         (ends.masses**2 * edges.squares)[mine].sum() / 2,
         (influences[band.owned] ** 2).sum(),
-        ((terms * (1 - kept))[mine].sum() + restored @ (1 - rim.kept)) / 2,
+        float(lost + restored @ (1 - rim.kept)) / 2,
         float(weights @ rim.misread) / 2,
         terms[mine & (around.mass <= _FEW_NEIGHBOURS)].sum() / 2,
+        0.0 if band.two_sided else _smoothed(terms, sites, neighbours, stencil, workers),
     )
+
+
+def _smoothed(
+    terms: Floats, sites: Sites, neighbours: Floats | None, stencil: Stencil, workers: Workers
+) -> float:
+    """Return what the `terms` would gain with edges of no length, judging by shorter ones.
+
+    The loss goes as the square of the radius. `neighbours` are None if the sample is uniform.
+    """
+    edges = stencil.edges._replace(
+        radius=_SHORTER * stencil.edges.radius, reach=_SHORTER * stencil.edges.reach
+    )
+    scale = _SHORTER ** -(stencil.dim + 1)
+    if neighbours is not None:
+        sites = with_volumes(sites, neighbours, sites, stencil._replace(edges=edges), workers)
+        scale = _SHORTER ** (stencil.dim - 1)
+    gain = scale * sites.masses @ pair_sums(sites, sites, edges, workers).variation - terms.sum()
+    return max(float(gain) / 2 / (1 - _SHORTER**2), 0.0)
 
 
 def _at_rim(
@@ -149,9 +167,3 @@ def _at_rim(
     probed = sample_rows(len(rows), len(rows) if band.two_sided else _MOST_PROBED)
     rim = rim_around(band.sites.points[rows[probed]], band.sites, stencil, workers)
     return terms[probed] * len(rows) / max(len(probed), 1), rim
-
-
-def _kept_edges(stencil: Stencil, points: Floats) -> Floats:
-    """Return the share of each point's cut edges that the walls leave, were they square to it."""
-    assert stencil.surroundings is not None
-    return share_within(stencil.surroundings.walls, points, stencil.edge_width, stencil.dim + 1)
