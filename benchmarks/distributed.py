@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 from distributed import Client, wait
 
 import cheeger
-from benchmarks.harness import reset_peak, memory_status, print_table, timed
+from benchmarks.harness import memory_status, print_table, reset_peak, timed
 from cheeger.distributed.chunks import from_parts
 from cheeger.distributed.local import local_cluster
 from cheeger.shapes import Ball

@@ -119,7 +119,9 @@ def _probe(cloud: Spread, options: Options, border: Floats | None = None) -> _Pr
     for_spacing = for_spacing if border is None else border
     clumps = clumps_around(cloud, probes if border is None else np.vstack([probes, border]), _CLUMP)
     tree = build_tree(clumps.points, cloud.period, alone)
-    dim, spacing, regular = survey(clumps.points, options.dim, cloud.period, alone, tree, for_spacing)
+    dim, spacing, regular = survey(
+        clumps.points, options.dim, cloud.period, alone, tree, for_spacing
+    )
     share = clumps.distinct_share(probes, cloud.period)
     if options.volume is not None:  # copies count as points
         spacing *= share ** (1 / dim)
