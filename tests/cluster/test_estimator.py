@@ -1,5 +1,8 @@
+import inspect
 import json
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -12,6 +15,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from cheeger import CheegerClustering
+from cheeger._core.workers import Workers
+from cheeger.cluster.arguments import as_request
+from cheeger.cluster.fitting import find_clusters
 
 from naive import clustering as naive
 
@@ -191,3 +197,12 @@ def test_touching_blobs_part_before_a_thin_ring_breaks():
     ring = 6 * np.column_stack([np.cos(angles), np.sin(angles)]) + rng.normal(0, 0.05, (200, 2))
     labels = CheegerClustering(3).fit_predict(np.vstack([blobs, ring]))
     assert adjusted_rand_score(np.append(blob, np.full(200, 2)), labels) > 0.9
+
+
+def test_the_plain_function_agrees_and_needs_no_scikit_learn():
+    found, _ = find_clusters(POINTS, as_request(), Workers(1))
+    assert found.to_dict() == CheegerClustering().fit(POINTS).to_dict()
+    defaults = {name: p.default for name, p in inspect.signature(as_request).parameters.items()}
+    assert defaults | {"n_jobs": None} == CheegerClustering().get_params()
+    code = "import sys, cheeger.cli.cluster; sys.exit('sklearn' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)

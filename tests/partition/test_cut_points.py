@@ -235,3 +235,11 @@ def test_a_far_shift_adds_no_edges_and_keeps_the_ties_of_a_lattice(strip):
     lattice = np.indices((60, 20)).reshape(2, -1).T * 0.1
     result = cut(lattice + 1e7, radius=0.1)
     assert (result.cut_size, result.sizes) == (20, (600, 600))
+
+
+@pytest.mark.parametrize("radius", [None, 0.028])
+def test_a_large_sphere_with_many_equal_cuts_is_cut_alike_after_a_shift(radius):
+    points = np.random.default_rng(0).normal(size=(200_000, 3))
+    points /= np.linalg.norm(points, axis=1)[:, None]
+    plain, moved = cut(points, radius=radius), cut(points + 1e7, radius=radius)
+    np.testing.assert_array_equal(moved.labels, plain.labels)

@@ -76,13 +76,14 @@ def _cut_vertices(
         neighbourhood, _ = clearest_graph(candidates, problem, seed, workers)
 
     rng, effort = np.random.default_rng(seed), EFFORTS[request.effort]
-    parts, graph = np.full(len(islands), ASIDE, np.int32), candidates.whole(neighbourhood)
-    core = candidates.core(neighbourhood)
-    parts[candidates.typical] = multiway_cut(core, problem, effort, rng, workers)
+    typical, core = np.flatnonzero(candidates.typical), candidates.core(neighbourhood)
+    cut = multiway_cut(core, problem, effort, rng, workers)
     if source.rows is not None and problem.k > 1:
-        close_gaps(parts, graph, source.rows, problem, rng, workers)
+        close_gaps(cut, core, source.rows.take(typical), problem, rng, workers)
+    parts = np.full(len(islands), ASIDE, np.int32)
+    parts[typical] = cut
     parts[on_island] = problem.k + islands[on_island]
-    return parts, graph, neighbourhood.size
+    return parts, candidates.whole(neighbourhood), neighbourhood.size
 
 
 def _candidates(source: Source, problem: Problem, workers: Workers) -> Candidates:

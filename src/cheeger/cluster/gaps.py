@@ -6,7 +6,7 @@ from cheeger._core.arrays import Floats, Integers, sums_by
 from cheeger._core.workers import Workers
 from cheeger.geometry.neighbours.rows import Rows
 from cheeger.geometry.neighbours.search import find_neighbours
-from cheeger.graph.csr import Graph, Indices, components, subgraph, with_masses
+from cheeger.graph.csr import Graph, Indices, components, renumbered, with_masses
 from cheeger.graph.knn_weights import locally_scaled
 from cheeger.partition.aside import deal
 from cheeger.partition.multiway.effort import EFFORTS
@@ -26,10 +26,12 @@ def close_gaps(
 ) -> None:
     """Where there are more components than parts, rewrite `parts` by where they lie.
 
-    Any grouping of whole components cuts nothing, so the objective has no say in it.
+    Any grouping of whole components cuts nothing, so the objective has no say in it. What is
+    `ASIDE` must be whole components, and stays so.
     """
     kept = parts != ASIDE
-    component, count = components(subgraph(graph, kept))
+    component = renumbered(components(graph)[0][kept])
+    count = int(component.max()) + 1
     if count <= problem.k:
         return
     rows, masses = rows.take(np.flatnonzero(kept)), graph.counts[kept]

@@ -80,6 +80,11 @@ def numbered(kept: Flags) -> Indices:
     return np.where(kept, np.cumsum(kept, dtype=np.int32) - 1, DROPPED)
 
 
+def renumbered(labels: Integers) -> Indices:
+    """Number the labels that occur from 0, in their order."""
+    return numbered(np.bincount(labels) > 0)[labels]
+
+
 def contract(graph: Graph, groups: Indices, count: int) -> Graph:
     """Merge each of `count` groups into one vertex, adding up its sizes, counts and edges."""
     room = len(graph.neighbours) + 1

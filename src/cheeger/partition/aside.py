@@ -9,7 +9,7 @@ from cheeger._core.workers import Workers
 from cheeger.geometry.neighbours.rows import as_rows
 from cheeger.geometry.neighbours.search import find_neighbours
 from cheeger.geometry.strays import find_strays
-from cheeger.graph.csr import Graph, Indices, numbered
+from cheeger.graph.csr import Graph, Indices, renumbered
 
 # Strays are left out before the graph is made, so they must be further than any heavy tail reaches.
 _STRAY_WIDTHS = 1000.0
@@ -56,7 +56,7 @@ def closest_in_component(distances: Floats, component: Integers | Flags) -> Inte
 
 def deal(component: Integers, masses: Floats, k: int) -> Indices:
     """Label `k` parts by dealing out whole components, largest first, to the lightest part."""
-    component = numbered(np.bincount(component) > 0)[component]
+    component = renumbered(component)
     totals = sums_by(component, masses)
     parts, loads = np.empty(len(totals), np.int32), [(0.0, part) for part in range(k)]
     order = np.argsort(-totals, kind="stable")

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from cheeger._core.arrays import Floats, Integers, sums_by
 from cheeger._core.jit import compiled
-from cheeger.graph.csr import Graph, Indices, contract
+from cheeger.graph.csr import Graph, Indices, contract, renumbered
 
 # Vertices are visited in shuffled runs of this length: random enough, and kind to the cache.
 _RUN = 16
@@ -110,7 +110,7 @@ def coarsen(
 
 def reshaped(graph: Graph, groups: Integers, rng: np.random.Generator) -> tuple[Indices, int]:
     """Let vertices join the groups to which they are most strongly joined, and count those left."""
-    of = np.unique(groups, return_inverse=True)[1].astype(np.int32)
+    of = renumbered(groups)
     loads = sums_by(of, graph.counts, graph.n)
     clusters = _Clusters(of, loads, np.zeros(graph.n, np.int32), np.inf)
     sums, touched = np.zeros(graph.n), np.empty(graph.n + 1, np.int32)

@@ -7,7 +7,7 @@ import numpy as np
 from cheeger._core.arrays import Floats, Integers, as_int
 from cheeger._core.jit import compiled
 from cheeger._core.workers import chunks
-from cheeger.graph.csr import Graph, Indices, contract, degrees, numbered
+from cheeger.graph.csr import Graph, Indices, contract, degrees, renumbered
 from cheeger.partition.multiway.moves import ROUNDING, Moves, empty_moves, refine
 from cheeger.partition.multiway.parts import (
     MultiwayObjective,
@@ -48,7 +48,7 @@ def agglomerate(graph: Graph, objective: MultiwayObjective, k: int) -> Indices:
         while count > max(k, few):
             wanted = 1 + int(2 * _MERGED_PER_ROUND * (count - k - 1))  # most pairs want each other
             count -= _merge_pairs(graph, objective, parts, moves, partners, wanted)
-        groups = numbered(parts.members > 0)[parts.labels]
+        groups = renumbered(parts.labels)
         labels = groups[labels]
         if count == k:
             return labels

@@ -13,7 +13,7 @@ from cheeger.graph.csr import (
     components,
     degrees,
     in_units_of_heaviest,
-    numbered,
+    renumbered,
     subgraph,
 )
 from cheeger.partition.aside import deal, kept_vertices
@@ -110,8 +110,7 @@ def _kept(graph: Graph, problem: Problem) -> tuple[Flags, Integers]:
     component, total = components(graph)[0], graph.counts.sum()
     counts = graph.counts * (np.diff(graph.starts) > 0)  # a lone vertex is no cluster
     kept = kept_vertices(graph, component, counts, problem.min_size * total, problem.k, total / 2)
-    component = component[kept]
-    return kept, numbered(np.bincount(component) > 0)[component]
+    return kept, renumbered(component[kept])
 
 
 def _rescaled(graph: Graph, objective: str) -> tuple[Graph, float]:
