@@ -27,7 +27,7 @@ from cheeger.measure.graph_cut.radius import Choice, Survey, choose_radius, surv
 from cheeger.measure.graph_cut.stencil import Stencil, surroundings_of
 from cheeger.measure.graph_cut.tally import EdgeTally, tally
 
-_DOUBTFUL_SHARE = 0.05  # may rest on misleading counts, or be hidden by curvature, if resolved
+_DOUBTFUL_SHARE = 0.05  # of a resolved result may be in doubt for any one cause
 # The edges lost where the cloud ends vary by these shares with the angle at which a border meets
 # that end, and with that of a function's level sets, which may even run along it.
 _BORDER_DOUBT, _FUNCTION_DOUBT = 0.3, 1.0
@@ -159,7 +159,9 @@ def estimate(
         per_point = options.volume / radius**dim / n
         one_edge = per_term = per_term * per_point**2 * (1 if with_diagonal else n / (n - 1))
         variance = intervals.exact_variance(sums, n)
-    unseen = max(sums.doubtful, sums.misread, sums.smoothed, bias * sums.total)
+    unseen = max(
+        sums.doubtful, sums.misread, sums.smoothed, _BORDER_DOUBT * sums.lost, bias * sums.total
+    )
     plain = Estimate(
         float(per_term * sums.total),
         per_term * math.sqrt(variance),
