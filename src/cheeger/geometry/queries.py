@@ -80,15 +80,12 @@ def nearest_to_each(tree: Tree, k: int, workers: Workers, patience: float = np.i
         runs = leaf_runs(blocks, leaves, tree, limits)
         sizes = run_sizes(runs)
         limits[sizes > _CROWDED * np.median(sizes)] = -1
-        batch = Batch(
-            np.column_stack([firsts + 1, ends]), runs, limits, blocks, blocks, tree.period
-        )
+        spans = np.column_stack([firsts + 1, ends])
+        batch = Batch(spans, runs, limits, blocks, blocks, tree.period)
         walk_from(select_nearest(found, batch), k)
 
-    probes = blocks.points_at(_spread(len(blocks.order)))
-    parts = chunks(
-        len(blocks.starts) - 1, _queries_per_chunk(tree, probes, k, patience) // LEAF_SIZE + 1
-    )
+    size = _queries_per_chunk(tree, blocks.points_at(_spread(len(blocks.order))), k, patience)
+    parts = chunks(len(blocks.starts) - 1, size // LEAF_SIZE + 1)
     workers.map(search, parts, "Finding neighbours" if len(parts) > 1 else "")
     return found
 

@@ -44,9 +44,8 @@ def scan(points: Rows, queries: Rows, count: int, workers: Workers) -> Neighbour
     found, frame = open_lists(queries.n, count), frame_of(points.sample(FRAME_ROWS).read())
     tiles = chunks(points.n, _TILE)
     for slab in chunks(len(tiles), _VALUES_PER_SLAB // (_TILE * points.width) + 1):
-        _scan_slab(
-            found, [_block(points, tile, frame) for tile in tiles[slab]], queries, frame, workers
-        )
+        blocks = [_block(points, tile, frame) for tile in tiles[slab]]
+        _scan_slab(found, blocks, queries, frame, workers)
     np.sqrt(found.distances, out=found.distances)
     np.maximum(found.indices, 0, out=found.indices)  # where a distance has overflowed
     return found

@@ -29,11 +29,11 @@ from cheeger.geometry.sampling import sample_rows
 from cheeger.geometry.selection import Neighbours
 
 _EXACT_ENTRIES = 5e8  # following so many takes about half a second
-_LEAST_BUDGET, _BUDGET_GROWTH = 2048.0, 1.5
+_LEAST_BUDGET, _BUDGET_GROWTH = 2048.0, 1.5  # the least is enough where rare words abound
 _MOST_BUDGET, _AFFORDABLE_ENTRIES = 1 << 14, 4e9  # for a query, unless all together are affordable
 _ENTRIES_PER_FINALIST = 32  # so that measuring the finalists takes about as long as finding them
 _BUDGET_COST = 8  # an entry of a budget, with its share of the finalists, over one of a full search
-_QUERIES_PER_CHUNK = 256
+_QUERIES_PER_CHUNK = 256  # enough to repay the room that a chunk needs
 _HALVINGS = 40  # enough to part all but tied values
 _SHARING_ROUNDS = 6  # in which what the rare features leave of a budget goes to the others
 
@@ -73,9 +73,9 @@ def search_sparse(points: Rows, queries: Rows, count: int, workers: Workers) -> 
     origin = csr_array(np.clip(0, known.min(axis=0).toarray(), known.max(axis=0).toarray()))
     origin = origin.reshape(1, -1).tocsr()
     known -= origin[np.zeros(points.n, int)]
-    asked = (
-        known if queries is points else csr_array(queries.read()) - origin[np.zeros(queries.n, int)]
-    )
+    asked = known
+    if queries is not points:
+        asked = csr_array(queries.read()) - origin[np.zeros(queries.n, int)]
     index = _index_of(known, count)
     return _search(index, asked, count, _budget(index, asked, count, workers), workers)
 
