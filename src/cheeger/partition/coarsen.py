@@ -12,7 +12,8 @@ from cheeger.graph.csr import Graph, Indices, contract, renumbered
 
 # Vertices are visited in shuffled runs of this length: random enough, and kind to the cache.
 _RUN = 16
-_WINDOW = 1024  # runs, which a large graph finishes before it turns to others
+# A graph too large for the cache finishes a window of so many runs before it turns to the next.
+_WINDOW, _WINDOWS_IN_CACHE = 1024, 32
 # A level that keeps more than this share of the vertices is not worth its cost.
 _STALLED = 0.85
 # In a dense graph, clusters should stop growing by themselves: one that is full turns away the
@@ -120,7 +121,7 @@ def reshaped(graph: Graph, groups: Integers, rng: np.random.Generator) -> tuple[
 
 def _shuffled(count: int, rng: np.random.Generator) -> Integers:
     runs = rng.permutation(-(-count // _RUN))
-    if len(runs) > 4 * _WINDOW:
+    if len(runs) > _WINDOWS_IN_CACHE * _WINDOW:
         runs = runs[np.argsort(runs // _WINDOW, kind="stable")]
     order = (runs[:, None] * _RUN + rng.permutation(_RUN)).ravel()
     return order[order < count]
