@@ -137,6 +137,16 @@ def test_a_narrow_slit_interrupts_a_border_that_crosses_it(dim, width):
     assert_measures(perimeter(points, points[:, 0] < 0.5), 1 - width, width / 3)
 
 
+@pytest.mark.parametrize("scale", [None, 0.05])
+def test_a_narrow_gap_all_round_a_square_is_its_border(scale):
+    depths = np.abs(uniform() - 0.5).max(axis=1) - 0.3
+    kept = np.abs(depths) > 0.008
+    whole = perimeter(uniform(), depths < 0, scale=scale).value
+    assert perimeter(uniform()[kept], depths[kept] < 0, scale=scale).value == pytest.approx(
+        whole, 0.03
+    )
+
+
 def test_the_space_between_scan_lines_is_no_slit():
     points = uniform(8000)
     points[:, 1] = (np.floor(points[:, 1] * 50) + 0.5) / 50 + (

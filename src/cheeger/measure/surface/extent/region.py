@@ -30,7 +30,10 @@ class Meetings(NamedTuple):
 
 
 class Region(NamedTuple):
-    """The cloud, its walls, two classes, where they meet, and the gap between them."""
+    """The cloud, its walls, two classes, where they meet, and the gap between them.
+
+    A border that is measured at a scale is `blurred`.
+    """
 
     cloud: LabelledCloud
     walls: Walls
@@ -38,6 +41,7 @@ class Region(NamedTuple):
     meetings: Meetings
     gap: float = 0.0
     rivals: Rivals | None = None
+    blurred: bool = False
 
 
 class Nodes(NamedTuple):
@@ -47,7 +51,7 @@ class Nodes(NamedTuple):
     normals: Floats
     extents: Floats
 
-    def where(self, kept: Flags | Integers) -> "Nodes":
+    def where(self, kept: Flags | Integers | slice) -> "Nodes":
         """Return the nodes that are marked or listed."""
         return Nodes(self.points[kept], self.normals[kept], self.extents[kept])
 

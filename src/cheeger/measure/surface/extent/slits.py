@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Floats, Integers
+from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.jit import compiled
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.box import shortest
@@ -26,7 +26,8 @@ _DIRECTIONS = {2: 80, 3: 600}  # enough to tilt a slab by under a fifth of a spa
 # the border's size is added.
 _SURE_SLIT = {2: 16.5, 3: 21.0}
 _CROWDING = 1.1  # the sides of a slab are about so much denser than the ball as a whole
-_PROBES, _EVEN = 12, 0.65  # so many of them have at least that share of its mean spacing
+_PROBES = 12  # of the ball's points give their own spacing
+_EVEN = 0.65  # the least share of the ball's spacing that theirs is, if they are not in clumps
 _SPARE = 3.0  # points' worth by which the widest empty slab exceeds the slit
 _LEAST_BEHIND = 0.125  # a quarter of what a strip of half its width should hold
 # A slab runs on so many spacings past the tip of a slit, whose place is so many times less sure
@@ -57,32 +58,29 @@ def depths_outside_slits(
     cloud, depths = region.cloud, np.full(len(spacing), np.inf)
     if cloud.dim not in _DIRECTIONS or not cloud.is_solid:
         return depths
-    least = _SURE_SLIT[cloud.dim] + math.log(len(spacing))
-    asked, seen = (
-        np.flatnonzero(clearances > _ROOMY[cloud.dim] * spacing),
-        np.zeros(len(cloud.points), bool),
-    )
-    tree = bridged = None
+    least, roomy = _SURE_SLIT[cloud.dim] + math.log(len(spacing)), _ROOMY[cloud.dim] * spacing
+    seen = np.zeros(len(cloud.points), bool)
+
+    def slits_among(asked: Flags, least_clearances: Floats) -> list[_Slit]:
+        """Try one node for each point of the shore that has not been seen."""
+        rows = np.flatnonzero(asked)
+        closest = nearest(cloud.tree, nodes.points[rows], 1, workers)
+        fresh = ~seen[closest.indices[:, 0]] & (closest.distances[:, 0] > least_clearances[rows])
+        shore, first = np.unique(closest.indices[fresh, 0], return_index=True)
+        seen[shore], sites = True, nodes.where(rows[fresh][first])
+        parts = [sites.where(part) for part in chunks(len(shore), _SITES_AT_ONCE)]
+        return [slit for part in parts for slit in _slits_at(part, least, region, workers)]
+
+    if not (slits := slits_among(clearances > roomy, roomy)):
+        return depths
+    tree = build_tree(nodes.points, cloud.tree.period, workers)
+    bridged = _bridges_gaps(nodes, spacing, region, workers)
     for _ in range(_ROUNDS):
-        # One site for each point of the shore is plenty.
-        closest = nearest(cloud.tree, nodes.points[asked], 1, workers)
-        found, distances = closest.indices[:, 0], closest.distances[:, 0]
-        fresh = ~seen[found] & (
-            (distances > _ROOMY[cloud.dim] * spacing[asked]) | (tree is not None)
-        )
-        shore, first = np.unique(found[fresh], return_index=True)
-        sites, seen[shore] = asked[fresh][first], True
-        parts = [sites[part] for part in chunks(len(sites), _SITES_AT_ONCE)]
-        slits = [s for part in parts for s in _slits_at(nodes.where(part), least, region, workers)]
-        if not slits:
-            break
-        if tree is None:
-            tree = build_tree(nodes.points, cloud.tree.period, workers)
-            bridged = _is_gapped(nodes, spacing, region, workers)
         for slit in slits:
             if not (bridged and slit.parallel):
                 _carve(depths, slit, nodes, tree)
-        asked = np.flatnonzero(depths < 0)
+        if not (slits := slits_among(depths < 0, np.zeros(len(depths)))):
+            break
     return depths
 
 
@@ -95,10 +93,18 @@ def _carve(depths: Floats, slit: _Slit, nodes: Nodes, tree: Tree) -> None:
     depths[rows] = np.minimum(depths[rows], np.maximum(sideways, lengthways))
 
 
-def _is_gapped(nodes: Nodes, spacing: Floats, region: Region, workers: Workers) -> bool:
-    """Say if the classes touch nowhere, in which case the gap between them is their border."""
-    clearances = nearest(region.cloud.tree, nodes.points, 1, workers)[1][:, 0]
-    return bool(region.gap or np.mean(clearances < _TOUCHING * spacing) < _TOUCHING_SHARE)
+def _bridges_gaps(nodes: Nodes, spacing: Floats, region: Region, workers: Workers) -> bool:
+    """Say if a slit along the border is border: under a blur, or if the classes touch nowhere.
+
+    Where they touch, both the surface and the seeds come close to some points.
+    """
+    if region.blurred or region.gap:
+        return True
+    for places, widths in ((nodes.points, spacing), region.meetings):
+        clearances = nearest(region.cloud.tree, places, 1, workers).distances[:, 0]
+        if np.mean(clearances < _TOUCHING * widths) < _TOUCHING_SHARE:
+            return True
+    return False
 
 
 def _slits_at(sites: Nodes, least: float, region: Region, workers: Workers) -> list[_Slit]:

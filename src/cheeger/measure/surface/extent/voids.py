@@ -1,4 +1,4 @@
-"""Empty balls on a surface that are too large for chance: holes, slits and the outside."""
+"""Empty balls on a surface that are too large for chance: holes, and the outside."""
 
 import math
 from typing import NamedTuple

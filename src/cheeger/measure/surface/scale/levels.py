@@ -53,7 +53,7 @@ def levels(
             leaders = np.argmax([blurred.at(image, centres) for image in shares], axis=0)
             mesh = mesh.where(np.isin(leaders, pair))
         if len(mesh.cells):
-            region = Region(sample.cloud, sample.walls, pair, meetings)
+            region = Region(sample.cloud, sample.walls, pair, meetings, blurred=True)
             yield pair, _level(mesh, blurred, lead, region, nothing, workers)
 
 
