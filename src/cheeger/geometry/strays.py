@@ -8,6 +8,8 @@ from cheeger.geometry.sampling import sample_of
 
 _SAMPLE = 512
 _FAR = 20.0  # widths of the cloud's bulk
+#: So many widths out, no heavy tail has points.
+BEYOND_TAILS = 1000.0
 _MOST_STRAYS = 8  # more could be a cloud of their own
 
 

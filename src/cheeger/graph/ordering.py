@@ -5,10 +5,9 @@ import numpy as np
 from cheeger._core.arrays import Floats, Integers
 from cheeger._core.workers import chunks
 from cheeger.geometry.neighbours.rows import Rows
-from cheeger.geometry.strays import find_strays
+from cheeger.geometry.strays import BEYOND_TAILS, find_strays
 
 _VALUES_PER_CHUNK = 1 << 21
-_STRAY_WIDTHS = 1000.0  # so far that no heavy tail has points near the limit
 _COLUMN_WIDTH = 4  # points, if they filled a cube: about as wide as a neighbourhood
 _MOST_SLABS = 255  # on each axis, so that a column's number takes the 16 bits of a radix sort
 
@@ -33,7 +32,7 @@ def local_order(heights: Floats) -> Integers:
     """
     order = np.argsort(heights[:, 0])
     across = heights[:, 1:].take(order, axis=0)
-    bulk = ~find_strays(across, _STRAY_WIDTHS)
+    bulk = ~find_strays(across, BEYOND_TAILS)
     count = int(np.count_nonzero(bulk))
     slabs = min(int(count ** (1 / 3)) // _COLUMN_WIDTH + 1, _MOST_SLABS)
     columns = np.zeros(len(order), np.uint16)

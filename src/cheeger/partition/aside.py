@@ -8,16 +8,13 @@ from cheeger._core.arrays import Flags, Floats, Integers, sums_by
 from cheeger._core.workers import Workers
 from cheeger.geometry.neighbours.rows import as_rows
 from cheeger.geometry.neighbours.search import find_neighbours
-from cheeger.geometry.strays import find_strays
+from cheeger.geometry.strays import BEYOND_TAILS, find_strays
 from cheeger.graph.csr import Graph, Indices, renumbered
-
-# Strays are left out before the graph is made, so they must be further than any heavy tail reaches.
-_STRAY_WIDTHS = 1000.0
 
 
 def unjoined_strays(points: Floats, reach: float, most: int) -> Flags:
     """Mark the strays, if a gap wider than `reach` and than the rest of the cloud cuts them off."""
-    strays = find_strays(points, _STRAY_WIDTHS, most)
+    strays = find_strays(points, BEYOND_TAILS, most)
     if strays.any():
         low, high = points[~strays].min(axis=0), points[~strays].max(axis=0)
         gap = np.maximum(low - points[strays], points[strays] - high).max(axis=1).min()

@@ -111,16 +111,7 @@ def cut(
     if is_graph(data):
         for_points = {"radius": radius, "n_neighbors": n_neighbors, "dim": dim, "domain": domain}
         _require_unset(for_points | {"kernel": shaped}, "`data` is a graph")
-        graph = as_graph(data)
-        if vertex_weights is not None:
-            if objective in BY_DEGREE:
-                raise ValueError(
-                    f"`vertex_weights` does not apply to {objective!r}, which weighs a vertex by "
-                    'its degree. Leave it out, or use "cheeger" or "ratio".'
-                )
-            graph = graph._replace(
-                sizes=as_weights(vertex_weights, graph.n, "vertex_weights").copy()
-            )
+        graph = _weighted(as_graph(data), vertex_weights, objective)
         return replace(_cut_graph(graph, task, generator, workers), nodes=node_names(data))
 
     if vertex_weights is not None:
@@ -135,6 +126,20 @@ def cut(
     joining = Joining(period, n_neighbors, radius, as_kernel(kernel))
     result = _cut_points(points, joining, task, generator, workers)
     return replace(result, points=given, domain=domain, _dim=dim)
+
+
+def _weighted(graph: Graph, vertex_weights: ArrayLike | None, objective: str) -> Graph:
+    if vertex_weights is None:
+        return graph
+    if objective in BY_DEGREE:
+        raise ValueError(
+            f"`vertex_weights` does not apply to {objective!r}, which weighs a vertex by its "
+            'degree. Leave it out, or use "cheeger" or "ratio".'
+        )
+    sizes = as_weights(vertex_weights, graph.n, "vertex_weights")
+    if np.count_nonzero(sizes) < 2:
+        raise ValueError("`vertex_weights` must be positive for at least two vertices; got one.")
+    return graph._replace(sizes=sizes.copy())
 
 
 def _cut_graph(graph: Graph, task: Task, rng: np.random.Generator, workers: Workers) -> Cut:

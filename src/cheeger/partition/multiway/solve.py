@@ -65,9 +65,8 @@ def multiway_cut(
         labels[kept] = np.arange(problem.k)
     else:
         graph = _rescaled(subgraph(graph, kept), problem.objective)[0]
-        labels[kept] = best_labels(
-            graph, _objective(graph, problem), problem.k, effort, rng, workers
-        )
+        objective = _objective(graph, problem)
+        labels[kept] = best_labels(graph, objective, problem.k, effort, rng, workers)
     return labels
 
 
@@ -82,13 +81,13 @@ def rough_cuts(graph: Graph, problems: Sequence[Problem], rng: np.random.Generat
     phases = [Multiway(_objective(graph, p), min(p.k, graph.n), ROUGH.trials) for p in problems]
     ladder = phases[-1].valley_ladder(graph, rng) if count < most else Ladder(graph, [])
     found, volume = RoughCuts(*np.empty((2, len(problems)))), graph.weights.sum() or 1.0
-    for place, task in enumerate(phases):
-        if count < task.k:
-            parts = descend(ladder, task, rng).parts
+    for place, each in enumerate(phases):
+        if count < each.k:
+            parts = descend(ladder, each, rng).parts
         else:
-            parts = as_parts(graph, deal(component, graph.counts, task.k), task.k)
+            parts = as_parts(graph, deal(component, graph.counts, each.k), each.k)
         shares = parts.counts / parts.counts.sum()
-        found.values[place] = value_of(task.objective._replace(least=0.0), parts)
+        found.values[place] = value_of(each.objective._replace(least=0.0), parts)
         found.modularities[place] = 1 - parts.cuts.sum() / volume - shares @ shares
     return found if name == "normalized" else found._replace(values=found.values * unit)
 
