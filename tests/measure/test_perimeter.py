@@ -142,9 +142,8 @@ def test_a_narrow_gap_all_round_a_square_is_its_border(scale):
     depths = np.abs(uniform() - 0.5).max(axis=1) - 0.3
     kept = np.abs(depths) > 0.008
     whole = perimeter(uniform(), depths < 0, scale=scale).value
-    assert perimeter(uniform()[kept], depths[kept] < 0, scale=scale).value == pytest.approx(
-        whole, 0.03
-    )
+    result = perimeter(uniform()[kept], depths[kept] < 0, scale=scale)
+    assert_measures(result, whole if scale else 2.4, 0.03)
 
 
 def test_the_space_between_scan_lines_is_no_slit():

@@ -44,6 +44,7 @@ _FLAT_ERRORS, _CURVED_ERRORS = (5e-6, 0.07), (1e-4, 0.2)
 _OVERLAP_ERROR = 7e-5  # a further share, from the few lines across patches that overlap
 _MOST_DOUBT = 0.3  # in spacings, on average, in the position of a border that is resolved
 _MOST_FORCED = 0.05  # of a border that is resolved
+_HIDDEN_IN_GAP = 1.2  # more of `uneven` for each spacing of a gap, in which a corner can hide
 _LOST_IF_FORCED = 0.3  # the share of such a patch's area that it may have missed
 # By dimension, times the misfit of a chart: the area that its ripples add or its rounding loses.
 _WARPING = {2: 0.7, 3: 1.5, 4: 4.0, 5: 6.0}
@@ -69,11 +70,9 @@ def estimate_from(sums: Sums, problem: Problem, count: int) -> Estimate:
     coarse = terms.doubt > _MOST_DOUBT * terms.area or terms.forced > _MOST_FORCED * terms.area
     coarse |= sums.end_variance > (_MOST_END_ERROR * terms.area) ** 2
     # Detail finer than the sample can only add area, and where some is seen there is more.
-    unseen = (
-        2 * (max(smooth, 0) + abrupt)
-        + losses.uneven * terms.uneven
-        + _LOST_IF_FORCED * terms.forced
-    )
+    unseen = 2 * (max(smooth, 0) + abrupt) + _LOST_IF_FORCED * terms.forced
+    gap = problem.band.gap / float(problem.band.spacing.mean())
+    unseen += (losses.uneven + _HIDDEN_IN_GAP * gap) * terms.uneven
     uncharted = 0.0
     if problem.on_manifold:  # where it bends within a few spacings, charts fail either way
         uncharted = _UNCHARTED * min(terms.doubt / terms.area, _MOST_DOUBT) ** 4 * terms.area
