@@ -12,6 +12,9 @@ from cheeger.studies.subjects import best_cut, choose_manifolds, growing_radius,
 _OBJECTIVES = ("cheeger", "ratio", "modularity")
 # γ over the cut of a Cheeger set. Below 2, modularity is least when nothing is cut off.
 _BALANCE = 4
+# The rule leaves the radius's constant free. At higher degrees the distance on a sphere starts
+# lower, and falls too slowly for a quick study to see.
+_FIRST_DEGREE = 12
 
 
 def study(lab: Lab, shape: Shape | None) -> None:
@@ -21,25 +24,19 @@ def study(lab: Lab, shape: Shape | None) -> None:
 
 
 def _fit_distances(lab: Lab, manifold: Manifold) -> None:
-    name, dim, sizes = name_of(manifold), manifold.dim, lab.sizes(1000, 40_000, 4)
+    name, dim, sizes = name_of(manifold), manifold.dim, lab.sizes(1000, 40_000, 3)
 
     def trial(n: int, generator: np.random.Generator) -> list[float]:
-        (points, inside), radius = manifold.sample(n, rng=generator), growing_radius(manifold, n)
-        gamma = _BALANCE * max(
-            cut_size(points, inside, radius, domain=manifold.domain, n_jobs=1), 1
-        )
+        points, inside = manifold.sample(n, rng=generator)
+        radius = growing_radius(manifold, n, _FIRST_DEGREE)
+        edges = cut_size(points, inside, radius, domain=manifold.domain, n_jobs=1)
+        gammas = {"modularity": _BALANCE * max(edges, 1)}
         cuts = [
-            best_cut(
-                manifold,
-                points,
-                radius,
-                objective=kind,
-                gamma=gamma if kind == "modularity" else None,
-            )
+            best_cut(manifold, points, radius, objective=kind, gamma=gammas.get(kind))
             for kind in _OBJECTIVES
         ]
         return [manifold.distance(points, found.labels) for found in cuts]
 
     panel, proved = Panel(name, "n", "ν_n(E* Δ E_n)"), -(dim - 1) / (16 * dim * (1 + 2 * dim))
-    for objective, distances in zip(_OBJECTIVES, lab.repeat(name, trial, sizes, 12), strict=True):
+    for objective, distances in zip(_OBJECTIVES, lab.repeat(name, trial, sizes, 20), strict=True):
         lab.fit(panel, objective, sizes, mean(distances), "≤", proved)

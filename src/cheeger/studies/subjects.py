@@ -92,11 +92,10 @@ def radius_at_degree(shape: Region | Manifold, n: int, degree: float) -> float:
     return math.pow(degree * volume / (n * ball_volume(shape.dim)), 1 / shape.dim)
 
 
-def growing_radius(manifold: Manifold, n: int) -> float:
-    """Return a radius that follows `cheeger_rule`, from a mean degree of 30 at 1,000 points."""
-    return radius_at_degree(manifold, 1000, 30) * math.pow(
-        n / 1000, cheeger_rule(manifold.dim).radius
-    )
+def growing_radius(manifold: Manifold, n: int, degree: float = 30) -> float:
+    """Return a radius that follows `cheeger_rule`, from a mean `degree` at 1,000 points."""
+    first = radius_at_degree(manifold, 1000, degree)
+    return first * math.pow(n / 1000, cheeger_rule(manifold.dim).radius)
 
 
 def graph_variation(manifold: Manifold, points: Floats, inside: Flags, radius: float) -> float:
