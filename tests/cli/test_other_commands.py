@@ -92,3 +92,24 @@ def test_study(run):
     result = run("study bias --shape ellipsoid --jobs 1 --json --output bias.csv")
     assert {"claim", "predicted", "measured", "holds"} <= set(result["results"][0])
     assert len(pd.read_csv("bias.csv")) == len(result["table"])
+
+
+@pytest.mark.parametrize("command", ["cut", "constant", "cluster -k 2"])
+def test_slides_on_top_of_each_other_are_not_pooled_unasked(run, command):
+    table = pd.DataFrame(np.random.default_rng(0).random((900, 2)), columns=["x", "y"])
+    table["Slide"] = np.repeat(["A", "B"], [500, 400])
+    table.to_csv("a.csv", index=False)
+    assert "by 'Slide'" in (refusal := run(f"{command} a.csv", status=2))
+    assert "--pool" in refusal
+    assert "900 points" in run(f"{command} a.csv --pool")
+    assert "400 points" in (report := run(f"{command} a.csv --frame 1"))
+    assert "Only Slide B" in report
+
+
+def test_features_and_slides_side_by_side_are_pooled(run):
+    features, kind = blobs(600, 0)
+    features.assign(Sample=["A", "B"] * 300).to_csv("a.csv", index=False)
+    assert run("cluster a.csv -k 3 --json")["n"] == 600
+    places = pd.DataFrame({"x": features["d"] + 9 * kind, "y": features["d"][::-1].to_numpy()})
+    places.assign(Core=kind).to_csv("b.csv", index=False)
+    assert run("cluster b.csv -k 3 --json")["n"] == 600

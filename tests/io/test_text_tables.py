@@ -201,6 +201,19 @@ def test_a_slide_may_be_called_na_and_merged_names_are_reported(tmp_path):
     assert first.table.notes == ["'S1', 's1' were taken for one name."]
 
 
+def test_a_column_t_holds_frames(tmp_path):
+    path, places = tmp_path / "a.csv", np.random.default_rng(0).random((90, 2))
+    path.write_text("t,x,y\n" + "".join(f"{at % 3},{x},{y}\n" for at, (x, y) in enumerate(places)))
+    assert [frame.name for frame in read_frames(path)] == ["0", "1", "2"]
+
+
+def test_boreholes_are_one_specimen(tmp_path):
+    path, wells = tmp_path / "a.csv", np.random.default_rng(0).random((9, 2)) * 20
+    rows = (f"W{at},{x},{y},{z}\n" for at, (x, y) in enumerate(wells) for z in range(30))
+    path.write_text("Well,x,y,z\n" + "".join(rows))
+    assert [len(cloud.points) for cloud in read_frames(path)] == [270]
+
+
 def test_a_fraction_after_many_whole_numbers_is_kept(tmp_path):
     content = "x,y,label\n" + "1,2,a\n" * 40_000 + "0.6,2,b\n"
     assert read(tmp_path, content).points[-1, 0] == 0.6

@@ -43,7 +43,6 @@ def demo(**chosen: Any) -> None:
 @click.option("--inside", metavar="VALUE", multiple=True, help="The class, or A,B, to go around.")
 @click.option("--outside", metavar="VALUE", multiple=True, help="Its other side.  [default: rest]")
 @click.option("--by", metavar="COLUMN", help="What tells slides apart.  [default: by its name]")
-@click.option("--pool", is_flag=True, help="Measure all the slides or sections of a table as one.")
 @click.option("--scale", type=options.positives, metavar="S", help="Smooth at S, or at 5,10,20.")
 @click.option("--at-most", type=click.FloatRange(0), metavar="RHO", help="Test against a bound.")
 @click.option(

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 import cheeger
-from cheeger.cli.inputs import in_space, point_file, what_was_read
+from cheeger.cli.inputs import in_space, one_specimen, what_was_read
 from cheeger.cli.outputs import LABEL_SUFFIXES, Outputs
 from cheeger.cli.terminal import Terminal, blaming
 from cheeger.cli.wording import counted, number, table, with_interval
+from cheeger.io.source import InputFile
 from cheeger.io.writing import TABLE_SUFFIXES
 from cheeger.plot.words import quantity
 
@@ -19,7 +20,7 @@ def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
     outputs = Outputs([chosen.file], chosen.plot)
     outputs.claim(chosen.output, "--output", TABLE_SUFFIXES if chosen.profile else LABEL_SUFFIXES)
     with blaming(chosen.file):
-        cloud = in_space(point_file(chosen).one_cloud(chosen.file, chosen.frame), chosen.box)
+        cloud = in_space(one_specimen(InputFile(chosen.file, chosen.format), chosen), chosen.box)
     lines, facts = what_was_read(chosen.file, cloud)
     estimator = cheeger.isoperimetric_profile if chosen.profile else cheeger.cheeger_constant
     result: Any = estimator(

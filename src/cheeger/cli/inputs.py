@@ -11,8 +11,10 @@ from cheeger.cli.terminal import blaming
 from cheeger.cli.wording import column_list, counted
 from cheeger.geometry.box import Box
 from cheeger.io import GraphFile, PointFile, PointSet, read_graph_file
-from cheeger.io.errors import ChoiceError
+from cheeger.io.axes import axis_of
+from cheeger.io.errors import ChoiceError, listed
 from cheeger.io.formats import DEFAULT_SAMPLES, holds_graph
+from cheeger.io.point_set import stacked_specimens
 from cheeger.io.source import InputFile
 
 
@@ -35,10 +37,29 @@ def points_or_graph(chosen: SimpleNamespace) -> tuple[str, PointSet | GraphFile]
     with blaming(chosen.file):
         source = InputFile(chosen.file, chosen.format)
         if chosen.columns is None and holds_graph(source):
+            refuse(chosen, "is for points, and this is a graph", "pool")
             graph = read_graph_file(source)
             return source.name, graph._replace(vertex_weights=None) if chosen.unweighted else graph
         refuse(chosen, "is for graphs, and these are points", "unweighted")
-        return source.name, point_file(chosen).one_cloud(source, chosen.frame)
+        return source.name, one_specimen(source, chosen)
+
+
+def one_specimen(source: InputFile, chosen: SimpleNamespace) -> PointSet:
+    """Read one cloud, and refuse to lay the places of several slides over each other.
+
+    Features, unlike places, mean the same on every slide.
+    """
+    if chosen.frame is not None:
+        refuse(chosen, "and --frame cannot go together", "pool")
+    cloud = point_file(chosen).one_cloud(source, chosen.frame)
+    if cloud.name is not None:
+        cloud.table.notes.append(f"Only {cloud.by} {cloud.name} was taken.")
+    elif not chosen.pool and all(map(axis_of, cloud.columns)) and (by := stacked_specimens(cloud)):
+        raise ChoiceError(
+            f"The rows come from several specimens, by {listed(by)}, which lie on top of each "
+            "other. Take one with `frame`, counted from 0, or give `pool` to join them."
+        )
+    return cloud
 
 
 def in_space(cloud: PointSet, sides: tuple[float, ...] | None) -> PointSet:

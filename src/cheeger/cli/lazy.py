@@ -21,11 +21,11 @@ from cheeger.distributed.census import require_few_classes
 from cheeger.distributed.chunks import from_parts
 from cheeger.distributed.tasks import compute, each
 from cheeger.io import PointSet
-from cheeger.io.axes import angle_columns
+from cheeger.io.axes import angle_columns, axis_of
 from cheeger.io.cells import Coded, merge_spellings
 from cheeger.io.columns import choose
 from cheeger.io.errors import ChoiceError, FileError, quoted
-from cheeger.io.grouping import is_field
+from cheeger.io.grouping import FEWEST_ROWS, is_field
 from cheeger.io.pieces import Piece, pieces_of
 from cheeger.io.writing import replacing
 
@@ -90,7 +90,7 @@ class LazyCloud:
             raise ChoiceError(
                 "Read in pieces, points need plain coordinates, not boxes or degrees."
             )
-        if labelled and not chosen.pool:
+        if not chosen.pool and (labelled or all(map(axis_of, axes))):
             self._require_one_specimen([table.names[at] for at in choice.specimens], progress)
         label = None if choice.label is None else table.names[choice.label]
         self._reading = _Reading(axes, label if labelled else None, chosen.skip_incomplete)
@@ -149,7 +149,9 @@ class LazyCloud:
 
 
 def _first_values(name: str, piece: Piece) -> list[Any]:
-    return list(piece.read([name]).column(0).drop_null().unique()[:2].to_pylist())
+    """Return up to two values of a column, or none if it numbers or times each point."""
+    values = piece.read([name]).column(0).drop_null().unique()
+    return [] if len(values) > max(len(piece.rows) / FEWEST_ROWS, 1) else values[:2].to_pylist()
 
 
 def _merged(counts: Counter[Any]) -> tuple[dict[Any, int], tuple[Any, ...]]:

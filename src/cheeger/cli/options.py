@@ -65,7 +65,10 @@ columns = together(
     click.option("--label", metavar="COLUMN", help="The column of classes."),
 )
 reading = together(
-    click.option("--frame", type=click.IntRange(0), metavar="N", help="Take one frame, from 0."),
+    click.option(
+        "--frame", type=click.IntRange(0), metavar="N", help="Take one frame or slide, from 0."
+    ),
+    click.option("--pool", is_flag=True, help="Take all the slides or sections of a table as one."),
     click.option("--key", help="The array of .npz, obsm entry of .h5ad or sheet of .xlsx."),
     click.option("--format", metavar="KIND", help="Read as this extension, 'edges' or 'points'."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),

@@ -14,12 +14,12 @@ from cheeger.io.table import Table
 _SPECIMEN = re.compile(
     r"(metadata )?(slide|sample|specimen|image|section|slice|(tma )?core|library|well|patient|donor"
     r"|subject|animal|mouse|frame|step|time( ?step| ?point)?)( ?(name|ids?|number|no|location))?"
-    r"|(tumou?r|case) ids?"
+    r"|(tumou?r|case) ids?|t"
 )
 _FIELD = re.compile(r"(metadata )?(fov|field|tile|site|roi)( ?(name|ids?|number))?")
 _IMAGE_FILE = re.compile(r"\.(\w*tiff?|png|jpe?g|svs|ndpi|czi|nd2|lif|vsi|im3)\b", re.IGNORECASE)
 # A column with fewer rows to a value than this numbers the points, whatever it is called.
-_FEWEST_ROWS = 10
+FEWEST_ROWS = 10
 # The fields of one slide overlap a little. Those that share an origin cover each other.
 _MOST_LAYERS = 1.5
 _ROWS_FOR_SECTIONS = 2000
@@ -45,7 +45,7 @@ def separating(points: NDArray[Any], candidates: Mapping[str, Coded]) -> dict[st
     """Return the fewest of some columns that tell all the specimens apart.
 
     Fields of view count only if they lie on top of each other, and are numbered: QuPath's "ROI"
-    is the kind of an outline.
+    is the kind of an outline. Lines, such as the "Well" of a borehole, are parts of one specimen.
     """
     kept: dict[str, Coded] = {}
     groups: Integers = np.zeros(len(points), np.intp)
@@ -53,11 +53,13 @@ def separating(points: NDArray[Any], candidates: Mapping[str, Coded]) -> dict[st
         candidates, key=lambda name: (is_field(name), -len(candidates[name].values))
     ):
         codes, values = column = _without_objects(candidates[name])
-        if not 1 < len(values) <= len(points) / _FEWEST_ROWS:
+        if not 1 < len(values) <= len(points) / FEWEST_ROWS:
             continue
         finer = group_numbers([groups, codes])
+        if len(_sides(points, finer)) < 2 <= len(_sides(points, groups)):
+            continue
         if is_field(name) and not (
-            re.search(r"\d", str(values[0])) and _pile_up(points, finer, groups)
+            re.search(r"\d", str(values[0])) and pile_up(points, finer, groups)
         ):
             continue
         if finer.max() > groups.max():
@@ -67,7 +69,7 @@ def separating(points: NDArray[Any], candidates: Mapping[str, Coded]) -> dict[st
 
 def _without_objects(column: Coded) -> Coded:
     """Keep only the image of names such as Fiji's "a.tif:0012-0345", which name its objects too."""
-    if len(column.values) <= len(column.codes) / _FEWEST_ROWS:
+    if len(column.values) <= len(column.codes) / FEWEST_ROWS:
         return column
     ends = ((str(value), _IMAGE_FILE.search(str(value))) for value in column.values)
     images = Coded.of(np.array([end and name[: end.end()] for name, end in ends] + [None], object))
@@ -80,7 +82,7 @@ def lie_in_sections(points: NDArray[Any], specimens: Sequence[Coded]) -> bool:
         return False
     some = points[np.random.default_rng(0).integers(len(points), size=_ROWS_FOR_SECTIONS), 2]
     heights = np.unique(some[np.isfinite(some)])
-    if not 1 < len(heights) <= min(len(some), len(points)) / _FEWEST_ROWS:
+    if not 1 < len(heights) <= min(len(some), len(points)) / FEWEST_ROWS:
         return False
     groups = group_numbers([np.zeros(len(points), np.intp), *(each.codes for each in specimens)])
     planes = group_numbers([groups, Coded.of(points[:, 2]).codes])
@@ -99,20 +101,24 @@ def group_numbers(columns: Sequence[Integers]) -> Integers:
     return groups
 
 
-def _pile_up(points: NDArray[Any], fields: Integers, specimens: Integers) -> bool:
-    """Tell whether the fields of some specimen cover each other."""
-    specimen_of = np.zeros(fields.max() + 1, np.intp)
-    specimen_of[fields] = specimens
-    covered = np.bincount(specimen_of, _volumes(points, fields))
+def pile_up(points: NDArray[Any], parts: Integers, specimens: Integers) -> bool:
+    """Tell whether the parts of some specimen cover each other."""
+    specimen_of = np.zeros(parts.max() + 1, np.intp)
+    specimen_of[parts] = specimens
+    covered = np.bincount(specimen_of, _volumes(points, parts))
     return bool(np.any(covered > _MOST_LAYERS * _volumes(points, specimens)))
 
 
 def _volumes(points: NDArray[Any], groups: Integers) -> Floats:
-    """Return the volume of the box around each group, on the axes along which any extends."""
+    volumes: Floats = _sides(points, groups).prod(axis=0)
+    return volumes
+
+
+def _sides(points: NDArray[Any], groups: Integers) -> Floats:
+    """Return the sides of the box around each group: a row for each axis that any extends along."""
     low, high = np.full((2, points.shape[1], groups.max() + 1), np.nan)
     for axis, column in enumerate(points.T):
         np.fmin.at(low[axis], groups, column)
         np.fmax.at(high[axis], groups, column)
-    sides = np.nan_to_num(high - low)
-    volumes: Floats = sides[sides.any(axis=1)].prod(axis=0)
-    return volumes
+    sides: Floats = np.nan_to_num(high - low)
+    return sides[np.flatnonzero(sides.any(axis=1))]

@@ -15,7 +15,7 @@ from cheeger.io.cells import BLANKS, Coded, folded, merge_spellings
 from cheeger.io.columns import Choice
 from cheeger.io.degrees import FlatMap, to_metres
 from cheeger.io.errors import ChoiceError, FileError, listed, quoted
-from cheeger.io.grouping import group_numbers, lie_in_sections, separating
+from cheeger.io.grouping import group_numbers, lie_in_sections, names_specimens, pile_up, separating
 from cheeger.io.table import Table
 
 
@@ -110,6 +110,25 @@ def point_sets(table: Table, choice: Choice, *, pooled: bool) -> Iterator[PointS
     if len(groups) > len(choice.by):
         table.notes.append(f"The rows were divided by {listed([*groups])}; `pool` would join them.")
     return _split(cloud, groups, spelled) if groups else iter([cloud])
+
+
+def stacked_specimens(cloud: PointSet) -> list[str]:
+    """Return the columns that tell apart slides or frames which cover each other in this cloud."""
+    table, used = cloud.table, (*cloud.columns, cloud.label)
+    named = [
+        at for at, name in enumerate(table.names) if name not in used and names_specimens(table, at)
+    ]
+    if not named:
+        return []
+    rows = slice(None) if cloud.rows is None else cloud.rows
+    columns = {
+        table.names[at]: merge_spellings(Coded(codes[rows], values), names=True)
+        for at, (codes, values) in zip(named, table.fetch([], named)[1], strict=True)
+    }
+    groups = separating(cloud.points, columns)
+    whole = np.zeros(len(cloud.points), np.intp)
+    parts = group_numbers([whole, *(column.codes for column in groups.values())])
+    return [*groups] if pile_up(cloud.points, parts, whole) else []
 
 
 def _read(table: Table, choice: Choice) -> tuple[PointSet, dict[str, Coded]]:
