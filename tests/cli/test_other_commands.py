@@ -113,3 +113,11 @@ def test_features_and_slides_side_by_side_are_pooled(run):
     places = pd.DataFrame({"x": features["d"] + 9 * kind, "y": features["d"][::-1].to_numpy()})
     places.assign(Core=kind).to_csv("b.csv", index=False)
     assert run("cluster b.csv -k 3 --json")["n"] == 600
+
+
+def test_saved_clusters_that_were_sorted_are_refused(run):
+    blobs(300, 0)[0].to_csv("a.csv", index=False)
+    run("cluster a.csv -k 3 --output saved.csv")
+    assert run("cluster a.csv --saved saved.csv --json")["n_clusters"] == 3
+    pd.read_csv("saved.csv").sort_values("cluster").to_csv("sorted.csv", index=False)
+    assert "were sorted" in run("cluster a.csv --saved sorted.csv", status=1)

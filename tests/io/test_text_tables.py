@@ -207,6 +207,20 @@ def test_a_column_t_holds_frames(tmp_path):
     assert [frame.name for frame in read_frames(path)] == ["0", "1", "2"]
 
 
+@pytest.mark.parametrize(("name", "strips"), [("time", 5), ("Section", 2)])
+def test_the_strips_of_a_survey_and_the_classes_are_one_specimen(tmp_path, name, strips):
+    path, places = tmp_path / "a.csv", np.random.default_rng(0).random((200, 2))
+    rows = (f"{int(strips * x)},{x},{y},{x < 0.5}\n" for x, y in places)
+    path.write_text(f"{name},x,y,label\n" + "".join(rows))
+    assert [len(cloud.points) for cloud in read_frames(path)] == [200]
+
+
+def test_rows_with_no_slide_are_reported_with_the_first_slide(tmp_path):
+    (path := tmp_path / "a.csv").write_text("slide,x,y\nA,0,0\nB,1,1\n,2,2\n,3,5\n")
+    first = next(read_frames(path, by="slide"))
+    assert first.table.notes == ["2 rows with no 'slide' were left out."]
+
+
 def test_boreholes_are_one_specimen(tmp_path):
     path, wells = tmp_path / "a.csv", np.random.default_rng(0).random((9, 2)) * 20
     rows = (f"W{at},{x},{y},{z}\n" for at, (x, y) in enumerate(wells) for z in range(30))

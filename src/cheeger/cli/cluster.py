@@ -109,15 +109,21 @@ def _recall(cloud: PointSet, chosen: SimpleNamespace) -> _Found:
         column = saved.fetch([len(saved.names) - 1], [])[0][:, 0]
         if len(column) != cloud.table.length:
             raise ValueError(f"It has {len(column):,} rows, not {cloud.table.length:,}.")
-        column = column if cloud.rows is None else column[cloud.rows]
+        rows = slice(None) if cloud.rows is None else cloud.rows
+        if saved.named and (feature := cloud.columns[0]) in saved.names:
+            repeated = saved.fetch([saved.names.index(feature)], [])[0][rows, 0]
+            if not np.allclose(repeated, cloud.points[:, 0]):
+                raise ValueError(f"Its rows differ from the input's in {feature}, or were sorted.")
+        column = column[rows]
         if not (is_whole(column) and np.all((column >= 0) & (column < len(column)))):
             raise ValueError("Its last column does not give every row the number of a cluster.")
     labels = column.astype(np.int64)
-    rows = as_rows(as_table(cloud.points, _NEAREST), unit=chosen.metric == "cosine")
+    features = as_rows(as_table(cloud.points, _NEAREST), unit=chosen.metric == "cosine")
     sizes = np.bincount(labels)
     lines = [f"{counted(len(sizes), 'cluster')}, from {chosen.saved}.", *_sizes(labels)]
     summary = {"n_clusters": len(sizes), "sizes": sizes, "n": len(labels)}
-    return _Found(labels, Labeller(_NEAREST, rows, np.arange(len(labels)), labels), lines, summary)
+    labeller = Labeller(_NEAREST, features, np.arange(len(labels)), labels)
+    return _Found(labels, labeller, lines, summary)
 
 
 def _sizes(labels: Integers) -> list[str]:

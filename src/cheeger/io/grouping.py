@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cheeger._core.arrays import Floats, Integers
+from cheeger._core.labels import MISSING
 from cheeger.io.cells import Coded, words
 from cheeger.io.table import Table
 
 _SPECIMEN = re.compile(
     r"(metadata )?(slide|sample|specimen|image|section|slice|(tma )?core|library|well|patient|donor"
     r"|subject|animal|mouse|frame|step|time( ?step| ?point)?)( ?(name|ids?|number|no|location))?"
-    r"|(tumou?r|case) ids?|t"
+    r"|(tumou?r|case) ids?"
 )
 _FIELD = re.compile(r"(metadata )?(fov|field|tile|site|roi)( ?(name|ids?|number))?")
 _IMAGE_FILE = re.compile(r"\.(\w*tiff?|png|jpe?g|svs|ndpi|czi|nd2|lif|vsi|im3)\b", re.IGNORECASE)
@@ -33,7 +34,7 @@ def names_specimens(table: Table, column: int) -> bool:
     name = " ".join(words(table.names[column]))
     if name == "label":
         return any(map(_IMAGE_FILE.search, table.head(column)[:1]))
-    return bool(_SPECIMEN.fullmatch(name) or _FIELD.fullmatch(name))
+    return table.names[column] == "t" or bool(_SPECIMEN.fullmatch(name) or _FIELD.fullmatch(name))
 
 
 def is_field(name: str) -> bool:
@@ -41,11 +42,14 @@ def is_field(name: str) -> bool:
     return _FIELD.fullmatch(" ".join(words(name))) is not None
 
 
-def separating(points: NDArray[Any], candidates: Mapping[str, Coded]) -> dict[str, Coded]:
+def separating(
+    points: NDArray[Any], labels: Coded | None, candidates: Mapping[str, Coded]
+) -> dict[str, Coded]:
     """Return the fewest of some columns that tell all the specimens apart.
 
-    Fields of view count only if they lie on top of each other, and are numbered: QuPath's "ROI"
-    is the kind of an outline. Lines, such as the "Well" of a borehole, are parts of one specimen.
+    Some columns may instead name the pieces of one specimen, and count only if their values lie on
+    top of each other: fields of view, the time of a survey, and any that restates the labels.
+    Lines, such as boreholes, are always pieces. Fields are numbered, unlike QuPath's "ROI".
     """
     kept: dict[str, Coded] = {}
     groups: Integers = np.zeros(len(points), np.intp)
@@ -58,13 +62,21 @@ def separating(points: NDArray[Any], candidates: Mapping[str, Coded]) -> dict[st
         finer = group_numbers([groups, codes])
         if len(_sides(points, finer)) < 2 <= len(_sides(points, groups)):
             continue
-        if is_field(name) and not (
-            re.search(r"\d", str(values[0])) and pile_up(points, finer, groups)
-        ):
+        if is_field(name) and not re.search(r"\d", str(values[0])):
             continue
-        if finer.max() > groups.max():
+        restates = labels is not None and _restates(finer, labels)
+        doubtful = is_field(name) or words(name) in (["t"], ["time"]) or restates
+        if finer.max() > groups.max() and (not doubtful or pile_up(points, finer, groups)):
             kept[name], groups = column, finer
     return {name: kept[name] for name in candidates if name in kept}
+
+
+def _restates(groups: Integers, labels: Coded) -> bool:
+    """Tell whether there are several classes, and yet no group holds two."""
+    known = labels.codes != MISSING
+    some_class = np.zeros(groups.max() + 1, labels.codes.dtype)
+    some_class[groups[known]] = labels.codes[known]
+    return len(labels.values) > 1 and np.array_equal(some_class[groups[known]], labels.codes[known])
 
 
 def _without_objects(column: Coded) -> Coded:

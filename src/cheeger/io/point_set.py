@@ -104,7 +104,7 @@ def point_sets(table: Table, choice: Choice, *, pooled: bool) -> Iterator[PointS
     cloud, spelled = _read(table, choice)
     groups = {name: merge_spellings(column, names=True) for name, column in spelled.items()}
     if choice.specimens:
-        groups = separating(cloud.points, groups)
+        groups = separating(cloud.points, cloud.coded, groups)
     if not pooled and table.frame is None and lie_in_sections(cloud.points, [*groups.values()]):
         groups[cloud.columns[2]] = merge_spellings(Coded.of(cloud.points[:, 2]))
     if len(groups) > len(choice.by):
@@ -125,7 +125,7 @@ def stacked_specimens(cloud: PointSet) -> list[str]:
         table.names[at]: merge_spellings(Coded(codes[rows], values), names=True)
         for at, (codes, values) in zip(named, table.fetch([], named)[1], strict=True)
     }
-    groups = separating(cloud.points, columns)
+    groups = separating(cloud.points, cloud.coded, columns)
     whole = np.zeros(len(cloud.points), np.intp)
     parts = group_numbers([whole, *(column.codes for column in groups.values())])
     return [*groups] if pile_up(cloud.points, parts, whole) else []
@@ -163,14 +163,16 @@ def _split(
     numbers = group_numbers([column.codes for column in groups.values()])
     order = np.argsort(numbers, kind="stable")
     members = np.split(order, np.cumsum(np.bincount(numbers))[:-1])
+    nameless = np.all([column.codes == MISSING for column in groups.values()], axis=0)
+    if nameless.all():
+        raise FileError(f"Column {quoted(by)} is empty, so it cannot be `by`.")
+    if nameless.any():
+        notes.append(f"{np.sum(nameless):,} rows with no {quoted(by)} were left out.")
     for rows in sorted(members, key=lambda rows: rows[0]):
         names = [
             values[codes[rows[0]]] for codes, values in groups.values() if codes[rows[0]] != MISSING
         ]
         if not names:
-            if len(members) == 1:
-                raise FileError(f"Column {quoted(by)} is empty, so it cannot be `by`.")
-            notes.append(f"{len(rows):,} rows with no {quoted(by)} were left out.")
             continue
         for codes, values in (spelled[name] for name in groups if name in spelled):
             spellings = {str(values[at]).strip() for at in np.unique(codes[rows])}
