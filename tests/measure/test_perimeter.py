@@ -183,6 +183,13 @@ def test_a_border_crosses_the_creases_of_a_cube():
     assert_measures(perimeter(points, np.linalg.norm(points, axis=1) < 0.7), 1.05 * math.pi, 0.01)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_vote_among_ten_points_asks_no_more_neighbours_than_there_are():
+    for seed in range(40):
+        result = perimeter(uniform(10, seed=seed) ** 4, np.arange(10) % 4 == 0)
+        assert math.isfinite(result.confidence_interval().high)
+
+
 def test_a_disc_in_thirty_points_is_not_mixed():
     samples = [uniform(30, seed=seed) for seed in range(20)]
     values = [perimeter(points, radii(points) < 0.35).value for points in samples]

@@ -55,6 +55,13 @@ def usual_neighbours(cloud: LabelledCloud) -> int:
     return max(min(max(2 * cloud.dim + 8, cloud.least_neighbours), len(cloud.points) // 3), 1)
 
 
+def away_from(offsets: Floats) -> Floats:
+    """Return the direction opposite to each row's neighbours, or zero if they balance."""
+    away: Floats = -np.einsum("ikd->id", offsets)
+    away /= np.linalg.norm(away, axis=1, keepdims=True) + np.finfo(float).tiny
+    return away
+
+
 def spacing_at(cloud: LabelledCloud, places: Floats, workers: Workers) -> tuple[Floats, Floats]:
     """Return the spacing of the points nearest to some places, and the distances to them."""
     found, distances = nearest(cloud.tree, places, 1, workers)
@@ -70,6 +77,7 @@ def spacing_of(cloud: LabelledCloud, rows: Integers, workers: Workers) -> Floats
 
 def find_contacts(cloud: LabelledCloud, count: int, workers: Workers) -> Contacts:
     """Find the points with another class among `count` neighbours, spreading along the border."""
+    count = min(count, len(cloud.points) - 2)  # one more gives the reach
     seen, found = np.zeros(len(cloud.points), bool), []
     pending = _starting_rows(cloud, count)
     while len(pending):

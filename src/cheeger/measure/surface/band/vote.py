@@ -9,7 +9,7 @@ from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.box import wrap
 from cheeger.geometry.queries import nearest
-from cheeger.measure.surface.band.contacts import Contacts, find_contacts
+from cheeger.measure.surface.band.contacts import Contacts, away_from, find_contacts
 from cheeger.measure.surface.sample import Codes, LabelledCloud, PreparedSample
 
 # The expected number of flipped labels that the first vote may leave, and that may then pass for
@@ -78,8 +78,7 @@ def _without_sparse_sides(cloud: LabelledCloud, contacts: Contacts, workers: Wor
 def _backed(cloud: LabelledCloud, contacts: Contacts, workers: Workers) -> Flags:
     points, reach = cloud.points[contacts.rows], contacts.reach
     offsets = cloud.offsets(points[:, None], contacts.neighbours)
-    back = -np.einsum("ikd->id", offsets)
-    back /= np.linalg.norm(back, axis=1, keepdims=True) + np.finfo(float).tiny
+    back = away_from(offsets)
     against = np.einsum("ikd,id->ik", offsets, back) * contacts.unlike(cloud.codes)
     marks: Flags = against.max(axis=1) < _ONE_SIDED * reach
     behind = wrap((points + _BEHIND * reach[:, None] * back)[marks], cloud.domain)[0]

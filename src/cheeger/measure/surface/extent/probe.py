@@ -5,6 +5,7 @@ import numpy as np
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.kernels import ball_volume
+from cheeger.measure.surface.band.contacts import away_from
 from cheeger.measure.surface.extent.region import Nodes, Region, around, nodes_at_once
 from cheeger.measure.surface.extent.voids import with_background
 
@@ -52,8 +53,7 @@ def _push(nodes: Nodes, walled: Flags, region: Region, workers: Workers) -> Floa
     squares = np.einsum("ikd,ikd->ik", offsets, offsets)
     # At the edge, the neighbours fill half a ball.
     spacing = np.sqrt(squares.max(axis=1)) * (ball_volume(dim) / 2 / squares.shape[1]) ** (1 / dim)
-    outward = -offsets.sum(axis=1) * ~walled[:, :dim]
-    outward /= np.linalg.norm(outward, axis=1, keepdims=True) + np.finfo(float).tiny
+    outward = away_from(offsets * ~walled[:, None, :dim])
     heights = np.einsum("ikd,id->ik", offsets, outward)
     heights -= (squares - heights**2) / (2 * _RADIUS[dim] * spacing[:, None])
     # A pull along the normal comes from a jump in density, not from an edge.

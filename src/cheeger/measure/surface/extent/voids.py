@@ -12,7 +12,7 @@ from cheeger.geometry.box import wrap
 from cheeger.geometry.kernels import ball_volume
 from cheeger.geometry.queries import nearest, within
 from cheeger.geometry.tree import Tree, build_tree
-from cheeger.measure.surface.band.contacts import spacing_at, spacing_of
+from cheeger.measure.surface.band.contacts import away_from, spacing_at, spacing_of
 from cheeger.measure.surface.extent.region import Region, around, nodes_at_once
 
 _BALLS_AT_ONCE = 1 << 10
@@ -83,8 +83,7 @@ def _shores(
     shore, offsets = around(cloud, centres, _SHORE_NEIGHBOURS * cloud.dim, workers)
     probes = shore[:, :: -max(shore.shape[1] // _SHORE_PROBES, 1)]
     near = np.median(spacing_of(cloud, probes, workers), axis=1)
-    away = -offsets.sum(axis=1)
-    away /= np.linalg.norm(away, axis=1, keepdims=True) + np.finfo(float).tiny
+    away = away_from(offsets)
     beyond = np.concatenate([centres + steps * radii[:, None] * away for steps in _FAR_SHORES])
     found = spacing_at(cloud, wrap(beyond, cloud.domain)[0], workers)
     far, clearances = (column.reshape(len(_FAR_SHORES), -1) for column in found)
