@@ -59,9 +59,8 @@ def _join_nearest(
     count = int(component.max()) + 1
     order = np.random.default_rng(0).permutation(len(component))
     order = order[np.argsort(component[order], kind="stable")]
-    sample = order[
-        np.arange(len(order)) - np.searchsorted(component[order], component[order]) < _SAMPLE
-    ]
+    places = np.arange(len(order)) - np.searchsorted(component[order], component[order])
+    sample = order[places < _SAMPLE]
     indices, distances = find_neighbours(rows.take(sample), 2 * _SAMPLE, workers)
     ends = np.repeat(component[sample], indices.shape[1]), component[sample][indices].ravel()
     by_length = np.argsort(distances, axis=None, kind="stable")
