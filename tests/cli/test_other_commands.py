@@ -121,3 +121,15 @@ def test_saved_clusters_that_were_sorted_are_refused(run):
     assert run("cluster a.csv --saved saved.csv --json")["n_clusters"] == 3
     pd.read_csv("saved.csv").sort_values("cluster").to_csv("sorted.csv", index=False)
     assert "were sorted" in run("cluster a.csv --saved sorted.csv", status=1)
+
+
+def test_a_cluster_may_straddle_the_date_line(run):
+    places = np.random.default_rng(0).normal(size=(600, 2)) + np.repeat(
+        [[180, 0], [165, 0]], 300, 0
+    )
+    places[:, 0] = (places[:, 0] + 180) % 360 - 180
+    pd.DataFrame(places, columns=["lon", "lat"]).to_csv("a.csv", index=False)
+    np.save("new.npy", places)
+    run("cluster a.csv -k 2 --output old.npy --predict new.npy later.npy")
+    assert np.flatnonzero(np.diff(np.load("old.npy"))).tolist() == [299]
+    assert np.array_equal(np.load("old.npy"), np.load("later.npy"))

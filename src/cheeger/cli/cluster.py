@@ -58,13 +58,14 @@ def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
     else:
         data, columns = content.points, content.columns
         newcomers = [(_read_like(content, new, chosen), target) for new, target in chosen.predict]
-        found = (
-            _recall(content, chosen) if chosen.saved else _search(data, _NEAREST, chosen, terminal)
-        )
+        if chosen.saved:
+            found = _recall(content, chosen)
+        else:
+            found = _search(_features(content), _NEAREST, chosen, terminal)
     outputs.labels(chosen.output, content, "cluster", found.labels)
     for cloud, target in newcomers:
         terminal.progress("labelling new rows")
-        new, rows = as_table(cloud.points, _NEAREST), np.arange(len(cloud.points))
+        new, rows = as_table(_features(cloud), _NEAREST), np.arange(len(cloud.points))
         outputs.labels(
             target, cloud, "cluster", found.labeller.label(new, rows, Workers(chosen.jobs))
         )
@@ -79,6 +80,11 @@ def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
         for index in agreement.values()
     ]
     terminal.report(lines + outputs.summary(), lambda: found.summary | agreement | {"input": facts})
+
+
+def _features(cloud: PointSet) -> Any:
+    """Return the rows as they are or, if they are longitude and latitude alone, on the globe."""
+    return (cloud.in_metres(globe=True) if len(cloud.columns) == 2 else cloud).points
 
 
 def _search(data: Any, affinity: str, chosen: SimpleNamespace, terminal: Terminal) -> _Found:
@@ -118,7 +124,7 @@ def _recall(cloud: PointSet, chosen: SimpleNamespace) -> _Found:
         if not (is_whole(column) and np.all((column >= 0) & (column < len(column)))):
             raise ValueError("Its last column does not give every row the number of a cluster.")
     labels = column.astype(np.int64)
-    features = as_rows(as_table(cloud.points, _NEAREST), unit=chosen.metric == "cosine")
+    features = as_rows(as_table(_features(cloud), _NEAREST), unit=chosen.metric == "cosine")
     sizes = np.bincount(labels)
     lines = [f"{counted(len(sizes), 'cluster')}, from {chosen.saved}.", *_sizes(labels)]
     summary = {"n_clusters": len(sizes), "sizes": sizes, "n": len(labels)}
@@ -144,7 +150,7 @@ def _read_like(fitted: PointSet, path: str, chosen: SimpleNamespace) -> PointSet
                 f"It has {counted(len(cloud.columns), 'feature')}, but the clustered rows have "
                 f"{len(fitted.columns):,}. Give them as `columns`."
             )
-        return cloud
+        return replace(cloud, columns=fitted.columns)
 
 
 def _agreement(content: PointSet | GraphFile, clusters: Any) -> dict[str, float]:

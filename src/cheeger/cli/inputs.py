@@ -49,11 +49,10 @@ def one_specimen(source: InputFile, chosen: SimpleNamespace) -> PointSet:
 
     Features, unlike places, mean the same on every slide.
     """
+    cloud = point_file(chosen).one_cloud(source, chosen.frame)
     if chosen.frame is not None:
         refuse(chosen, "and --frame cannot go together", "pool")
-    cloud = point_file(chosen).one_cloud(source, chosen.frame)
-    if cloud.name is not None:
-        cloud.table.notes.append(f"Only {cloud.by} {cloud.name} was taken.")
+        cloud.table.notes += [f"Only {cloud.by} {cloud.name} was taken."] * bool(cloud.by)
     elif not chosen.pool and all(map(axis_of, cloud.columns)) and (by := stacked_specimens(cloud)):
         raise ChoiceError(
             f"The rows come from several specimens, by {listed(by)}, which lie on top of each "

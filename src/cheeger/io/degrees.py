@@ -24,12 +24,12 @@ class FlatMap(NamedTuple):
         return _degrees(self.centre + np.column_stack([metres, -drop]) @ self.axes)
 
 
-def to_metres(degrees: Floats) -> tuple[Floats, FlatMap | None]:
-    """Place rows of longitude and latitude on a flat map or, if they reach too far, on a globe."""
+def to_metres(degrees: Floats, *, globe: bool) -> tuple[Floats, FlatMap | None]:
+    """Place rows of longitude and latitude on a flat map or, if wide or asked to, a globe."""
     places = _on_globe(degrees)
     middle = _degrees(places.mean(axis=0, keepdims=True))
     centre = _on_globe(middle)[0]
-    if np.linalg.norm(places - centre, axis=1).max() > _WIDEST_MAP:
+    if globe or np.linalg.norm(places - centre, axis=1).max() > _WIDEST_MAP:
         return places, None
     east, up = _upward(middle * [1, 0] + [90, 0])[0], _upward(middle)[0]
     axes = np.array([east, np.cross(up, east), up])

@@ -75,10 +75,11 @@ class PointSet:
         columns, box = tuple(self.columns[axis] for axis in axes), _box_along(self.box, axes)
         return replace(self, points=self.points[:, axes], columns=columns, box=box)
 
-    def in_metres(self) -> "PointSet":
+    def in_metres(self, *, globe: bool = False) -> "PointSet":
         """Turn longitude and latitude into metres. Any other cloud is returned as it is.
 
-        A region goes on a flat map, and anything wider on a globe, in three coordinates.
+        A region goes on a flat map, and anything wider on a globe, in three coordinates. `globe`
+        puts a region there too, so that the places of different files can be compared.
         """
         angles = angle_columns(self.columns)
         if not angles or np.any(np.abs(self.points[:, angles]) > [360, 90]):
@@ -88,7 +89,7 @@ class PointSet:
                 f"{listed(self.columns)} mix degrees with other units. Give only longitude and "
                 "latitude as `columns`, or project them to the unit of the rest."
             )
-        points, flat_map = to_metres(self.points[:, angles])
+        points, flat_map = to_metres(self.points[:, angles], globe=globe)
         self.table.notes.append(f"{listed(self.columns)} are degrees, and lengths are in metres.")
         columns = ("east (m)", "north (m)") if flat_map else ("x (m)", "y (m)", "z (m)")
         return replace(self, points=points, columns=columns, flat_map=flat_map)

@@ -15,7 +15,6 @@ from cheeger.io.errors import FileError, parsing
 
 # Any text of this many bytes shows its encoding, and they are judged in a few milliseconds.
 _ENCODING_SAMPLE = 1 << 23
-# In order of preference: text that is valid UTF-8 is hardly ever anything else.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
@@ -57,15 +56,16 @@ class InputFile:
         with self.path.open("rb") as file:
             sample = file.read(_ENCODING_SAMPLE)
         whole_lines = sample if len(sample) == self.size else sample.rpartition(b"\n")[0]
-        fitting = from_bytes(whole_lines, cp_isolation=_ENCODINGS, threshold=math.inf)
-        if not fitting:
+        # All the bytes must decode, but only one is judged as prose: a table of numbers is none.
+        match = from_bytes(
+            whole_lines, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_ENCODINGS
+        ).best()
+        if match is None:
             raise FileError(
                 "The file is not text in UTF-8, UTF-16 or Windows-1252. Unpack it if it is "
                 "compressed, or give its real kind as `format`."
             )
-        codecs = (codec for match in fitting for codec in match.could_be_from_charset)
-        # utf_8_sig passes over a byte-order mark.
-        return min(codecs, key=_ENCODINGS.index).replace("utf_8", "utf_8_sig")
+        return match.encoding.replace("utf_8", "utf_8_sig")  # which passes over a byte-order mark
 
     def text(self) -> TextIO:
         """Open the file as text, with any kind of line end."""
