@@ -104,6 +104,18 @@ def test_a_long_thin_strip_is_cut_in_the_middle():
     assert cheeger_constant(points).fraction == pytest.approx(0.5, abs=0.01)
 
 
+def test_a_strip_too_thin_to_show_its_width_is_a_line():
+    points = np.random.default_rng(0).random((5000, 2)) * [1, 0.001]
+    assert_covers(cheeger_constant(points), 2, rel=0.02)
+
+
+@pytest.mark.parametrize("rings", [50, 150])
+def test_the_crowded_poles_of_a_grid_are_not_cut_off(rings):
+    around, down = np.pi / rings * np.indices((2 * rings, rings + 1)).reshape(2, -1)
+    points = np.c_[np.cos(around) * np.sin(down), np.sin(around) * np.sin(down), np.cos(down)]
+    assert_covers(cheeger_constant(points), 1, rel=0.01)
+
+
 def test_points_on_a_line_and_on_a_lattice():
     line = np.random.default_rng(0).random(57_600)
     assert cheeger_constant(line).value == pytest.approx(2, rel=1e-3)

@@ -8,7 +8,7 @@ from cheeger._core.workers import Workers
 from cheeger.continuum.relax import Schedule, diffuse, relax
 from cheeger.continuum.sampled import sample_space
 from cheeger.continuum.tangents import flatten
-from cheeger.continuum.thinning import Cloud, thin
+from cheeger.geometry.thinning import thin
 from cheeger.geometry.tree import build_tree
 from cheeger.graph.csr import cut_weight
 
@@ -93,9 +93,9 @@ def test_gradients_of_a_linear_function_are_exact_up_to_the_edge():
 
 def test_thinning_matches_the_naive_one():
     points = np.random.default_rng(0).random((2000, 2))
-    cloud = Cloud(points, build_tree(points, np.full(2, np.inf), Workers(1)), 2, None)
+    tree = build_tree(points, np.full(2, np.inf), Workers(1))
     radii = 0.02 + 0.03 * (points[:, 0] > 0.5)
-    kept = thin(cloud, radii)
+    kept = thin(points, tree, radii)
     expected = naive.thinning_owners(points, radii, np.random.default_rng(0).permutation(2000))
     assert np.array_equal(kept.rows[kept.owners], expected)
     np.testing.assert_allclose(kept.gaps, np.linalg.norm(points - points[expected], axis=1))

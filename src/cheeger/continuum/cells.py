@@ -67,7 +67,7 @@ def _noise(near: Neighbourhoods, flat: Floats) -> float:
     squares = near.distances[rows] ** 2
     heights = squares - np.square(flat[rows]).sum(axis=2)
     bends = heights.sum(axis=1) / np.square(squares).sum(axis=1)
-    heights = heights[:, 0] - bends * squares[:, 0] ** 2
+    heights = (heights - bends[:, None] * squares**2)[:, : squares.shape[1] // 4]
     return _NOISE_MEDIANS * max(float(np.median(heights)), 0.0)
 
 

@@ -9,7 +9,7 @@ from cheeger._core.workers import Workers, chunks
 from cheeger.continuum.relax import diffuse
 from cheeger.continuum.sifting import sifted
 from cheeger.continuum.space import Space, build_space
-from cheeger.continuum.thinning import (
+from cheeger.continuum.subsample import (
     Subsample,
     even_sample,
     finer_in,

@@ -12,8 +12,9 @@ from cheeger.continuum.relax import Schedule, relax
 from cheeger.continuum.sampled import SampledSpace
 from cheeger.continuum.seeds import seed_sets
 from cheeger.continuum.space import Space, build_space
+from cheeger.continuum.subsample import radius_for
 from cheeger.continuum.tangents import list_neighbours
-from cheeger.continuum.thinning import Cloud, radius_for, thin
+from cheeger.geometry.thinning import thin
 from cheeger.geometry.tree import build_tree
 
 _COARSEST = 700  # points on a surface: fewer would misplace a border more than straighten it
@@ -53,8 +54,8 @@ def levels_of(space: Space, workers: Workers) -> list[Resolution]:
     while space.graph.n >= 3 * fewest:
         count = max(space.graph.n // _THINNING.get(dim, _THINNING_IN_SPACE), fewest)
         points, period = space.near.points, space.near.period
-        cloud = Cloud(points, build_tree(points, period, quiet), dim, space.domain)
-        kept = thin(cloud, radius_for(space.graph.sizes.sum() / count, dim))
+        tree = build_tree(points, period, quiet)
+        kept = thin(points, tree, radius_for(space.graph.sizes.sum() / count, dim))
         if not fewest // 2 <= len(kept.rows) <= space.graph.n // 2:  # its cells are very unequal
             break
         near = list_neighbours(points[kept.rows], period, dim, quiet)

@@ -4,24 +4,24 @@ import numpy as np
 
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
-from cheeger.continuum.thinning import (
+from cheeger.continuum.subsample import (
     Cloud,
     Subsample,
     affordable_sample,
-    thin,
 )
 from cheeger.geometry.box import Box, wrap
 from cheeger.geometry.dimension import intrinsic_dimension
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.sampling import sample_of
 from cheeger.geometry.strays import find_strays
+from cheeger.geometry.thinning import thin
 from cheeger.geometry.tree import build_tree
 from cheeger.graph.csr import Graph, components
 
 _FEWEST_POINTS = 100
 _MOST_DIM = 8  # beyond it, even millions of points are only a few across
 _PROBES, _PROBE_NEIGHBOURS = 256, 20
-_TWIN_GAP = 1e-3  # of the distance to the last of those neighbours
+_TWIN_VOLUME = 1e-3  # of the ball out to the last of those neighbours
 _MANY_TWINS = 0.1  # of the points: chance gives fewer, and fewer do no harm
 _ISOLATED = 4.0  # times the usual distance to the nearest few neighbours
 _MOST_STRAYS = 0.02  # of the points: more are a sparse part of the space
@@ -56,9 +56,10 @@ def _cloud_of(
     tree = build_tree(points, period, workers)
     cloud = Cloud(points, tree, dim or intrinsic_dimension(points, period, workers, tree), box)
     gaps = nearest(tree, sample_of(points, _PROBES), _PROBE_NEIGHBOURS, workers)[1]
-    twin_gap = _TWIN_GAP * float(np.median(gaps[:, -1]))
-    if np.mean(gaps[:, 1] < twin_gap) > _MANY_TWINS:
-        return _cloud_of(distinct, np.sort(rows[thin(cloud, twin_gap).rows]), dim, box, workers)
+    close = gaps[:, -1] * _TWIN_VOLUME ** (1 / cloud.dim)
+    if (twins := gaps[:, 1] < close).mean() > _MANY_TWINS:
+        kept = thin(points, tree, float(np.median(close[twins]))).rows
+        return _cloud_of(distinct, np.sort(rows[kept]), dim, box, workers)
     if cloud.dim > _MOST_DIM:
         raise ValueError(
             f"The points fill {cloud.dim} dimensions, and no sample resolves more than "

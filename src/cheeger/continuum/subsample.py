@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Flags, Floats, Integers
-from cheeger._core.jit import compiled
+from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers
 from cheeger.continuum.tangents import Neighbourhoods, list_neighbours
 from cheeger.geometry.box import Box, shortest, wrap
 from cheeger.geometry.kernels import ball_volume
-from cheeger.geometry.queries import nearest, within
+from cheeger.geometry.queries import nearest
 from cheeger.geometry.sampling import sample_of
+from cheeger.geometry.thinning import Thinned, thin
 from cheeger.geometry.tree import Tree
 
 # By dimension, the points to keep, over the root of their number. The error of the result then
@@ -36,6 +36,8 @@ _FEW_MEMBERS = 3  # a cell with no more gives them all back at once
 _FEWEST_KEPT = 50  # times 2 to the dimension: with fewer, coarseness does more harm than a jump
 _RETREAT = 0.8  # of a radius that left too few points
 _VOID = 10.0  # points that an empty ball should have held: chance seldom leaves out so many
+_SPARSER = 0.75  # a quantile, by volume, of the radius of the ball that holds one point
+_WIDEST_HOLE = 1.8  # its radius, over that one
 _RANKS_PROBED = 3  # of each list
 
 
@@ -46,45 +48,6 @@ class Cloud(NamedTuple):
     tree: Tree
     dim: int
     domain: Box | None
-
-
-class Thinned(NamedTuple):
-    """The `rows` of a cloud that are kept, and for each row the nearest of them, its owner."""
-
-    rows: Integers
-    owners: Integers
-    gaps: Floats  # from each row to its owner
-
-    @property
-    def members(self) -> Integers:
-        """The number of rows that each kept one stands for."""
-        return np.bincount(self.owners)
-
-
-def thin(cloud: Cloud, radii: Floats | float) -> Thinned:
-    """Take the points in random order, keeping each that is not within a kept one's radius."""
-    n, order = len(cloud.points), cloud.tree.blocks.order
-    owners, squares = np.arange(n), np.zeros(n)
-    if np.any(radii):
-        turns, squares = np.random.default_rng(0).permutation(n), np.full(n, np.inf)
-        _claim(owners, squares, turns, cloud.points, np.full(n, radii), cloud.tree)
-    rows = order[owners[order] == order]  # near points are then near in memory
-    places = np.empty(n, np.int64)
-    places[rows] = np.arange(len(rows))
-    return Thinned(rows, places[owners], np.sqrt(squares))
-
-
-@compiled
-def _claim(
-    owners: Integers, squares: Floats, turns: Integers, points: Floats, radii: Floats, tree: Tree
-) -> None:
-    for row in turns:
-        if squares[row] == np.inf:
-            others, squared = within(tree, points[row], radii[row])
-            for j in range(len(others)):
-                if squared[j] < squares[others[j]]:
-                    owners[others[j]], squares[others[j]] = row, squared[j]
-            owners[row], squares[row] = row, 0.0
 
 
 def radius_for(volume: float, dim: int) -> float:
@@ -132,7 +95,11 @@ def even_sample(sample: Subsample, workers: Workers) -> Subsample:
     else:  # sparse points may lie singly between clumps
         sparse = kept.members == 1
     sample = sample._replace(settled=near.widened(sparse, _RINGS)[kept.owners])
-    while (coarse := _across_voids(sample, workers)).any():
+    # A hole no wider than those of the sparser parts comes from the sampling, as between the rings
+    # of a latitude-longitude grid.
+    spacings = near.distances[:, -1] / (near.indices.shape[1] * kept.members) ** (1 / near.dim)
+    least_gap = _WIDEST_HOLE * float(np.quantile(spacings, _SPARSER))
+    while (coarse := _across_voids(sample, least_gap, workers)).any():
         sample = finer_in(sample, sample.near.widened(coarse, _RINGS), workers)
     return sample
 
@@ -149,7 +116,7 @@ def finer_in(sample: Subsample, zone: Flags, workers: Workers) -> Subsample:
 
 def _sample_at(cloud: Cloud, radii: Floats, workers: Workers) -> Subsample:
     fewest = min(_FEWEST_KEPT * 2**cloud.dim, len(cloud.points))
-    while len((kept := thin(cloud, radii)).rows) < fewest:
+    while len((kept := thin(cloud.points, cloud.tree, radii)).rows) < fewest:
         radii = radii * _RETREAT
     near = list_neighbours(cloud.points[kept.rows], cloud.tree.period, cloud.dim, workers)
     return Subsample(cloud, radii, kept, near, np.zeros(len(radii), bool))
@@ -179,7 +146,7 @@ def _evening_radius(near: Neighbourhoods) -> float:
     return radius_for(ball_volume(dim) * sparse, dim) if sparse > _UNEVEN * dense else 0.0
 
 
-def _across_voids(sample: Subsample, workers: Workers) -> Flags:
+def _across_voids(sample: Subsample, least_gap: float, workers: Workers) -> Flags:
     """Mark the kept points that list a neighbour across a gap, a hole or a fold of the cloud."""
     cloud, near, members = sample.cloud, sample.near, sample.kept.members
     n, count = near.indices.shape
@@ -190,7 +157,8 @@ def _across_voids(sample: Subsample, workers: Workers) -> Flags:
     gaps = nearest(cloud.tree, middles, 1, workers)[1][:, 0]
     # Count the points that each empty ball should have held: roughly, and then by the sparser end.
     rough = count * members[starts] * (gaps / near.distances[starts, -1]) ** near.dim
-    starts, ends, gaps = (each[rough > _VOID / 2] for each in (starts, ends, gaps))
+    suspect = (rough > _VOID / 2) & (gaps > least_gap)
+    starts, ends, gaps = starts[suspect], ends[suspect], gaps[suspect]
     volumes = [_volumes_at(cloud, near.points[rows], workers) for rows in (starts, ends)]
     empty = ball_volume(near.dim) * gaps**near.dim > _VOID * np.maximum(*volumes)
     hits = np.bincount(starts[empty], minlength=n)

@@ -1,0 +1,49 @@
+"""Thinning a cloud so that no two points are close."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Floats, Integers
+from cheeger._core.jit import compiled
+from cheeger.geometry.queries import within
+from cheeger.geometry.tree import Tree
+
+
+class Thinned(NamedTuple):
+    """The `rows` of a cloud that are kept, and for each row the nearest of them, its owner."""
+
+    rows: Integers
+    owners: Integers
+    gaps: Floats  # from each row to its owner
+
+    @property
+    def members(self) -> Integers:
+        """The number of rows that each kept one stands for."""
+        return np.bincount(self.owners)
+
+
+def thin(points: Floats, tree: Tree, radii: Floats | float) -> Thinned:
+    """Take the points in random order, keeping each that is not within a kept one's radius."""
+    n, order = len(points), tree.blocks.order
+    owners, squares = np.arange(n), np.zeros(n)
+    if np.any(radii):
+        turns, squares = np.random.default_rng(0).permutation(n), np.full(n, np.inf)
+        _claim(owners, squares, turns, points, np.full(n, radii), tree)
+    rows = order[owners[order] == order]  # near points are then near in memory
+    places = np.empty(n, np.int64)
+    places[rows] = np.arange(len(rows))
+    return Thinned(rows, places[owners], np.sqrt(squares))
+
+
+@compiled
+def _claim(
+    owners: Integers, squares: Floats, turns: Integers, points: Floats, radii: Floats, tree: Tree
+) -> None:
+    for row in turns:
+        if squares[row] == np.inf:
+            others, squared = within(tree, points[row], radii[row])
+            for j in range(len(others)):
+                if squared[j] < squares[others[j]]:
+                    owners[others[j]], squares[others[j]] = row, squared[j]
+            owners[row], squares[row] = row, 0.0
