@@ -243,3 +243,12 @@ def test_a_large_sphere_with_many_equal_cuts_is_cut_alike_after_a_shift(radius):
     points /= np.linalg.norm(points, axis=1)[:, None]
     plain, moved = cut(points, radius=radius), cut(points + 1e7, radius=radius)
     np.testing.assert_array_equal(moved.labels, plain.labels)
+
+
+@pytest.mark.parametrize("bunch", [10, 40])
+def test_tight_bunches_do_not_shatter_the_default_graph(bunch):
+    rng = np.random.default_rng(0)
+    sites = rng.random((1500, 2)) * [3, 1]
+    sites = sites[(abs(sites[:, 0] - 1.2) > 0.15) | (abs(sites[:, 1] - 0.5) < 0.15)]
+    points = np.repeat(sites, bunch, axis=0) + rng.normal(0, 5e-4, (bunch * len(sites), 2))
+    assert np.mean(cut(points).labels == (points[:, 0] < 1.2)) > 0.96

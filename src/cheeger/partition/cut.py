@@ -21,12 +21,14 @@ from cheeger.partition.aside import nearest_sides, unjoined_strays
 from cheeger.partition.bound import bound_for_graph, bound_for_points
 from cheeger.partition.cloud import Cloud
 from cheeger.partition.inputs import (
+    Distinct,
     Joining,
+    Prepared,
     distinct_points,
     from_graph,
     from_points,
 )
-from cheeger.partition.radius import default_joining, has_ties
+from cheeger.partition.radius import default_joining, has_ties, wider_if_shattered
 from cheeger.partition.result import Cut
 from cheeger.partition.twoway.effort import EFFORTS
 from cheeger.partition.twoway.objective import BY_DEGREE, OBJECTIVES
@@ -171,11 +173,7 @@ def _cut_points(
     distinct = distinct_points(bulk)
     if len(distinct.points) < 2:
         raise ValueError(f"data must have two distinct points to cut; its {len(bulk):,} are one.")
-    if joining.n_neighbors is None and joining.radius is None:
-        joining = default_joining(distinct.points, joining, workers)
-    if joining.radius is not None:
-        joining = joining._replace(tied=has_ties(distinct.points, joining, workers))
-    prepared = from_points(distinct, joining, by_degree, workers)
+    joining, prepared = _joined(distinct, joining, by_degree, workers)
     task = with_gamma(task, prepared.graph)
     rows = solve_rows(prepared, task, rng, workers)
     if strays.any():
@@ -192,6 +190,23 @@ def _cut_points(
     return replace(
         as_cut(rows, task, bound), radius=joining.radius, n_neighbors=joining.n_neighbors
     )
+
+
+def _joined(
+    distinct: Distinct, joining: Joining, by_degree: bool, workers: Workers
+) -> tuple[Joining, Prepared]:
+    """Make the graph, and return it with whatever was chosen for it."""
+
+    def join(joining: Joining) -> tuple[Joining, Prepared]:
+        if joining.radius is not None:
+            joining = joining._replace(tied=has_ties(distinct.points, joining, workers))
+        return joining, from_points(distinct, joining, by_degree, workers)
+
+    if joining.n_neighbors is not None or joining.radius is not None:
+        return join(joining)
+    chosen, prepared = join(default_joining(distinct.points, joining, workers))
+    wider = wider_if_shattered(prepared.graph, distinct.points, chosen)
+    return (chosen, prepared) if wider is None else join(wider)
 
 
 def as_task(objective: str, min_size: float, effort: str, gamma: float | None) -> Task:

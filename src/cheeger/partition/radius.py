@@ -5,15 +5,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cheeger._core.arrays import Floats
+from cheeger._core.arrays import Floats, sums_by
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import shortest
 from cheeger.geometry.dimension import intrinsic_dimension
+from cheeger.geometry.grid import GRID_AXES
 from cheeger.geometry.kernels import INDICATOR, Kernel
 from cheeger.geometry.neighbours.rows import as_rows
 from cheeger.geometry.neighbours.search import find_neighbours
 from cheeger.geometry.pairs.search import TIE_TOLERANCE, PairSearch
 from cheeger.geometry.sampling import sample_of
+from cheeger.graph.csr import Graph, components
+from cheeger.partition.cloud import Cloud
 from cheeger.partition.inputs import Joining
 
 # A uniform sample is connected from about ln n neighbours. Below a few times that, the best cut
@@ -32,6 +35,10 @@ _THINNED = 16_384  # points, below which a search is too quick to be worth thinn
 _MOST_RADIUS_DIMENSIONS = 3
 _CLUMPED_DEGREE = 120  # on average: about three times what an even cloud gets
 _DEFAULT_NEIGHBOURS = 12  # keeps a cluster connected, and seldom bridges two
+# A graph is shattered if this share of it lies in components that each hold less than `_CRUMB`.
+_SHATTERED, _CRUMB = 1 - _SPARSE_PARTS, 0.01
+_BUNCH = 16  # points; the limit on the mean degree leaves no room for more
+_WORTH_WIDENING = 1.2  # a radius that has reached that limit grows by less
 _TIE_PROBES = 512  # points, whose pairs stand for all
 _TIES_BY_LUCK = 3
 
@@ -80,19 +87,37 @@ def radius_from(
     `distances_among(size, count)` draws `size` of them, and returns the distances from `QUERIES` of
     those to their `count` nearest others.
     """
-    per_log = _NEIGHBOURS_PER_LOG * min(max(kernel.support, 1), _WIDEST)
-    wanted = min(math.ceil(per_log * math.log(n)), max(n // 3, 1))
+    wanted = _usual_degree(n, kernel)
     # A thinned cloud has its k-th neighbours about where the whole has its (k · thinning)-th.
     thinning = min(max(n // _THINNED, 1), max(wanted // 6, 1))
     rank = round(wanted / thinning)
     distances = distances_among(n // thinning, rank)
     typical = float(np.median(distances[:, -1]))
     radius = max(typical, float(np.quantile(distances[:, (rank - 1) // 3], _SPARSE_PARTS)))
-    most = max(_MOST_MEAN_DEGREE * wanted, _CHEAP_ENTRIES / n)
+    most = _most_degree(n, kernel)
     if radius > typical and most < n:
         share = most / n + (1 / len(sample) - 1 / n)  # a sample pairs more points with themselves
         radius = max(min(radius, _joining(sample, share, period)), typical)
     return float(min(radius, period.min() / 2) / kernel.support)
+
+
+def wider_if_shattered(graph: Graph | Cloud, points: Floats, joining: Joining) -> Joining | None:
+    """Return a wider radius than the default, if that left much of the graph in crumbs.
+
+    It does so where points come in tight bunches, which use up each other's neighbours. A sparse
+    sample has about one point of each bunch.
+    """
+    if joining.radius is None or len(joining.period) > GRID_AXES:
+        return None
+    whole, n = graph.quotient if isinstance(graph, Cloud) else graph, len(points)
+    shares = sums_by(components(whole)[0], whole.counts) / whole.counts.sum()
+    if shares[shares < _CRUMB].sum() < _SHATTERED:
+        return None
+    sample = sample_of(points, max(n // _BUNCH, 2))
+    radius = default_radius(sample, joining.period, joining.kernel, Workers(1))
+    if (share := _most_degree(n, joining.kernel) / n) < 1:
+        radius = min(radius, _joining(points, share, joining.period) / joining.kernel.support)
+    return joining._replace(radius=radius) if radius > _WORTH_WIDENING * joining.radius else None
 
 
 def has_ties(points: Floats, joining: Joining, workers: Workers) -> bool:
@@ -101,7 +126,7 @@ def has_ties(points: Floats, joining: Joining, workers: Workers) -> bool:
     Far from the origin, allowing for the rounding of such pairs would give any other cloud a few
     edges that it does not have at the origin.
     """
-    widest, plain = joining.reach(points), joining._replace(tied=False).reach(points)
+    widest, plain = (joining._replace(tied=tied).reach(points) for tied in (True, False))
     if widest - plain < TIE_TOLERANCE * plain or len(points) <= _TIE_PROBES:
         return True  # supposing so will hardly add an edge
     search = PairSearch(sample_of(points, _TIE_PROBES), points, widest, joining.period, workers)
@@ -110,6 +135,15 @@ def has_ties(points: Floats, joining: Joining, workers: Workers) -> bool:
     tied, within = np.array(list(counts)).sum(axis=0)
     by_chance = within * points.shape[1] * 2 * (widest / plain - 1)
     return bool(tied > 2 * by_chance + _TIES_BY_LUCK)
+
+
+def _usual_degree(n: int, kernel: Kernel) -> int:
+    per_log = _NEIGHBOURS_PER_LOG * min(max(kernel.support, 1), _WIDEST)
+    return min(math.ceil(per_log * math.log(n)), max(n // 3, 1))
+
+
+def _most_degree(n: int, kernel: Kernel) -> float:
+    return max(_MOST_MEAN_DEGREE * _usual_degree(n, kernel), _CHEAP_ENTRIES / n)
 
 
 def _joining(points: Floats, share: float, period: Floats) -> float:
