@@ -37,6 +37,11 @@ def parsing(kind: str) -> Iterator[None]:
         yield
     except (ChoiceError, FileError, ImportError):
         raise
+    except UnicodeDecodeError as error:
+        raise FileError(
+            f"The file cannot be read as {kind}: it is damaged, or has letters that are not "
+            f"{error.encoding.upper()}. Save any text as UTF-8."
+        ) from error
     except Exception as error:
         cause = str(error).strip().partition("\n")[0][:160].rstrip(".") or type(error).__name__
         raise FileError(

@@ -55,7 +55,8 @@ class InputFile:
 
         with self.path.open("rb") as file:
             sample = file.read(_ENCODING_SAMPLE)
-        whole_lines = sample if len(sample) == self.size else sample.rpartition(b"\n")[0]
+        last_line_end = (sample.rfind(b"\n") + 1) // 2 * 2  # an even offset, for UTF-16
+        whole_lines = sample if len(sample) == self.size else sample[:last_line_end]
         # All the bytes must decode, but only one is judged as prose: a table of numbers is none.
         match = from_bytes(
             whole_lines, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_ENCODINGS
