@@ -119,13 +119,11 @@ def _probe(cloud: Spread, options: Options, border: Floats | None = None) -> _Pr
     for_spacing = for_spacing if border is None else border
     clumps = clumps_around(cloud, probes if border is None else np.vstack([probes, border]), _CLUMP)
     tree = build_tree(clumps.points, cloud.period, alone)
-    dim, spacing, regular = survey(
-        clumps.points, options.dim, cloud.period, alone, tree, for_spacing
-    )
+    dim, spacing, pitch = survey(clumps.points, options.dim, cloud.period, alone, tree, for_spacing)
     share = clumps.distinct_share(probes, cloud.period)
     if options.volume is not None:  # copies count as points
         spacing *= share ** (1 / dim)
-    return _Probed(Survey(dim, spacing, regular), share, is_uneven(tree, for_evenness, dim, alone))
+    return _Probed(Survey(dim, spacing, pitch), share, is_uneven(tree, for_evenness, dim, alone))
 
 
 def _cut_weight(cloud: Spread, merging: bool, around: Neighbourhood) -> float:

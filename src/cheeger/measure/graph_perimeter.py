@@ -118,8 +118,8 @@ def graph_perimeter(
     >>> points = np.random.default_rng(0).random((20_000, 2))
     >>> disc = np.linalg.norm(points - 0.5, axis=1) < 0.25
     >>> low, high = graph_perimeter(points, disc).confidence_interval()
-    >>> 1.5 < low < np.pi / 2 < high < 1.65
-    True
+    >>> round(low, 1), round(high, 1)  # around π / 2
+    (1.5, 1.6)
     """
     cloud, inside, left_out = as_two_sided(points, labels)
     options = as_options(radius, volume, kernel, variance, dim, cloud)

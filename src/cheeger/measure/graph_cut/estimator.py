@@ -12,8 +12,9 @@ from cheeger._core.arrays import Flags, Floats
 from cheeger._core.validation import as_positive, require_choice
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import Box, as_box, wrap
-from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
+from cheeger.geometry.dimension import as_dimension
 from cheeger.geometry.duplicates import find_copies
+from cheeger.geometry.fine_structure import one_a_cell, space_shown
 from cheeger.geometry.kernels import INDICATOR, Kernel, KernelLike, as_kernel, ball_volume
 from cheeger.geometry.pairs.sums import Neighbourhood
 from cheeger.geometry.strays import find_strays
@@ -83,13 +84,17 @@ def in_memory(
 ) -> CloudSource:
     """Return the source for arrays. Boolean values are two classes."""
     points, period = wrap(points, domain)
-    dim, tree, probes = options.dim, None, None
+    dim, tree, probes, layered = options.dim, None, None, 0.0
     if options.volume is None:
         if (strays := find_strays(points)).any():
             points, values = points[~strays], values[~strays]
         points, values = without_copies(points, values)
         tree = build_tree(points, period, workers)
-        dim = dim or intrinsic_dimension(points, period, workers, tree)
+        dim, layered = shown = space_shown(points, tree, dim, workers)
+        if layered:
+            rows = one_a_cell(points, shown)
+            points, values = points[rows], values[rows]
+            tree = build_tree(points, period, workers)
         kept, probes = even_out(points, values.astype(float), tree, dim, workers)
         if kept is not None:
             points, values, tree = points[kept], values[kept], None
@@ -103,6 +108,11 @@ def in_memory(
         )
         cut = None
 
+    @functools.cache
+    def surveyed() -> Survey:
+        found = survey(points, dim, period, workers, tree, probes)
+        return found._replace(pitch=max(found.pitch, layered))
+
     def walls() -> Walls:  # the strays of a uniform sample are still there, since they count in n
         bulk = points if options.volume is None else points[~find_strays(points)]
         return find_walls(bulk, as_box(domain, len(period)))
@@ -112,7 +122,7 @@ def in_memory(
         smaller_side,
         points,
         period,
-        functools.cache(lambda: survey(points, dim, period, workers, tree, probes)),
+        surveyed,
         walls,
         cut,
         lambda stencil: tally(points, values, stencil, workers),
@@ -216,4 +226,4 @@ def _stencil(source: CloudSource, options: Options, radius: float) -> Stencil:
     # A manifold's edge is no face of a box.
     walls = source.walls() if dim == len(source.period) else no_walls(len(source.period))
     around = surroundings_of(edges, source.survey(), source.n, walls)
-    return Stencil(edges, dim, uniform, around, source.survey().regular)
+    return Stencil(edges, dim, uniform, around, source.survey().pitch > 0)

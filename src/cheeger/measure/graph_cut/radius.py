@@ -26,11 +26,11 @@ _MIXED = 0.7  # of the edges that random labels would cut: a border leaves far f
 
 
 class Survey(NamedTuple):
-    """A cloud's dimension, the radius that holds one neighbour, and whether it `is_regular`."""
+    """A cloud's dimension, the radius that holds one neighbour, and the `pitch` of any pattern."""
 
     dim: int
     spacing: float
-    regular: bool
+    pitch: float
 
     def radius_at(self, degree: float) -> float:
         """Return the radius at which a typical point has so many neighbours."""
@@ -38,8 +38,7 @@ class Survey(NamedTuple):
 
     def grain_at(self, radius: float) -> float:
         """Return the share by which a regular sample's cut can vary with the border's direction."""
-        pitch = self.spacing * ball_volume(self.dim) ** (1 / self.dim)
-        return float(_GRAIN * (pitch / radius) ** 2) if self.regular else 0.0
+        return _GRAIN * (self.pitch / radius) ** 2
 
 
 class Choice(NamedTuple):
@@ -68,8 +67,8 @@ def survey(
     spacing = radius_for_degree(tree, probes, 1, dim, workers)
     if spacing == 0 and len(distinct := points[find_copies(points).first]) < len(points):
         return survey(distinct, dim, period, workers)
-    # A single point has no scale.
-    return Survey(dim, spacing or 1.0, is_regular(tree, probes, dim, workers))
+    pitch = spacing * ball_volume(dim) ** (1 / dim) * is_regular(tree, probes, dim, workers)
+    return Survey(dim, spacing or 1.0, pitch)  # a single point has no scale
 
 
 def choose_radius(

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from cheeger._core.arrays import Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import Box, as_box, shortest, wrap
-from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
+from cheeger.geometry.dimension import as_dimension
 from cheeger.geometry.duplicates import find_copies
+from cheeger.geometry.fine_structure import one_a_cell, space_shown
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.sampling import sample_of
 from cheeger.geometry.strays import find_strays
@@ -95,20 +96,24 @@ def prepare(
     cloud, axes = _indexed(points, codes, dim, domain, workers), points.shape[1]
     walled = cloud.is_solid and axes > 1 and not one_class
     walls = find_walls(points, domain) if walled else no_walls(axes)
-    return PreparedSample(cloud, np.bincount(codes, minlength=classes), walls)
+    return PreparedSample(cloud, np.bincount(cloud.codes, minlength=classes), walls)
 
 
 def _indexed(
     points: Floats, codes: Codes, dim: int | None, domain: Box | None, workers: Workers
 ) -> LabelledCloud:
-    """Build the tree, and find the dimension unless it is given."""
+    """Build the tree, find the dimension unless it is given, and thin any fine structure."""
     axes, period = points.shape[1], wrap(points[:1], domain)[1]
     tree = build_tree(points, period, workers)
     may_be_stacked = axes in (2, 3) and dim in (None, axes)
     if may_be_stacked and (across := _across_sections(points, tree, workers)):
         return LabelledCloud(points, codes, tree, axes, domain, across)
-    dim = min(dim, axes) if dim else intrinsic_dimension(points, period, workers, tree)
-    return LabelledCloud(points, codes, tree, dim, domain)
+    shown = space_shown(points, tree, dim and min(dim, axes), workers)
+    if shown.radius:
+        rows = one_a_cell(points, shown)
+        points, codes = points[rows], codes[rows]
+        tree = build_tree(points, period, workers)
+    return LabelledCloud(points, codes, tree, shown.dim, domain)
 
 
 def _across_sections(points: Floats, tree: Tree, workers: Workers) -> int:

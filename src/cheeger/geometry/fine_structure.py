@@ -1,0 +1,92 @@
+"""Structure that comes from the way of sampling: scan lines, stacked sections and near copies.
+
+Seen from close by, such a cloud seems to have fewer dimensions than the space that it samples. One
+point from each cell, of about half the distance between the lines or clumps, shows the space.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Floats, Integers
+from cheeger._core.workers import Workers
+from cheeger.geometry.box import shortest
+from cheeger.geometry.dimension import intrinsic_dimension
+from cheeger.geometry.duplicates import find_copies
+from cheeger.geometry.grid import GRID_AXES
+from cheeger.geometry.queries import nearest
+from cheeger.geometry.sampling import sample_of
+from cheeger.geometry.tree import Tree, build_tree
+
+_PROBES = 48
+_OVERVIEW = 1200  # points, in which a neighbourhood is a fortieth of the cloud
+_NEAR, _FAR = 30, 120  # of their neighbours, between which the count must grow as in a volume
+_FASTER = 0.3  # than on the layers alone, as a power of the radius
+_USUAL_NEIGHBOURS, _MOST_NEIGHBOURS = 64, 1024  # are examined, without layers and with them
+_FLAT = 0.2  # a neighbourhood's least variance over its greatest
+_FLAT_BY_CHANCE = 4  # neighbours for each dimension; more are flat only in clumps or lines
+_CELL = 0.5  # of the radius up to which neighbourhoods are flat
+
+
+class Shown(NamedTuple):
+    """The dimension of a sampled space, and the `radius` from which it shows, if not at once."""
+
+    dim: int
+    radius: float = 0.0
+
+
+def space_shown(points: Floats, tree: Tree, dim: int | None, workers: Workers) -> Shown:
+    """Find the dimension of distinct points, unless it is given, past any fine structure."""
+    close_by = intrinsic_dimension(points, tree.period, workers, tree) if dim is None else dim
+    if points.shape[1] > GRID_AXES or len(points) < _OVERVIEW:
+        return Shown(close_by)
+    found = dim or _dimension_from_afar(points, tree.period, close_by, workers)
+    count = _USUAL_NEIGHBOURS
+    radius = _radius_of_flatness(points, tree, found, count, workers)
+    if radius == np.inf or (radius and found > close_by):
+        count = min(_MOST_NEIGHBOURS, len(points) * _FAR // _OVERVIEW)
+        radius = _radius_of_flatness(points, tree, found, count, workers)
+    if radius == np.inf:  # the layers are too far apart to say anything of the space between them
+        return Shown(close_by)
+    return Shown(found, radius)
+
+
+def one_a_cell(points: Floats, shown: Shown) -> Integers:
+    """Return the rows that are nearest to the middles of their cells, whatever their order."""
+    cells, within = np.divmod((points - points.min(axis=0)) / (_CELL * shown.radius), 1)
+    order = np.argsort(((within - 0.5) ** 2).sum(axis=1), kind="stable")
+    return np.sort(order[find_copies(cells[order]).first])
+
+
+def _dimension_from_afar(points: Floats, period: Floats, close_by: int, workers: Workers) -> int:
+    """Return a higher dimension if many layers fill it, rather than a few folds or a thin tube."""
+    if close_by == points.shape[1]:
+        return close_by
+    sample = sample_of(points, _OVERVIEW)
+    tree = build_tree(sample, period, workers)
+    distances = nearest(tree, sample[:_PROBES], _FAR + 1, workers).distances
+    power = np.log(_FAR / _NEAR) / np.log(np.median(distances[:, _FAR] / distances[:, _NEAR]))
+    if power < close_by + _FASTER:
+        return close_by
+    return max(close_by, intrinsic_dimension(sample, period, workers, tree))
+
+
+def _radius_of_flatness(
+    points: Floats, tree: Tree, dim: int, count: int, workers: Workers
+) -> float:
+    """Return the radius beyond which neighbourhoods fill `dim` dimensions.
+
+    It is 0 if they do so as soon as chance lets them, and infinite if `count` points do not.
+    """
+    probes = sample_of(points, _PROBES)
+    rows, distances = nearest(tree, probes, count, workers)
+    offsets = shortest(points[rows] - probes[:, None], tree.period)
+    sizes = np.geomspace(_FLAT_BY_CHANCE * dim, count, 2 * count.bit_length()).astype(int)
+    means = offsets.cumsum(axis=1)[:, sizes - 1] / sizes[:, None]
+    products = (offsets[..., None] * offsets[..., None, :]).cumsum(axis=1)[:, sizes - 1]
+    spreads = products / sizes[:, None, None] - means[..., None] * means[..., None, :]
+    variances = np.linalg.eigvalsh(spreads)
+    flat = np.mean(variances[..., -dim] < _FLAT * variances[..., -1], axis=0) > 0.5
+    if flat[-1] or not flat.any():
+        return np.inf if flat[-1] else 0.0
+    return float(np.median(distances[:, sizes[np.flatnonzero(flat)[-1] + 1] - 1]))
