@@ -58,7 +58,7 @@ class SampledSpace(NamedTuple):
         A refined sample would mislead it about the size of a gap, so then it gets the whole cloud.
         """
         space, points, side = self.space, self.space.near.points, share > 0.5
-        if self.sample.is_refined:
+        if self.sample.is_refined_along(side):
             points, side = self.sample.cloud.points / space.unit, self.inside(share)
         return perimeter(points, side, dim=space.dim, domain=space.domain, n_jobs=1)
 

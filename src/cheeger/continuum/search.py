@@ -158,8 +158,8 @@ def _finished(
     """Fit the best set. In a groove, whose bottom a blur cannot see, let the fit lead further."""
     space, bar = sampled.space, _HOPELESS * ranked[0].score(fraction)
     finalists = [each for each in ranked[:_FINALISTS] if each.score(fraction) <= bar]
-    borders = (space.near.on_border(each.side) for each in finalists)
-    if not sampled.sample.is_refined and not any(map(space.is_in_groove, borders)):
+    in_groove = any(space.is_in_groove(space.near.on_border(each.side)) for each in finalists)
+    if not in_groove and not sampled.sample.is_refined_along(ranked[0].side):
         return fitted(sampled, ranked[0])
     best = min((fitted(sampled, each) for each in finalists), key=lambda each: each.score(fraction))
     for _ in range(_MOST_FINISHES):

@@ -35,9 +35,13 @@ _RINGS = 2  # of neighbours around a probe that finds a void, since most probes 
 _FEW_MEMBERS = 3  # a cell with no more gives them all back at once
 _FEWEST_KEPT = 50  # times 2 to the dimension: with fewer, coarseness does more harm than a jump
 _RETREAT = 0.8  # of a radius that left too few points
-_VOID = 10.0  # points that an empty ball should have held: chance seldom leaves out so many
+# For each dimension, the points that an empty ball should have held. Chance seldom leaves out so
+# many, even on an edge, where only a part of the ball is in the space.
+_VOID = 5.0
 _SPARSER = 0.75  # a quantile, by volume, of the radius of the ball that holds one point
 _WIDEST_HOLE = 1.8  # its radius, over that one
+_SAG = 0.08  # of a step: a smooth bend leaves its middle no further from the cloud
+_MUCH = 0.05  # of the points along a border
 _RANKS_PROBED = 3  # of each list
 
 
@@ -70,10 +74,10 @@ class Subsample(NamedTuple):
         """Mark the kept points around which the sample could be finer."""
         return (self.kept.members > 1) & ~self.settled[self.kept.rows]
 
-    @property
-    def is_refined(self) -> bool:
-        """Whether it is finer in some places than in others."""
-        return bool(self.radii.min() < self.radii.max())
+    def is_refined_along(self, side: Flags) -> bool:
+        """Tell whether much of the border of some kept points lies where the sample is finer."""
+        finer = self.radii[self.kept.rows[self.near.on_border(side)]] < self.radii.max()
+        return bool(np.count_nonzero(finer) > _MUCH * len(finer))
 
 
 def affordable_sample(cloud: Cloud, least: float, workers: Workers) -> Subsample:
@@ -157,13 +161,15 @@ def _across_voids(sample: Subsample, least_gap: float, workers: Workers) -> Flag
     gaps = nearest(cloud.tree, middles, 1, workers)[1][:, 0]
     # Count the points that each empty ball should have held: roughly, and then by the sparser end.
     rough = count * members[starts] * (gaps / near.distances[starts, -1]) ** near.dim
-    suspect = (rough > _VOID / 2) & (gaps > least_gap)
+    sags = _SAG * np.linalg.norm(steps, axis=1)
+    suspect = (rough > _VOID * near.dim / 2) & (gaps > np.maximum(least_gap, sags))
     starts, ends, gaps = starts[suspect], ends[suspect], gaps[suspect]
     volumes = [_volumes_at(cloud, near.points[rows], workers) for rows in (starts, ends)]
-    empty = ball_volume(near.dim) * gaps**near.dim > _VOID * np.maximum(*volumes)
+    empty = ball_volume(near.dim) * gaps**near.dim > _VOID * near.dim * np.maximum(*volumes)
     hits = np.bincount(starts[empty], minlength=n)
     marks: Flags = hits > 0
-    marks[marks] = hits[marks] + hits[near.indices[marks]].sum(axis=1) > 1  # one may be chance
+    nearby = hits[marks] + hits[near.indices[marks]].sum(axis=1)
+    marks[marks] = nearby >= max(near.dim, 2)  # a lone hit may be chance
     return marks
 
 
