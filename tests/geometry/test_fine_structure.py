@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_swiss_roll
 
-from cheeger import graph_perimeter, perimeter, shapes
+from cheeger import cheeger_constant, cut, graph_perimeter, perimeter, shapes
 from cheeger._core.workers import Workers
 from cheeger.geometry.fine_structure import Shown, one_a_cell, space_shown
 from cheeger.geometry.tree import build_tree
@@ -43,6 +43,13 @@ def test_a_ball_is_measured_past_the_fine_structure(points, measure, tolerance):
     dim, found = points.shape[1], measure(points, np.linalg.norm(points - 0.5, axis=1) < 0.3)
     assert found.dim == dim
     assert found.value == pytest.approx(2 * (dim - 1) * math.pi * 0.3 ** (dim - 1), rel=tolerance)
+
+
+def test_a_scanned_rectangle_is_cut_across_its_lines():
+    points = FINE["distant lines"] * [2, 1]
+    labels = cut(points).labels
+    assert np.mean(labels == ((points[:, 0] < 1) == labels[0])) > 0.97
+    assert cheeger_constant(points).value == pytest.approx(1, rel=0.05)
 
 
 @pytest.mark.parametrize(

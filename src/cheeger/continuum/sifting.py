@@ -11,6 +11,7 @@ from cheeger.continuum.subsample import (
 )
 from cheeger.geometry.box import Box, wrap
 from cheeger.geometry.dimension import intrinsic_dimension
+from cheeger.geometry.fine_structure import one_a_cell, space_shown
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.sampling import sample_of
 from cheeger.geometry.strays import find_strays
@@ -46,7 +47,7 @@ def sifted(
 def _cloud_of(
     distinct: Floats, rows: Integers, dim: int | None, box: Box | None, workers: Workers
 ) -> tuple[Integers, Cloud]:
-    """Index some rows, less any that all but repeat another and would crowd the lists."""
+    """Index some rows, less any fine structure and near copies, which would crowd the lists."""
     if len(rows) < _FEWEST_POINTS:
         raise ValueError(
             f"points must hold at least {_FEWEST_POINTS} distinct points, strays apart, to "
@@ -54,7 +55,12 @@ def _cloud_of(
         )
     points, period = wrap(distinct[rows] if len(rows) < len(distinct) else distinct, box)
     tree = build_tree(points, period, workers)
-    cloud = Cloud(points, tree, dim or intrinsic_dimension(points, period, workers, tree), box)
+    shown = space_shown(points, tree, dim, workers)
+    if shown.radius:
+        kept = one_a_cell(points, shown)
+        rows, points = rows[kept], points[kept]
+        tree = build_tree(points, period, workers)
+    cloud = Cloud(points, tree, shown.dim, box)
     gaps = nearest(tree, sample_of(points, _PROBES), _PROBE_NEIGHBOURS, workers)[1]
     close = gaps[:, -1] * _TWIN_VOLUME ** (1 / cloud.dim)
     if (twins := gaps[:, 1] < close).mean() > _MANY_TWINS:

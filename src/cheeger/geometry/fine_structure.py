@@ -16,6 +16,7 @@ from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.grid import GRID_AXES
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.sampling import sample_of
+from cheeger.geometry.strays import outside_of
 from cheeger.geometry.tree import Tree, build_tree
 
 _PROBES = 48
@@ -25,6 +26,7 @@ _FASTER = 0.3  # than on the layers alone, as a power of the radius
 _USUAL_NEIGHBOURS, _MOST_NEIGHBOURS = 64, 1024  # are examined, without layers and with them
 _FLAT = 0.2  # a neighbourhood's least variance over its greatest
 _FLAT_BY_CHANCE = 4  # neighbours for each dimension; more are flat only in clumps or lines
+_WINDOW = 16_384  # points: some twenty lines or sections, even if those are far apart
 _CELL = 0.5  # of the radius up to which neighbourhoods are flat
 
 
@@ -49,6 +51,17 @@ def space_shown(points: Floats, tree: Tree, dim: int | None, workers: Workers) -
     if radius == np.inf:  # the layers are too far apart to say anything of the space between them
         return Shown(close_by)
     return Shown(found, radius)
+
+
+def radius_past_structure(points: Floats, period: Floats, workers: Workers) -> float:
+    """Return the `radius` of `space_shown` from one compact part of a cloud that has no tree."""
+    if points.shape[1] > GRID_AXES or len(points) < _OVERVIEW:
+        return 0.0
+    if len(points) > _WINDOW:
+        sample = sample_of(points, _WINDOW // 4)
+        reach = np.quantile(np.abs(sample - sample[0]).max(axis=1), _WINDOW / len(points))
+        points = points[~outside_of(points, sample[0] - reach, sample[0] + reach)]
+    return space_shown(points, build_tree(points, period, workers), None, workers).radius
 
 
 def one_a_cell(points: Floats, shown: Shown) -> Integers:

@@ -28,7 +28,7 @@ from cheeger.partition.inputs import (
     from_graph,
     from_points,
 )
-from cheeger.partition.radius import default_joining, has_ties, wider_if_shattered
+from cheeger.partition.radius import default_joining, has_ties
 from cheeger.partition.result import Cut
 from cheeger.partition.twoway.effort import EFFORTS
 from cheeger.partition.twoway.objective import BY_DEGREE, OBJECTIVES
@@ -196,17 +196,11 @@ def _joined(
     distinct: Distinct, joining: Joining, by_degree: bool, workers: Workers
 ) -> tuple[Joining, Prepared]:
     """Make the graph, and return it with whatever was chosen for it."""
-
-    def join(joining: Joining) -> tuple[Joining, Prepared]:
-        if joining.radius is not None:
-            joining = joining._replace(tied=has_ties(distinct.points, joining, workers))
-        return joining, from_points(distinct, joining, by_degree, workers)
-
-    if joining.n_neighbors is not None or joining.radius is not None:
-        return join(joining)
-    chosen, prepared = join(default_joining(distinct.points, joining, workers))
-    wider = wider_if_shattered(prepared.graph, distinct.points, chosen)
-    return (chosen, prepared) if wider is None else join(wider)
+    if joining.n_neighbors is None and joining.radius is None:
+        joining = default_joining(distinct.points, joining, workers)
+    if joining.radius is not None:
+        joining = joining._replace(tied=has_ties(distinct.points, joining, workers))
+    return joining, from_points(distinct, joining, by_degree, workers)
 
 
 def as_task(objective: str, min_size: float, effort: str, gamma: float | None) -> Task:

@@ -5,18 +5,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cheeger._core.arrays import Floats, sums_by
+from cheeger._core.arrays import Floats
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import shortest
 from cheeger.geometry.dimension import intrinsic_dimension
-from cheeger.geometry.grid import GRID_AXES
+from cheeger.geometry.fine_structure import radius_past_structure
 from cheeger.geometry.kernels import INDICATOR, Kernel
 from cheeger.geometry.neighbours.rows import as_rows
 from cheeger.geometry.neighbours.search import find_neighbours
 from cheeger.geometry.pairs.search import TIE_TOLERANCE, PairSearch
 from cheeger.geometry.sampling import sample_of
-from cheeger.graph.csr import Graph, components
-from cheeger.partition.cloud import Cloud
 from cheeger.partition.inputs import Joining
 
 # A uniform sample is connected from about ln n neighbours. Below a few times that, the best cut
@@ -35,10 +33,7 @@ _THINNED = 16_384  # points, below which a search is too quick to be worth thinn
 _MOST_RADIUS_DIMENSIONS = 3
 _CLUMPED_DEGREE = 120  # on average: about three times what an even cloud gets
 _DEFAULT_NEIGHBOURS = 12  # keeps a cluster connected, and seldom bridges two
-# A graph is shattered if this share of it lies in components that each hold less than `_CRUMB`.
-_SHATTERED, _CRUMB = 1 - _SPARSE_PARTS, 0.01
-_BUNCH = 16  # points; the limit on the mean degree leaves no room for more
-_WORTH_WIDENING = 1.2  # a radius that has reached that limit grows by less
+_PAST_STRUCTURE = 3.0  # times the radius that just reaches the next few bunches, or the next line
 _TIE_PROBES = 512  # points, whose pairs stand for all
 _TIES_BY_LUCK = 3
 
@@ -52,6 +47,7 @@ def default_joining(points: Floats, joining: Joining, workers: Workers) -> Joini
     if may_switch and intrinsic_dimension(sample, period, workers) > _MOST_RADIUS_DIMENSIONS:
         return by_neighbours
     radius = default_radius(points, period, joining.kernel, workers)
+    radius = max(radius, _across_structure(points, joining, workers))
     if may_switch:  # the graph will be stored, and at one radius its clumps may be too dense
         pairs = PairSearch(sample, None, radius, period, workers).degrees().sum() - len(sample)
         if pairs * (n / len(sample)) ** 2 > max(_CLUMPED_DEGREE * n, _CHEAP_ENTRIES):
@@ -101,23 +97,13 @@ def radius_from(
     return float(min(radius, period.min() / 2) / kernel.support)
 
 
-def wider_if_shattered(graph: Graph | Cloud, points: Floats, joining: Joining) -> Joining | None:
-    """Return a wider radius than the default, if that left much of the graph in crumbs.
-
-    It does so where points come in tight bunches, which use up each other's neighbours. A sparse
-    sample has about one point of each bunch.
-    """
-    if joining.radius is None or len(joining.period) > GRID_AXES:
-        return None
-    whole, n = graph.quotient if isinstance(graph, Cloud) else graph, len(points)
-    shares = sums_by(components(whole)[0], whole.counts) / whole.counts.sum()
-    if shares[shares < _CRUMB].sum() < _SHATTERED:
-        return None
-    sample = sample_of(points, max(n // _BUNCH, 2))
-    radius = default_radius(sample, joining.period, joining.kernel, Workers(1))
-    if (share := _most_degree(n, joining.kernel) / n) < 1:
-        radius = min(radius, _joining(points, share, joining.period) / joining.kernel.support)
-    return joining._replace(radius=radius) if radius > _WORTH_WIDENING * joining.radius else None
+def _across_structure(points: Floats, joining: Joining, workers: Workers) -> float:
+    """Return a radius that joins scan lines, sections or tight bunches freely, if there are any."""
+    n, period = len(points), joining.period
+    reach = min(_PAST_STRUCTURE * radius_past_structure(points, period, workers), period.min() / 2)
+    if reach and (share := _most_degree(n, joining.kernel) / n) < 1:
+        reach = min(reach, _joining(points, share, period))
+    return float(reach / joining.kernel.support)
 
 
 def has_ties(points: Floats, joining: Joining, workers: Workers) -> bool:
