@@ -448,3 +448,13 @@ def test_a_scattered_class_does_not_break_a_border():
     result = interfaces(points, np.where(chance(points, 0.05), 2, in_disc(points)))
     assert result.of(2).mixed
     assert_measures(result[0, 1], CIRCLE, 0.005)
+
+
+@pytest.mark.parametrize("flips", [0.01, 0.03])
+def test_flipped_labels_in_six_dimensions(flips):
+    rng = np.random.default_rng(0)
+    points = rng.random((8000, 6))
+    found = perimeter(points, (points[:, 0] < 0.5) ^ (rng.random(8000) < flips))
+    low, high = found.confidence_interval()
+    assert low < 1 < high
+    assert found.value < 1.4  # the raw count gives 1.45 and 2.3

@@ -16,6 +16,7 @@ from cheeger.measure.surface.area.calibration import METHOD, estimate_from
 from cheeger.measure.surface.band.contacts import Contacts, find_contacts, usual_neighbours
 from cheeger.measure.surface.band.mixing import FEWEST_IN_CLASS, mixed_classes
 from cheeger.measure.surface.band.survey import survey
+from cheeger.measure.surface.band.vote import hold_vote
 from cheeger.measure.surface.extent.region import Meetings
 from cheeger.measure.surface.mesh.contour import Mesh
 from cheeger.measure.surface.mesh.distance import ruler_for
@@ -35,6 +36,9 @@ _FITTED_SCALE = 4.0  # below it, those cells still lengthen a smooth border, so 
 # A blur finds a border between classes that overlap a great deal, and in many dimensions most
 # points are near the border, so there only a lack of significance counts as mixing.
 _LOW_ODDS = 1.1
+# There, too, a vote misses the flips near the border. Their edges are up to this share of the cut,
+# times the flip rate and the squared dimension, as seen in six to ten dimensions.
+_SURVIVING_FLIPS = 0.4
 
 
 class Measurement(NamedTuple):
@@ -120,6 +124,9 @@ def _by_graph(sample: PreparedSample, contacts: Contacts, workers: Workers) -> M
     cloud = sample.cloud
     points, codes, dim, domain = cloud.points, cloud.codes, cloud.dim, cloud.domain
     mixed = mixed_classes(contacts, codes, sample.sizes, _LOW_ODDS)
+    voted = hold_vote(sample, contacts, mixed, workers)
+    codes = voted.codes if voted.flip_rate else codes
+    false_share = 1 - math.exp(-_SURVIVING_FLIPS * dim**2 * voted.flip_rate)
     nothing = _nothing(sample, "graph cut")
     pairs = _as_mixed(mixed, nothing)
     places, ranks = np.nonzero(contacts.unlike(codes))
@@ -129,9 +136,11 @@ def _by_graph(sample: PreparedSample, contacts: Contacts, workers: Workers) -> M
     for a, b in np.unique(ends, axis=1).T.tolist():
         if not mixed[a, b]:
             rows = (codes == a) | (codes == b)
-            pairs[a, b] = graph_perimeter(
+            found = graph_perimeter(
                 points[rows], codes[rows] == b, dim=dim, domain=domain, n_jobs=workers.threads
             )
+            excess = found.excess + false_share * found.value
+            pairs[a, b] = replace(found, excess=excess, resolved=found.resolved and not false_share)
     return Measurement(pairs, nothing, lambda: None, lambda: codes == 1)
 
 
