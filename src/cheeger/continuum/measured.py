@@ -20,6 +20,7 @@ _STEPS = 2, 5  # of the walk. With the gradient's own blur, worth one, the secon
 # The total variation's relative error, times the root of the number of points along the border.
 _EVEN_NOISE, _RANDOM_NOISE = 0.06, 0.22  # the second part falls away as the sample is thinned
 _LEAST_FITTED = 0.6  # of the total variation: a fit that finds less has missed a part
+_NOTABLE = 0.01  # of a border: a smaller difference is not worth a second fit
 _SELECTED = 0.7  # of the amount by which the fit is higher: the most that is put down to the search
 _DISAGREEMENT = 2.5  # times their joint doubt: two measures this far apart cannot both be right
 _SMEARED = 0.3  # shares that are this far from the cells they mark describe another set
@@ -91,7 +92,13 @@ def fitted(sampled: SampledSpace, found: MeasuredSet) -> MeasuredSet:
     blurred = found.border
     if blurred.value == 0 or blurred.dim == 1:
         return found
-    return found._replace(border=_combined(blurred, sampled.fit(found.share)))
+    # Thinning can make a gap too narrow for the fit, which then takes it for more border.
+    whole = sampled.sample.is_refined_along(found.side)
+    fit = sampled.fit(found.share, whole)
+    is_high = fit.value - blurred.value > _DISAGREEMENT * fit.standard_error + _NOTABLE * fit.value
+    if is_high and not whole and not sampled.sample.settled.any():
+        fit = sampled.fit(found.share, whole=True)
+    return found._replace(border=_combined(blurred, fit))
 
 
 def _combined(blurred: Estimate, fit: Estimate) -> Estimate:

@@ -52,13 +52,10 @@ class SampledSpace(NamedTuple):
         sample = finer_in(self.sample, near.widened(along, _RINGS), workers)
         return self._replace(space=_space_of(sample, workers), sample=sample)
 
-    def fit(self, share: Floats) -> Estimate:
-        """Measure the border of a set with `perimeter`, in the space's units.
-
-        A refined sample would mislead it about the size of a gap, so then it gets the whole cloud.
-        """
+    def fit(self, share: Floats, whole: bool) -> Estimate:
+        """Measure a set with `perimeter`, on the vertices or the `whole` cloud, in space units."""
         space, points, side = self.space, self.space.near.points, share > 0.5
-        if self.sample.is_refined_along(side):
+        if whole:
             points, side = self.sample.cloud.points / space.unit, self.inside(share)
         return perimeter(points, side, dim=space.dim, domain=space.domain, n_jobs=1)
 
