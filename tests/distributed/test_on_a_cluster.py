@@ -70,7 +70,7 @@ def assert_as_good(found, points, **options):
     )
     assert found.sizes == (labels.sum(), (~labels).sum())
     assert found.radius == pytest.approx(expected.radius, rel=1e-9)
-    assert found.value <= 1.02 * expected.value
+    assert found.value == pytest.approx(expected.value, rel=0.02)
     assert np.array_equal(found.set_aside.compute(), expected.set_aside)
     assert (found.note, found.dim, found.optimal) == (expected.note, expected.dim, expected.optimal)
     return labels, expected
@@ -176,6 +176,15 @@ def test_graph_perimeter_evens_out_a_clump(centre, thinned):
     assert abs(found.value - 0.6 * np.pi) < 3 * expected.standard_error
     assert (found.n, found.radius) == pytest.approx((expected.n, expected.radius), rel=0.1)
     assert (found.n < len(points)) == thinned
+
+
+def test_scan_lines_are_taken_for_the_area_that_they_sample():
+    points = (np.indices((1500, 60)).reshape(2, -1).T + 0.5) / [1500, 60]
+    labels = np.linalg.norm(points - 0.5, axis=1) < 0.3
+    found = cheeger.graph_perimeter(*chunked(points, labels))
+    assert (found.dim, found.value) == (2, pytest.approx(0.6 * np.pi, rel=0.05))
+    sides = cheeger.cut(*chunked(points * [2, 1])).labels.compute()
+    assert np.mean(sides == ((points[:, 0] < 0.5) == sides[0])) > 0.97
 
 
 def test_missing_text_labels_and_an_outlier():

@@ -15,11 +15,13 @@ from cheeger.distributed.cells import Band, grid_over, near_borders
 from cheeger.distributed.chunks import Codes, as_chunks
 from cheeger.distributed.cloud import Spread, spread
 from cheeger.distributed.evening import evened, merge_copies
-from cheeger.distributed.probes import clumps_around, points_at
+from cheeger.distributed.probes import clumps_around, points_at, window_part
 from cheeger.distributed.tasks import Lazy, Parcels, each, keep, require_room
 from cheeger.distributed.tiles import Tile, Tiling, tiling_for
 from cheeger.distributed.walls import walls_of
 from cheeger.geometry.box import Box
+from cheeger.geometry.fine_structure import shown_in_part
+from cheeger.geometry.grid import GRID_AXES
 from cheeger.geometry.kernels import INDICATOR, KernelLike, as_kernel
 from cheeger.geometry.pairs.sums import Neighbourhood
 from cheeger.geometry.sampling import sample_rows
@@ -38,6 +40,7 @@ from cheeger.measure.graph_cut.radius import SPACING_PROBES, Survey, survey
 from cheeger.measure.graph_cut.stencil import Stencil
 from cheeger.measure.graph_cut.tally import EdgeTally, border_counts, tally
 
+_CLOSER = 1.2  # than the sample suggests, if the nearest neighbours lie along lines or sections
 _CLUMP = 32  # points around a probe: enough for its spacing and its dimension
 _BYTES_PER_POINT = 200  # of a tile, at the peak of its tally
 
@@ -98,6 +101,7 @@ def _source(cloud: Spread, options: Options) -> CloudSource:
         if probed.uneven and len(cloud.classes) == 2:
             cloud, border = evened(cloud, probed.survey.dim)
             probed = _probe(cloud, options._replace(dim=probed.survey.dim), border)
+        probed = _past_fine_structure(cloud, probed, options)
         share = probed.distinct_share
     return CloudSource(
         round(cloud.n * share),
@@ -124,6 +128,19 @@ def _probe(cloud: Spread, options: Options, border: Floats | None = None) -> _Pr
     if options.volume is not None:  # copies count as points
         spacing *= share ** (1 / dim)
     return _Probed(Survey(dim, spacing, pitch), share, is_uneven(tree, for_evenness, dim, alone))
+
+
+def _past_fine_structure(cloud: Spread, probed: _Probed, options: Options) -> _Probed:
+    """Survey scan lines and sections by the sample, which is too sparse to show them."""
+    sample = cloud.sample.points
+    afar = survey(sample, options.dim, cloud.period, Workers(1))
+    spacing = afar.radius_at(len(sample) / cloud.n / probed.distinct_share)
+    alike = afar.dim == probed.survey.dim and spacing < _CLOSER * probed.survey.spacing
+    if alike or cloud.chunks.axes > GRID_AXES:
+        return probed
+    shown = shown_in_part(window_part(cloud), cloud.period, options.dim)
+    found = shown.radius and shown.dim == afar.dim
+    return probed._replace(survey=Survey(shown.dim, spacing, shown.radius)) if found else probed
 
 
 def _cut_weight(cloud: Spread, merging: bool, around: Neighbourhood) -> float:

@@ -17,6 +17,7 @@ from cheeger.distributed.chunks import Codes
 from cheeger.distributed.cloud import Spread
 from cheeger.distributed.tasks import end_to_end, fold
 from cheeger.geometry.duplicates import find_copies
+from cheeger.geometry.fine_structure import window_on, within_window
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.tree import build_tree
 
@@ -54,6 +55,13 @@ def points_at(cloud: Spread, rows: Integers) -> Floats:
     return points[np.argsort(order)]
 
 
+def window_part(cloud: Spread) -> Floats:
+    """Fetch the points of a small cube, which show any fine structure."""
+    parts = cloud.each(partial(_in_window, window_on(cloud.sample.points, cloud.n)))
+    points: Floats = cloud.compute(fold(np.concatenate, parts), "Choosing the radius")
+    return points
+
+
 def clumps_around(
     cloud: Spread, probes: Floats, count: int, thinning: Sequence[Thinning] | None = None
 ) -> Clumps:
@@ -89,6 +97,10 @@ class _Search(NamedTuple):
 
 def _take(points: Floats, _: Codes, rows: Integers) -> Floats:
     return points[rows]
+
+
+def _in_window(window: Floats, points: Floats, _: Codes) -> Floats:
+    return within_window(window, points)
 
 
 def _merged(search: _Search, parts: list[Clumps]) -> Clumps:

@@ -8,13 +8,13 @@ import numpy as np
 from cheeger._core.arrays import Floats
 from cheeger._core.workers import Workers
 from cheeger.distributed.cloud import Spread
-from cheeger.distributed.probes import clumps_around, points_at
+from cheeger.distributed.probes import clumps_around, points_at, window_part
 from cheeger.geometry.kernels import Kernel
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.sampling import sample_rows
 from cheeger.geometry.tree import build_tree
 from cheeger.partition.aside import unjoined_strays
-from cheeger.partition.radius import QUERIES, radius_from
+from cheeger.partition.radius import QUERIES, across_structure, radius_from
 
 _MOST_DRAWN_FROM = 1 << 26  # rows: drawing from them takes 8 bytes for each, on the client
 
@@ -30,6 +30,13 @@ def default_radius(cloud: Spread, kernel: Kernel, least: float) -> float:
     """
     if np.isinf(cloud.period).all():
         cloud = cloud.without_strays(partial(unjoined_strays, reach=0, most=int(least) - 1))
+    across = across_structure(
+        window_part(cloud), cloud.sample.points, cloud.n, cloud.period, kernel
+    )
+    return max(across, _by_neighbours(cloud, kernel))
+
+
+def _by_neighbours(cloud: Spread, kernel: Kernel) -> float:
     choose = partial(radius_from, sample=cloud.sample.points, period=cloud.period, kernel=kernel)
     if cloud.n <= _MOST_DRAWN_FROM:
         try:

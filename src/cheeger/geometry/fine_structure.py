@@ -27,6 +27,7 @@ _USUAL_NEIGHBOURS, _MOST_NEIGHBOURS = 64, 1024  # are examined, without layers a
 _FLAT = 0.2  # a neighbourhood's least variance over its greatest
 _FLAT_BY_CHANCE = 4  # neighbours for each dimension; more are flat only in clumps or lines
 _WINDOW = 16_384  # points: some twenty lines or sections, even if those are far apart
+_FEWEST_SAMPLED = 8  # in a cube, to tell its size
 _CELL = 0.5  # of the radius up to which neighbourhoods are flat
 
 
@@ -53,15 +54,25 @@ def space_shown(points: Floats, tree: Tree, dim: int | None, workers: Workers) -
     return Shown(found, radius)
 
 
-def radius_past_structure(points: Floats, period: Floats, workers: Workers) -> float:
-    """Return the `radius` of `space_shown` from one compact part of a cloud that has no tree."""
-    if points.shape[1] > GRID_AXES or len(points) < _OVERVIEW:
-        return 0.0
-    if len(points) > _WINDOW:
-        sample = sample_of(points, _WINDOW // 4)
-        reach = np.quantile(np.abs(sample - sample[0]).max(axis=1), _WINDOW / len(points))
-        points = points[~outside_of(points, sample[0] - reach, sample[0] + reach)]
-    return space_shown(points, build_tree(points, period, workers), None, workers).radius
+def window_on(sample: Floats, n: int) -> Floats:
+    """Return the corners of a small cube in which a cloud of `n` points shows its structure."""
+    sample = sample_of(sample, _WINDOW // 4)
+    share = min(_WINDOW / n, 1)
+    known = max(share, _FEWEST_SAMPLED / len(sample))  # a smaller cube is scaled down from this one
+    reach = np.quantile(np.abs(sample - sample[0]).max(axis=1), min(known, 1))
+    reach *= (share / known) ** (1 / sample.shape[1])
+    return np.stack([sample[0] - reach, sample[0] + reach])
+
+
+def within_window(window: Floats, points: Floats) -> Floats:
+    """Return the points in a cube."""
+    return points[~outside_of(points, window[0], window[1])]
+
+
+def shown_in_part(points: Floats, period: Floats, dim: int | None) -> Shown:
+    """Return `space_shown` for the few points of a window."""
+    points, alone = points[find_copies(points).first], Workers(1)
+    return space_shown(points, build_tree(points, period, alone), dim, alone)
 
 
 def one_a_cell(points: Floats, shown: Shown) -> Integers:

@@ -9,7 +9,8 @@ from cheeger._core.arrays import Floats
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import shortest
 from cheeger.geometry.dimension import intrinsic_dimension
-from cheeger.geometry.fine_structure import radius_past_structure
+from cheeger.geometry.fine_structure import shown_in_part, window_on, within_window
+from cheeger.geometry.grid import GRID_AXES
 from cheeger.geometry.kernels import INDICATOR, Kernel
 from cheeger.geometry.neighbours.rows import as_rows
 from cheeger.geometry.neighbours.search import find_neighbours
@@ -47,7 +48,9 @@ def default_joining(points: Floats, joining: Joining, workers: Workers) -> Joini
     if may_switch and intrinsic_dimension(sample, period, workers) > _MOST_RADIUS_DIMENSIONS:
         return by_neighbours
     radius = default_radius(points, period, joining.kernel, workers)
-    radius = max(radius, _across_structure(points, joining, workers))
+    if len(period) <= GRID_AXES:
+        part = within_window(window_on(points, n), points)
+        radius = max(radius, across_structure(part, points, n, period, joining.kernel))
     if may_switch:  # the graph will be stored, and at one radius its clumps may be too dense
         pairs = PairSearch(sample, None, radius, period, workers).degrees().sum() - len(sample)
         if pairs * (n / len(sample)) ** 2 > max(_CLUMPED_DEGREE * n, _CHEAP_ENTRIES):
@@ -90,20 +93,17 @@ def radius_from(
     distances = distances_among(n // thinning, rank)
     typical = float(np.median(distances[:, -1]))
     radius = max(typical, float(np.quantile(distances[:, (rank - 1) // 3], _SPARSE_PARTS)))
-    most = _most_degree(n, kernel)
-    if radius > typical and most < n:
-        share = most / n + (1 / len(sample) - 1 / n)  # a sample pairs more points with themselves
-        radius = max(min(radius, _joining(sample, share, period)), typical)
+    if radius > typical and _most_degree(n, kernel) < n:
+        radius = max(min(radius, _widest(sample, n, period, kernel)), typical)
     return float(min(radius, period.min() / 2) / kernel.support)
 
 
-def _across_structure(points: Floats, joining: Joining, workers: Workers) -> float:
-    """Return a radius that joins scan lines, sections or tight bunches freely, if there are any."""
-    n, period = len(points), joining.period
-    reach = min(_PAST_STRUCTURE * radius_past_structure(points, period, workers), period.min() / 2)
-    if reach and (share := _most_degree(n, joining.kernel) / n) < 1:
-        reach = min(reach, _joining(points, share, period))
-    return float(reach / joining.kernel.support)
+def across_structure(part: Floats, sample: Floats, n: int, period: Floats, kernel: Kernel) -> float:
+    """Return a radius that joins any scan lines, sections or tight bunches in a window's `part`."""
+    reach = min(_PAST_STRUCTURE * shown_in_part(part, period, None).radius, period.min() / 2)
+    if reach and _most_degree(n, kernel) < n:
+        reach = min(reach, _widest(sample, n, period, kernel))
+    return float(reach / kernel.support)
 
 
 def has_ties(points: Floats, joining: Joining, workers: Workers) -> bool:
@@ -132,8 +132,10 @@ def _most_degree(n: int, kernel: Kernel) -> float:
     return max(_MOST_MEAN_DEGREE * _usual_degree(n, kernel), _CHEAP_ENTRIES / n)
 
 
-def _joining(points: Floats, share: float, period: Floats) -> float:
-    """Estimate the radius that joins the given share of all pairs."""
-    first, second = np.random.default_rng(0).integers(len(points), size=(2, int(_HITS / share)))
-    lengths = np.linalg.norm(shortest(points[first] - points[second], period), axis=1)
+def _widest(sample: Floats, n: int, period: Floats, kernel: Kernel) -> float:
+    """Estimate, from a sample of n points, the radius that gives them the `_most_degree`."""
+    # A sample pairs more points with themselves.
+    share = _most_degree(n, kernel) / n + (1 / len(sample) - 1 / n)
+    first, second = np.random.default_rng(0).integers(len(sample), size=(2, int(_HITS / share)))
+    lengths = np.linalg.norm(shortest(sample[first] - sample[second], period), axis=1)
     return float(np.quantile(lengths, share))
