@@ -229,6 +229,18 @@ def test_the_default_stores_no_dense_graph_for_a_clump_in_many_coordinates():
     assert cut(np.hstack([flat, flat])).n_neighbors == 12
 
 
+def test_a_dense_clump_does_not_shatter_the_rest_of_a_dumbbell():
+    rng = np.random.default_rng(0)
+    spread = rng.random((6000, 2)) * [3, 1]
+    spread = spread[(abs(spread[:, 0] - 1.5) > 0.2) | (abs(spread[:, 1] - 0.5) < 0.03)]
+    clumps = rng.normal(0, 0.01, (30_000, 2)) + np.tile([[0.6, 0.5], [2.4, 0.5]], (15_000, 1))
+    result = cut(np.vstack([spread, clumps]))
+    assert not result.set_aside.any()
+    assert (
+        np.mean(result.labels[: len(spread)] == ((spread[:, 0] < 1.5) == result.labels[-2])) > 0.97
+    )
+
+
 def test_a_far_shift_adds_no_edges_and_keeps_the_ties_of_a_lattice(strip):
     far = strip + 1e7
     assert not has_ties(far, Joining(np.full(2, np.inf), radius=RADIUS), Workers(1))

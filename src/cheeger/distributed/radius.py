@@ -40,12 +40,12 @@ def _by_neighbours(cloud: Spread, kernel: Kernel) -> float:
     choose = partial(radius_from, sample=cloud.sample.points, period=cloud.period, kernel=kernel)
     if cloud.n <= _MOST_DRAWN_FROM:
         try:
-            return choose(cloud.n, partial(_among_drawn_rows, cloud))
+            return choose(cloud.n, partial(_among_drawn_rows, cloud)).length
         except _CopiesError:
             pass
     probes = cloud.sample.points[:QUERIES]
     n = round(cloud.n * clumps_around(cloud, probes, 2).distinct_share(probes, cloud.period))
-    return choose(max(n, 2), partial(_among_all, cloud, n))
+    return choose(max(n, 2), partial(_among_all, cloud, n)).length
 
 
 def _among_drawn_rows(cloud: Spread, size: int, count: int) -> Floats:

@@ -1,7 +1,9 @@
 """Choosing how to join a cloud."""
 
+import functools
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +24,7 @@ from cheeger.partition.inputs import Joining
 # wanders far to follow the gaps in the sample.
 _NEIGHBOURS_PER_LOG = 3.0
 _SPARSE_PARTS = 0.95  # this share of the points should keep a third as many neighbours
+_SHATTERING = 0.7  # of the radius that they need for that leaves them too few to hang together
 _MOST_MEAN_DEGREE = 20  # times the usual, however uneven the density
 _CHEAP_ENTRIES = 2e6  # unless the graph has no more edge entries than this
 # A kernel's tail carries little weight, so it gets up to so many times the neighbours.
@@ -39,39 +42,41 @@ _TIE_PROBES = 512  # points, whose pairs stand for all
 _TIES_BY_LUCK = 3
 
 
+class Radius(NamedTuple):
+    """A radius, and whether the sparse parts of the cloud need a far larger one than it affords."""
+
+    length: float
+    shatters: bool
+
+
 def default_joining(points: Floats, joining: Joining, workers: Workers) -> Joining:
     """Choose a radius for some distinct points or, where none suits, a number of neighbours."""
-    period, n = joining.period, len(points)
+    period, n, plain = joining.period, len(points), joining.kernel == INDICATOR
     by_neighbours = joining._replace(n_neighbors=min(_DEFAULT_NEIGHBOURS, max(n // 3, 1)))
-    may_switch = joining.kernel == INDICATOR and len(period) > _MOST_RADIUS_DIMENSIONS
-    sample = sample_of(points, _THINNED) if may_switch else points
-    if may_switch and intrinsic_dimension(sample, period, workers) > _MOST_RADIUS_DIMENSIONS:
+    stored = plain and len(period) > GRID_AXES
+    sample = sample_of(points, _THINNED) if stored else points
+    if stored and intrinsic_dimension(sample, period, workers) > _MOST_RADIUS_DIMENSIONS:
         return by_neighbours
-    radius = default_radius(points, period, joining.kernel, workers)
+    distances = functools.partial(_distances_among, points, period, workers)
+    radius, shatters = radius_from(n, distances, points, period, joining.kernel)
     if len(period) <= GRID_AXES:
         part = within_window(window_on(points, n), points)
         radius = max(radius, across_structure(part, points, n, period, joining.kernel))
-    if may_switch:  # the graph will be stored, and at one radius its clumps may be too dense
+    if plain and shatters:
+        return by_neighbours
+    if stored:  # at one radius, its clumps may be too dense for that
         pairs = PairSearch(sample, None, radius, period, workers).degrees().sum() - len(sample)
         if pairs * (n / len(sample)) ** 2 > max(_CLUMPED_DEGREE * n, _CHEAP_ENTRIES):
             return by_neighbours
     return joining._replace(radius=radius)
 
 
-def default_radius(points: Floats, period: Floats, kernel: Kernel, workers: Workers) -> float:
-    """Return a radius that gives a typical one of some distinct points 3 ln n neighbours.
-
-    It is larger where that would shatter the sparse parts of an uneven cloud.
-    """
-
-    def distances(size: int, count: int) -> Floats:
-        thinned = sample_of(points, size)
-        queries = as_rows(sample_of(thinned, QUERIES))
-        return find_neighbours(as_rows(thinned), count + 1, workers, queries, period).distances[
-            :, 1:
-        ]
-
-    return radius_from(len(points), distances, points, period, kernel)
+def _distances_among(
+    points: Floats, period: Floats, workers: Workers, size: int, count: int
+) -> Floats:
+    thinned = sample_of(points, size)
+    queries = as_rows(sample_of(thinned, QUERIES))
+    return find_neighbours(as_rows(thinned), count + 1, workers, queries, period).distances[:, 1:]
 
 
 def radius_from(
@@ -80,9 +85,10 @@ def radius_from(
     sample: Floats,
     period: Floats,
     kernel: Kernel,
-) -> float:
-    """Return the `default_radius` of n points that may be held anywhere.
+) -> Radius:
+    """Give a typical one of n distinct points, which may be held anywhere, 3 ln n neighbours.
 
+    The radius is larger, if that can be afforded, where the sparse parts of a cloud need it.
     `distances_among(size, count)` draws `size` of them, and returns the distances from `QUERIES` of
     those to their `count` nearest others.
     """
@@ -92,10 +98,11 @@ def radius_from(
     rank = round(wanted / thinning)
     distances = distances_among(n // thinning, rank)
     typical = float(np.median(distances[:, -1]))
-    radius = max(typical, float(np.quantile(distances[:, (rank - 1) // 3], _SPARSE_PARTS)))
+    radius = needed = max(typical, float(np.quantile(distances[:, (rank - 1) // 3], _SPARSE_PARTS)))
     if radius > typical and _most_degree(n, kernel) < n:
         radius = max(min(radius, _widest(sample, n, period, kernel)), typical)
-    return float(min(radius, period.min() / 2) / kernel.support)
+    length = float(min(radius, period.min() / 2) / kernel.support)
+    return Radius(length, radius < _SHATTERING * needed)
 
 
 def across_structure(part: Floats, sample: Floats, n: int, period: Floats, kernel: Kernel) -> float:
