@@ -162,6 +162,41 @@ def test_a_thin_background_between_clumps_is_no_hole():
     assert_measures(perimeter(points, radii(points) < 1 / 3), 4 * math.pi / 9, 0.02)
 
 
+def clumped(clumps, width, dim=2):
+    rng = np.random.default_rng(5)
+    centres = rng.random((clumps, dim))[rng.integers(0, clumps, 10_000)]
+    return centres + rng.normal(0, width, centres.shape)
+
+
+@pytest.mark.parametrize(
+    ("clumps", "width", "dim", "scale"),
+    [(800, 0.008, 2, None), (800, 0.008, 2, 0.03), (200, 0.008, 2, None), (700, 0.02, 3, None)],
+)
+def test_the_usual_gaps_between_clumps_are_bridged(clumps, width, dim, scale):
+    points = clumped(clumps, width, dim)
+    truth = 2 * math.pi * 0.2985 if scale else {2: 0.6, 3: 0.36}[dim] * math.pi
+    assert_measures(perimeter(points, radii(points) < 0.3, scale=scale), truth, 0.005)
+
+
+def test_a_hole_among_clumps_is_cut_out_whatever_the_order_of_rows():
+    points = clumped(800, 0.008) % 1
+    points = points[radii(points) > 0.15]
+    result = perimeter(points, points[:, 0] < 0.5)
+    assert_measures(result, 0.7, 0.04)
+    assert perimeter(points[::-1], points[::-1, 0] < 0.5).value == pytest.approx(result.value)
+
+
+def test_many_holes_in_an_even_sample_are_cut_out():
+    points = uniform(20_000)[radii(uniform(20_000) * 6 % 1) > 0.35]
+    assert_measures(perimeter(points, points[:, 0] < 5 / 12), 0.3, 0.1)
+
+
+def test_no_sliver_is_invented_along_a_wall():
+    waves = np.random.default_rng(21).normal(size=(3, 20))
+    field = shapes.Region(lambda x: np.cos(x @ waves[1:] * 5 + 9 * waves[0]).sum(axis=1), 2)
+    assert_measures(perimeter(*field.sample(2000, grading=4, rng=1775)), field.perimeter, 0.01)
+
+
 def test_a_round_cloud_and_a_turned_cube_in_four_dimensions():
     points = uniform(20_000, 4)[radii(uniform(20_000, 4)) < 0.5]
     assert_measures(perimeter(points, points[:, 0] < 0.5), math.pi / 6, 0.04)

@@ -12,5 +12,6 @@
 A few words recur. The *spacing* is the side of the cube that a point has to itself, and the unit of
 most constants. A *contact* is a point with a neighbour of another class. A *seed* is the middle of
 a short edge between the classes. A *node* is a small cell of a surface. Of a pair of classes, the
-*later* has the larger code, and lies where polynomials are positive and where normals point.
+*later* has the larger code, and lies where polynomials are positive and where normals point. In a
+cloud of many clumps, the *grain* is the spacing that its usual gaps suggest; in any other it is 0.
 """

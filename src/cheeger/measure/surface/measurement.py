@@ -14,6 +14,7 @@ from cheeger.measure.graph_perimeter import graph_perimeter
 from cheeger.measure.surface.area.borders import fit_borders
 from cheeger.measure.surface.area.calibration import METHOD, estimate_from
 from cheeger.measure.surface.band.contacts import Contacts, find_contacts, usual_neighbours
+from cheeger.measure.surface.band.grain import grain_of
 from cheeger.measure.surface.band.mixing import FEWEST_IN_CLASS, mixed_classes
 from cheeger.measure.surface.band.survey import survey
 from cheeger.measure.surface.band.vote import hold_vote
@@ -164,7 +165,8 @@ def _on_a_grid(
     sample: PreparedSample, scale: float, contacts: Contacts, workers: Workers
 ) -> Measurement:
     cloud = sample.cloud
-    meetings = Meetings(cloud.points[contacts.rows], contacts.spacings(cloud.dim))
+    grain = grain_of(cloud, contacts, workers)
+    meetings = Meetings(cloud.points[contacts.rows], contacts.spacings(cloud.dim), grain)
     spacing = _spacing(cloud, contacts)
     territories = Territories(cloud, len(sample.sizes), spacing)
     if len(sample.sizes) == 2 and scale < _FITTED_SCALE * spacing:

@@ -30,14 +30,16 @@ def fit_borders(
     cloud, problems = sample.cloud._replace(codes=survey.vote.codes), {}
     for pair, band in survey.bands.items():
         tree, seeds = (build_tree(p, cloud.tree.period, workers) for p in (band.points, band.seeds))
-        problems[pair] = Problem(band, tree, seeds, cloud.dim, cloud.domain, survey.vote.flip_rate)
+        problems[pair] = Problem(
+            band, tree, seeds, cloud.dim, cloud.domain, survey.vote.flip_rate, survey.grain
+        )
     patchworks = {pair: cover(problem, only_smooth, workers) for pair, problem in problems.items()}
     bordered, borders = np.zeros(len(sample.sizes), bool), {}
     bordered[[code for pair in patchworks for code in pair]] = True
     for pair, problem in problems.items():
         rivals = Rivals(bordered & ~np.isin(np.arange(len(bordered)), pair), patchworks)
         band = problem.band
-        meetings = Meetings(band.seeds, band.spacing[: len(band.seeds)])
+        meetings = Meetings(band.seeds, band.spacing[: len(band.seeds)], survey.grain)
         region = Region(cloud, sample.walls, pair, meetings, band.gap)
         region = region._replace(rivals=rivals) if rivals.marks.any() else region
         if patchworks[pair] and (sums := integrate(patchworks[pair], problem, region, workers)):

@@ -56,7 +56,7 @@ def integrate(
     areas = np.concatenate([areas for _, _, areas in traced])
     shares = shares_of(nodes, problem, region, workers)
     parts, slopes = areas * _blend(patches, nodes, bounds, problem.tree.period, workers)
-    end_variance = variance_of_ends(parts * shares.ends, shares.spacing, problem.dim)
+    end_variance = variance_of_ends(parts * shares.ends, shares.spacing, region)
     end_variance += float(np.square(parts @ shares.by_wall).sum())
     steepest = areas / shares.spacing  # exceeded only on the fringe of every support
     slopes = np.clip(slopes, -steepest, steepest) * shares.values + parts * shares.slopes

@@ -10,6 +10,7 @@ from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import wrap
 from cheeger.measure.surface.band.contacts import TIE, Contacts, find_contacts, usual_neighbours
+from cheeger.measure.surface.band.grain import grain_of, neighbours_across
 from cheeger.measure.surface.band.mixing import mixed_classes
 from cheeger.measure.surface.band.vote import Vote, hold_vote
 from cheeger.measure.surface.sample import Codes, LabelledCloud, PreparedSample
@@ -44,11 +45,12 @@ class Band(NamedTuple):
 
 
 class BandSurvey(NamedTuple):
-    """The bands and the interleaved pairs, by class number, and the vote on the labels."""
+    """The bands and the interleaved pairs, by class number, the vote, and the grain."""
 
     bands: dict[tuple[int, int], Band]
     mixed: Flags
     vote: Vote
+    grain: float
 
 
 def survey(sample: PreparedSample, contacts: Contacts, clean: bool, workers: Workers) -> BandSurvey:
@@ -60,13 +62,17 @@ def survey(sample: PreparedSample, contacts: Contacts, clean: bool, workers: Wor
         mixed = mixed_classes(contacts, cloud.codes, sizes, _LEAST_ODDS)
         vote = hold_vote(sample, contacts, mixed, workers)
     codes = vote.codes
-    borders, gapped = _across_any_gap(cloud._replace(codes=codes), contacts, mixed, sizes, workers)
+    voted, grain = cloud._replace(codes=codes), grain_of(cloud, contacts, workers)
+    if grain and not mixed.any():
+        voted = voted._replace(least_neighbours=neighbours_across(cloud, grain, workers))
+        contacts = find_contacts(voted, usual_neighbours(voted), workers)
+    borders, gapped = _across_any_gap(voted, contacts, mixed, sizes, workers)
     bands = {
         pair: _band(cloud, codes, border, pair, gapped)
         for pair, border in borders.items()
         if border.close.any()
     }
-    return BandSurvey(bands, mixed, vote)
+    return BandSurvey(bands, mixed, vote, grain)
 
 
 class _Border(NamedTuple):

@@ -32,6 +32,7 @@ _NEAR_VOID = 2.5  # spacings around a void in which the edge of the cloud is loo
 # The deepest of many balls passes an edge by so many overshoots. In the open a wide margin is left,
 # since the probe is the better judge there.
 _IN_A_HOLE, _IN_THE_OPEN = 1.3, 2.4
+_AMONG_CLUMPS = 0.8  # the same where the probe is not used, since it would follow each clump
 _ADJOINING = 0.5  # spacings from a sure void, within which a ball's centre makes it a part of it
 _PAST_THE_BOX = 0.5  # spacings beyond the outermost points at which even a tiny cloud has ended
 
@@ -61,27 +62,30 @@ def depths_in_cloud(
 
     tree = build_tree(nodes.points, cloud.tree.period, workers)
     sure = voids.missing > _SURE_VOID + trials
-    to_sure = _carved(tree, voids.where(sure), cloud.dim)
+    to_sure = _carved(tree, voids.where(sure), region)
     fringe = find_voids(balls.where(to_sure < _ADJOINING), _FRINGE, region, workers)
-    depths = np.minimum(depths, _carved(tree, fringe, cloud.dim))
+    depths = np.minimum(depths, _carved(tree, fringe, region))
     # Balls centred on the surface miss the wedge where it leaves the cloud at a slant.
     near = to_sure < _NEAR_VOID
-    asked = near & (depths > -0.5)
+    asked = near & (depths > -0.5) & (not region.meetings.grain)
     probed = probe_depths(nodes.where(asked), spacing[asked], region, workers)
     depths[asked] = np.minimum(depths[asked], probed)
     return Depths(depths, (depths_outside(tree, voids.where(~sure).balls, 0.0) < 0) & ~near)
 
 
-def variance_of_ends(strip: Floats, spacing: Floats, dim: int) -> float:
+def variance_of_ends(strip: Floats, spacing: Floats, region: Region) -> float:
     """Return the variance that the areas in a strip along a border's end, a spacing wide, add."""
+    spacing, dim = np.maximum(spacing, region.meetings.grain), region.cloud.dim
     return float(_END_VARIANCE * strip @ spacing ** (dim - 1) + (_END_BIAS * strip.sum()) ** 2)
 
 
-def _carved(tree: Tree, voids: Voids, dim: int) -> Floats:
+def _carved(tree: Tree, voids: Voids, region: Region) -> Floats:
     """Return how many spacings the tree's nodes are from some voids, negative within them."""
     centres, radii, spacing = voids.balls
     factors = np.where(voids.enclosed, _IN_A_HOLE, _IN_THE_OPEN)
-    radii = np.maximum(radii - factors * overshoot(radii / spacing, dim) * spacing, 0)
+    if region.meetings.grain:
+        factors[:] = _AMONG_CLUMPS
+    radii = np.maximum(radii - factors * overshoot(radii / spacing, region.cloud.dim) * spacing, 0)
     return depths_outside(tree, Balls(centres, radii, spacing), _NEAR_VOID)
 
 

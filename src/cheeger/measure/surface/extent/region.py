@@ -23,10 +23,11 @@ class Rivals(NamedTuple):
 
 
 class Meetings(NamedTuple):
-    """Places where classes meet, and the spacing at each."""
+    """Places where classes meet, the spacing at each, and the cloud's grain."""
 
     points: Floats
     spacing: Floats
+    grain: float
 
 
 class Region(NamedTuple):

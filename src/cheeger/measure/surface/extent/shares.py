@@ -38,16 +38,18 @@ def shares_of(nodes: Nodes, problem: Problem, region: Region, workers: Workers) 
     """Clip nodes to the walls, to where the two classes meet, and to the cloud."""
     values, slopes, by_wall = _within_walls(nodes, region.walls)
     found, lengths = nearest(problem.seed_tree, nodes.points, 1, workers)
-    spacing, clearances = problem.band.spacing[found[:, 0]], lengths[:, 0]
+    spacing, clearances = problem.band.spacing[found[:, 0]], lengths[:, 0].copy()
     wider = np.maximum(spacing, _by_leaf(problem.band.spacing, problem.seed_tree)[found[:, 0]])
+    wider = np.maximum(wider, region.meetings.grain)
     kept, at_end = (values > 0) & (clearances < _FAR_FROM_BAND * wider), np.zeros(len(found), bool)
 
     # A polynomial is free to vanish away from its band, so those nodes need witnesses.
-    asked = np.flatnonzero(kept & ((clearances > spacing) | (region.rivals is not None)))
+    ask_all = region.rivals is not None or region.meetings.grain > 0
+    asked = np.flatnonzero(kept & ((clearances > spacing) | ask_all))
     for part in chunks(len(asked), nodes_at_once(region.cloud)):
         rows = asked[part]
         kept[rows], clearances[rows], trespass = testimony(
-            nodes.where(rows), region, problem.flip_rate, workers
+            nodes.where(rows), lengths[rows, 0], region, problem.flip_rate, workers
         )
         at_end[rows] = np.abs(trespass) < spacing[rows]
 

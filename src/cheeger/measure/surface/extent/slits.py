@@ -56,7 +56,7 @@ def depths_outside_slits(
 ) -> Floats:
     """Return how many spacings each node is from a slit, negative within it, or else infinity."""
     cloud, depths = region.cloud, np.full(len(spacing), np.inf)
-    if cloud.dim not in _DIRECTIONS or not cloud.is_solid:
+    if cloud.dim not in _DIRECTIONS or not cloud.is_solid or region.meetings.grain:
         return depths
     least, roomy = _SURE_SLIT[cloud.dim] + math.log(len(spacing)), _ROOMY[cloud.dim] * spacing
     seen = np.zeros(len(cloud.points), bool)
@@ -100,7 +100,7 @@ def _bridges_gaps(nodes: Nodes, spacing: Floats, region: Region, workers: Worker
     """
     if region.blurred or region.gap:
         return True
-    for places, widths in ((nodes.points, spacing), region.meetings):
+    for places, widths in ((nodes.points, spacing), region.meetings[:2]):
         clearances = nearest(region.cloud.tree, places, 1, workers).distances[:, 0]
         if np.mean(clearances < _TOUCHING * widths) < _TOUCHING_SHARE:
             return True

@@ -95,7 +95,8 @@ def with_background(places: Floats, spacing: Floats, region: Region, workers: Wo
     """Raise the spacing at some places to that of any sparse stretch of border around them.
 
     Between dense clumps, the nearest points belong to the clumps and hide a thin background. It
-    shows where the classes meet in it, at more places than a few strays would give.
+    shows where the classes meet in it, at more places than a few strays would give. No spacing is
+    left below the grain.
     """
     meetings, cloud = region.meetings, region.cloud
     least, raised = spacing * _BACKGROUND_VOLUME ** (1 / cloud.dim), spacing.copy()
@@ -105,7 +106,7 @@ def with_background(places: Floats, spacing: Floats, region: Region, workers: Wo
         reached = nearest(tree, places, witnesses, workers)[1][:, -1] < _BACKGROUND_REACH * level
         raised[reached & (level >= least)] = level
         level *= _LEVEL_STEP
-    return raised
+    return np.maximum(raised, meetings.grain)
 
 
 def depths_outside(tree: Tree, balls: Balls, reach: float) -> Floats:

@@ -17,6 +17,7 @@ _WITNESSES = (10, 40)  # the neighbours asked about a node, and asked again wher
 _QUORUM = 4  # of them well to one side, with none there of the right class, refute it
 _GRAZING = 0.2  # the sine below which a witness may be on its side only as the border curves
 _MORE_IF_FLIPPED = 10  # for each unit of the flip rate, since a vote then moves the border
+_MORE_IF_CLUMPED = 6  # times as many, since the nearest may all be of one clump
 _CONTRAST_NODES, _CONTRAST_NEIGHBOURS = 200, 4  # give the ratio of densities to about a tenth
 _LEAST_JUMP = 0.45  # the logarithm of a ratio of densities that chance rarely reaches
 _EVEN_SPREAD = 1.1  # between its quartiles along a true jump; clumps spread it far more
@@ -30,7 +31,9 @@ class Testimony(NamedTuple):
     trespass: Floats
 
 
-def testimony(nodes: Nodes, region: Region, flip_rate: float, workers: Workers) -> Testimony:
+def testimony(
+    nodes: Nodes, to_band: Floats, region: Region, flip_rate: float, workers: Workers
+) -> Testimony:
     """Ask the points around some nodes whether each side holds the class that it should."""
     codes, sines, clearances = _witnesses(nodes, _WITNESSES[0], region, workers)
     trespass = _trespass(nodes, codes, region)
@@ -38,9 +41,17 @@ def testimony(nodes: Nodes, region: Region, flip_rate: float, workers: Workers) 
     wanted = np.array(region.pair)[:, None, None]
     doubtful = np.flatnonzero(upheld & ~np.all(np.any((sines > 0) & (codes == wanted), 2), 0))
     count = int(_WITNESSES[1] * (1 + _MORE_IF_FLIPPED * flip_rate))
+    count *= _MORE_IF_CLUMPED if region.meetings.grain else 1
     codes, sines, _ = _witnesses(nodes.where(doubtful), count, region, workers)
     allowed = np.any((sines > 0) & (codes == wanted), axis=2)
-    allowed |= np.count_nonzero(sines > _GRAZING, axis=2) < _QUORUM
+    # A side with too few witnesses is sparse, or else empty, as past a wall. A sparse one shows its
+    # class further out, by about the distance to the band.
+    side, place = np.nonzero(~allowed & (np.count_nonzero(sines > _GRAZING, axis=2) < _QUORUM))
+    rows = doubtful[place]
+    steps = ((2 * side - 1) * to_band[rows])[:, None] * nodes.normals[rows]
+    beyond = wrap(nodes.points[rows] + steps, region.cloud.domain)[0]
+    found = around(region.cloud, beyond, count, workers)[0]
+    allowed[side, place] = np.any(region.cloud.codes[found] == wanted[side, 0], axis=1)
     upheld[doubtful] = allowed.all(axis=0)
     return Testimony(upheld, clearances, trespass)
 

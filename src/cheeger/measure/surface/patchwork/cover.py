@@ -52,6 +52,7 @@ class Problem(NamedTuple):
     dim: int
     domain: Box | None
     flip_rate: float
+    grain: float
     most_misfit: float = 0.0
 
     @property
@@ -113,7 +114,8 @@ def _separate_quadrics(problem: Problem, workers: Workers) -> tuple[Flags, list[
     band, dim, pending = problem.band, problem.dim, np.ones(len(problem.band.seeds), bool)
     if dim == 1 or problem.on_manifold:
         return pending, []
-    pieces = pieces_of(band.seeds, band.spacing, problem.seed_tree, dim)[band.hosts]
+    spacing = np.maximum(band.spacing, problem.grain)
+    pieces = pieces_of(band.seeds, spacing, problem.seed_tree, dim)[band.hosts]
     order = np.argsort(pieces, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(pieces[order])) + 1)
     groups = [g for g in groups if _FEWEST_POINTS[dim] / 2 < len(g) < len(band.points)]
@@ -205,8 +207,8 @@ def _patch(
     mean, covariance, precisions = fit.posterior[:3]
     held, spacing = fit.used[precisions > 0], float(problem.band.spacing[members].mean())
     sites = labels.rows[held, : len(mean)] * np.sqrt(precisions[precisions > 0, None])
-    # The band breaks off early where its points thin out.
-    thinning = max(float(problem.band.spacing[members].max()) - 2 * spacing, 0.0)
+    # The band breaks off early where its points thin out, and between clumps.
+    thinning = max(float(problem.band.spacing[members].max()) - 2 * spacing, problem.grain)
     support = 1.2 * chart.scale + 2 * spacing + _BREAK * thinning
     return Patch(centre, support, spacing, chart, fit.model, mean, covariance, members[held], sites)
 

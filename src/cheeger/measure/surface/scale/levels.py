@@ -73,6 +73,7 @@ def _level(
     centres = wrap(mesh.centres(), cloud.domain)[0]
     nodes = Nodes(centres, mesh.normals(), np.zeros(centres.shape))
     spacing, clearances = spacing_at(cloud, centres, workers)
+    spacing = np.maximum(spacing, region.meetings.grain)
     depths, suspect = depths_in_cloud(
         nodes, clearances, np.maximum(spacing, np.median(spacing)), region, workers
     )
@@ -81,7 +82,7 @@ def _level(
     curvature = np.minimum(np.abs(_curvature(blurred, lead, nodes)), 2 / scale)
     misplaced = trust * _MISPLACED * areas * np.minimum(spacing, 2 * scale) ** (cloud.dim + 1)
     excess = float(_ROUGHENING * misplaced.sum() / scale ** (cloud.dim + 1))
-    ends = variance_of_ends(2 * areas * (depths < 0.5), spacing, cloud.dim)  # half is cut off
+    ends = variance_of_ends(2 * areas * (depths < 0.5), spacing, region)  # half is cut off
     missed = trust * _MISSED * areas @ np.minimum(curvature * spacing, 1) ** 2
     estimate = replace(
         nothing,
