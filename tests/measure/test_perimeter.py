@@ -191,9 +191,44 @@ def test_many_holes_in_an_even_sample_are_cut_out():
     assert_measures(perimeter(points, points[:, 0] < 5 / 12), 0.3, 0.1)
 
 
+def test_a_plane_with_noise_in_ten_coordinates():
+    rng, flat = np.random.default_rng(0), uniform(6000)
+    points = flat @ np.linalg.qr(rng.normal(size=(10, 10)))[0][:2]
+    points += rng.normal(0, 0.006, points.shape)
+    assert_measures(perimeter(points, in_disc(flat)), CIRCLE, 0.1)
+
+
+def test_a_scattered_class_has_no_resolved_border_at_a_scale():
+    points = uniform(6000)
+    labels = np.where(chance(points, np.where(in_disc(points), 0.65, 0.12)), 1, 0)
+    labels[(labels == 0) & (uniform(6000, 1, 2)[:, 0] < 0.15)] = 2
+    result = interfaces(points, labels, scale=0.03)[0, 1]
+    assert not result.resolved
+    assert_measures(result, CIRCLE, 0.3)
+
+
+def random_field(seed, frequency):
+    waves = np.random.default_rng(seed).normal(size=(3, 20))
+    return shapes.Region(lambda x: np.cos(x @ waves[1:] * frequency + 9 * waves[0]).sum(axis=1), 2)
+
+
+def test_tight_smooth_bends_are_not_lengthened_as_corners():
+    field = random_field(24, 8)
+    samples = [field.sample(2000, grading=1 + 3 * (k % 2), rng=1900 + k) for k in range(30)]
+    assert np.mean([perimeter(*s).value for s in samples]) == pytest.approx(field.perimeter, 0.009)
+
+
+def test_a_flip_elsewhere_does_not_erase_slivers_at_a_wall():
+    points = np.vstack([uniform(), [[0.8, 1e-3], [0.7, 0.993], [0.9, 0.994], [0.7, 0.5]]])
+    labels = points[:, 0] < 0.3
+    labels[-4:] = True
+    without_flip = perimeter(points[:-1], labels[:-1]).value
+    assert without_flip > 1.03
+    assert perimeter(points, labels).value == pytest.approx(without_flip, rel=0.02)
+
+
 def test_no_sliver_is_invented_along_a_wall():
-    waves = np.random.default_rng(21).normal(size=(3, 20))
-    field = shapes.Region(lambda x: np.cos(x @ waves[1:] * 5 + 9 * waves[0]).sum(axis=1), 2)
+    field = random_field(21, 5)
     assert_measures(perimeter(*field.sample(2000, grading=4, rng=1775)), field.perimeter, 0.01)
 
 

@@ -17,7 +17,7 @@ from cheeger.measure.surface.band.contacts import Contacts, find_contacts, usual
 from cheeger.measure.surface.band.grain import grain_of
 from cheeger.measure.surface.band.mixing import FEWEST_IN_CLASS, mixed_classes
 from cheeger.measure.surface.band.survey import survey
-from cheeger.measure.surface.band.vote import hold_vote
+from cheeger.measure.surface.band.vote import hold_vote, scattered_classes
 from cheeger.measure.surface.extent.region import Meetings
 from cheeger.measure.surface.mesh.contour import Mesh
 from cheeger.measure.surface.mesh.distance import ruler_for
@@ -37,6 +37,8 @@ _FITTED_SCALE = 4.0  # below it, those cells still lengthen a smooth border, so 
 # A blur finds a border between classes that overlap a great deal, and in many dimensions most
 # points are near the border, so there only a lack of significance counts as mixing.
 _LOW_ODDS = 1.1
+# In scales, the size of the pieces of a scattered class's border that come and go independently.
+_BY_CHANCE = 6.0
 # There, too, a vote misses the flips near the border. Their edges are up to this share of the cut,
 # times the flip rate and the squared dimension, as seen in six to ten dimensions.
 _SURVIVING_FLIPS = 0.4
@@ -158,7 +160,20 @@ def _at_scale(
         found = _on_a_grid(sample, scale, contacts, workers)
     else:
         found = measure(relabelled(sample, scale, workers), None, workers)
-    return found._replace(pairs=found.pairs | _as_mixed(mixed, found.apart))
+    scattered = scattered_classes(contacts, cloud.codes, cloud.codes, sample.sizes)
+    by_chance = {
+        pair: _left_to_chance(estimate, scale)
+        for pair, estimate in found.pairs.items()
+        if scattered[list(pair)].any()
+    }
+    return found._replace(pairs=found.pairs | by_chance | _as_mixed(mixed, found.apart))
+
+
+def _left_to_chance(estimate: Estimate, scale: float) -> Estimate:
+    """Widen the error of a scattered class's border, which another sample would draw elsewhere."""
+    variance = _BY_CHANCE * estimate.value * scale ** (estimate.dim - 1)
+    error = math.sqrt(estimate.standard_error**2 + variance)
+    return replace(estimate, standard_error=error, resolved=False)
 
 
 def _on_a_grid(

@@ -15,21 +15,33 @@ METHOD = "surface fit"
 
 
 class Losses(NamedTuple):
-    """The multiples of some `Terms` that a fit has lost or, for `uneven`, may have lost.
+    """The multiples of some `Terms` that a fit has lost. `hidden` times `uneven` may be lost too.
 
     Noise alone makes a fit a little abrupt, so that term is phased in between the two numbers of
-    standard errors in `onset`.
+    standard errors in `onset`. From `telling` of them, the border is not resolved.
     """
 
     shrinkage: float
     rounding: float
     abrupt: float
     uneven: float
+    hidden: float
     onset: tuple[float, float]
+    telling: float
 
 
-_OF_CURVES = Losses(shrinkage=1.4, rounding=0.42, abrupt=1.3, uneven=0.8, onset=(1.0, 2.0))
-_OF_SURFACES = Losses(shrinkage=1.4, rounding=0.68, abrupt=0.68, uneven=0.05, onset=(2.5, 6.0))
+_OF_CURVES = Losses(
+    shrinkage=1.4, rounding=0.3, abrupt=1.3, uneven=0.05, hidden=0.75, onset=(1.3, 2.5), telling=1.5
+)
+_OF_SURFACES = Losses(
+    shrinkage=1.4,
+    rounding=0.68,
+    abrupt=0.68,
+    uneven=0.0,
+    hidden=0.05,
+    onset=(2.5, 6.0),
+    telling=4.25,
+)
 _JUMP = 1.3  # 2 to first order in the contrast, and less for jumps large enough to be noticed
 _MOST_JUMP = 3.8  # standard deviations of a patch, by which it rests on the dense side's points
 # Among flips, the tip of a corner passes for more of them, so it is rounded more and shows less.
@@ -61,6 +73,7 @@ def estimate_from(sums: Sums, problem: Problem, count: int) -> Estimate:
     spread = _spread(sums, problem)
     losses = _OF_CURVES if dim == 2 else _OF_SURFACES
     smooth = losses.shrinkage * terms.shrinkage + losses.rounding * terms.rounding
+    smooth += losses.uneven * terms.uneven
     room = _MOST_JUMP * spread * math.sqrt(sums.patches)
     jump = min(max(-_JUMP * sums.contrast * terms.swell, -room), room)
     abrupt = losses.abrupt * terms.abrupt * (1 + _BLUNTING * min(problem.flip_rate, _MOST_BLUNTING))
@@ -72,7 +85,7 @@ def estimate_from(sums: Sums, problem: Problem, count: int) -> Estimate:
     # Detail finer than the sample can only add area, and where some is seen there is more.
     unseen = 2 * (max(smooth, 0) + abrupt) + _LOST_IF_FORCED * terms.forced
     gap = problem.band.gap / float(problem.band.spacing.mean())
-    unseen += (losses.uneven + _HIDDEN_IN_GAP * gap) * terms.uneven
+    unseen += (losses.hidden + _HIDDEN_IN_GAP * gap) * terms.uneven
     uncharted = 0.0
     if problem.on_manifold:  # where it bends within a few spacings, charts fail either way
         uncharted = _UNCHARTED * min(terms.doubt / terms.area, _MOST_DOUBT) ** 4 * terms.area
@@ -85,7 +98,7 @@ def estimate_from(sums: Sums, problem: Problem, count: int) -> Estimate:
         METHOD,
         dim,
         count,
-        resolved=cornered < 0.5 and not coarse,
+        resolved=terms.abrupt < losses.telling * spread and not coarse,
         # An edge may lie well past its points.
         shortfall=unseen + charting + math.sqrt(sums.end_variance) / 2,
         excess=corners / 3 + sums.suspect + charting + swollen,

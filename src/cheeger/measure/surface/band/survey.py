@@ -166,6 +166,7 @@ def _band(
     signs = np.select([given == pair[1], given == pair[0]], [1.0, -1.0], sides)
     seeds = points[close] + edges * 0.49  # so that the two ends of an edge give different seeds
     spacing = contacts.spacings(cloud.dim)[hosts]
+    gapped = gapped and _outreaches_neighbours(cloud, contacts, lengths)
     gap = _gap(lengths, sides[close], float(np.median(spacing)), cloud.dim) if gapped else 0.0
     if gap:
         lengths = np.linalg.norm(edges, axis=1)
@@ -182,6 +183,12 @@ def _band(
         gap,
         on_lattice=2 * len(np.unique(depth)) < len(depth),
     )
+
+
+def _outreaches_neighbours(cloud: LabelledCloud, contacts: Contacts, lengths: Floats) -> bool:
+    """Say if the cut edges are longer than others. Noise in many coordinates lengthens them all."""
+    steps = cloud.offsets(cloud.points[contacts.rows], contacts.neighbours[:, 0])
+    return bool(np.quantile(lengths, _GAP_QUANTILE) > np.median(np.linalg.norm(steps, axis=1)))
 
 
 def _gap(lengths: Floats, sides: Floats, spacing: float, dim: int) -> float:

@@ -26,7 +26,9 @@ _LONGEST_ARM = 12  # steps from neighbour to neighbour, by which a region reache
 # In reaches: a point is one-sided if no neighbour is further behind it than the first, and its
 # backers are looked for at the second.
 _ONE_SIDED, _BEHIND = 0.4, 4.0
-_SLIVER = 0.5  # spacings deep; a region that reached further in would hold more than a lone point
+# The least and the most spacings to which a lone point passes for a sliver of a region beyond a
+# wall, and the share of the cloud that may lie so deep. A thicker one would hold more points.
+_SLIVER, _BY_CHANCE = (0.5, 1.5), 0.04
 _BACKERS = 4
 _ROWS_AT_ONCE = 1 << 15
 
@@ -47,12 +49,18 @@ def hold_vote(sample: PreparedSample, contacts: Contacts, mixed: Flags, workers:
     cloud, sizes, _ = sample
     given, total = cloud.codes, int(sizes.sum())
     voters = _without_sparse_sides(cloud, contacts, workers)
-    flip_rate = _flip_rate(sample, voters, mixed)
+    lone = _lone_points(given, voters, mixed)
+    # Flips fall anywhere, so lone points that are far less often inland than others are slivers.
+    inland, lone_inland = ~_against_walls(sample, voters), ~_against_walls(sample, lone)
+    if len(lone.rows) and lone_inland.mean() <= inland.mean() / 3:
+        voters, lone = voters.where(inland), lone.where(lone_inland)
+    # A point among unanimous neighbours differs from them as often as any label is wrong.
+    flip_rate = len(lone.rows) / max(len(lone.rows) + total - len(voters.rows), 1)
     if flip_rate > _NOISY:
         wider = find_contacts(cloud, 3 * contacts.neighbours.shape[1], workers)
         voters = _without_sparse_sides(cloud, wider, workers)
     codes = _outvote(voters, given, flip_rate, sizes) if flip_rate else given
-    scattered = _exposure(voters, given, codes, sizes) > _SCATTERED
+    scattered = scattered_classes(voters, given, codes, sizes)
     changed = codes != given
     outvoted = np.count_nonzero(~mixed[given[changed], codes[changed]]) / total
     # Flips fall evenly, so far more losers than lone points come from a zone where classes mingle.
@@ -90,21 +98,23 @@ def _backed(cloud: LabelledCloud, contacts: Contacts, workers: Workers) -> Flags
     return marks
 
 
-def _flip_rate(sample: PreparedSample, contacts: Contacts, mixed: Flags) -> float:
-    """Estimate the share of wrong labels from the points whose neighbours are all of one class.
-
-    Such a point is as likely to differ from them as any label is to be wrong.
-    """
-    cloud, codes, total = sample.cloud, sample.cloud.codes, int(sample.sizes.sum())
+def _lone_points(codes: Codes, contacts: Contacts, mixed: Flags) -> Contacts:
+    """Return the points whose neighbours are all of one other class."""
     alone = contacts.where(contacts.unlike(codes).sum(axis=1) == contacts.counts())
     around, own = codes[alone.neighbours], codes[alone.rows]
     unanimous = ((around == around[:, :1]) | (around == own[:, None])).all(axis=1)
-    flipped = alone.where(unanimous & ~mixed[own, around[:, 0]])
-    # Flips fall anywhere, so lone points that all lie against walls are slivers of a region beyond.
-    to_walls = sample.walls.depths(cloud.points[flipped.rows]).min(axis=(0, 2))
-    if np.all(to_walls < _SLIVER * flipped.spacings(cloud.dim)):
-        return 0.0
-    return len(flipped.rows) / max(len(flipped.rows) + total - len(contacts.rows), 1)
+    return alone.where(unanimous & ~mixed[own, around[:, 0]])
+
+
+def _against_walls(sample: PreparedSample, contacts: Contacts) -> Flags:
+    """Mark the points that may be all that shows of a region beyond a wall."""
+    depths = sample.walls.depths(sample.cloud.points[contacts.rows]).min(axis=(0, 2))
+    # In a large cloud, a flip is unlikely to fall even in a thicker layer.
+    thickness = _BY_CHANCE / (2 / np.ptp(sample.cloud.tree.corners, axis=0)).sum()
+    marks: Flags = depths < np.clip(
+        thickness, *np.outer(_SLIVER, contacts.spacings(sample.cloud.dim))
+    )
+    return marks
 
 
 def _outvote(contacts: Contacts, codes: Codes, flip_rate: float, sizes: Integers) -> Codes:
@@ -126,6 +136,11 @@ def _outvote(contacts: Contacts, codes: Codes, flip_rate: float, sizes: Integers
     islands = islands.where(coarse[codes[islands.rows]])
     codes[islands.rows] = _winners(islands, codes)
     return codes
+
+
+def scattered_classes(contacts: Contacts, given: Codes, voted: Codes, sizes: Integers) -> Flags:
+    """Mark the classes that lie in clumps of no more than a few points."""
+    return _exposure(contacts, given, voted, sizes) > _SCATTERED
 
 
 def _exposure(contacts: Contacts, given: Codes, voted: Codes, sizes: Integers) -> Floats:

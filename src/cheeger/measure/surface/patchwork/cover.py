@@ -36,6 +36,7 @@ _MOST_MISFIT, _NOISY_MISFIT = 0.03, 1.5
 # A border is rough if so large a share of it needs patches of less than so many spacings.
 _ROUGH_SHARE, _SMOOTH_RADIUS = 0.5, {2: 6.0, 3: 3.5}
 _NOISE_PROBES = 9
+_ABOVE_NOISE = 4.0  # times that misfit, the radius below which a chart would follow the noise
 _FEWEST_IN_CHART = {1: 8, 2: 24, 3: 45, 4: 100, 5: 180}  # somewhat more than it has coefficients
 _AFTER_A_CLEAR_VOTE = 0.02  # the share of rare flips that most of their neighbours agree with
 _VOTE_DRIFTS = 0.14  # the flip rate from which a vote moves the border by a spacing or more
@@ -162,11 +163,12 @@ def _patch_at(problem: Problem, radius: float, most_members: int, centre: Floats
     if not dim < len(members) <= max(most_members, _FEWEST_POINTS[dim]):
         return None
     offsets = shortest(band.points.take(members, axis=0) - centre, tree.period)
-    if (chart := _chart_for(problem, members, offsets)) is None:
+    drowned = radius < _ABOVE_NOISE * problem.most_misfit * band.spacing[members].mean()
+    if (chart := _chart_for(problem, members, offsets, drowned)) is None:
         return None
     labels = _labels(problem, members, chart.coordinates(offsets))
     fit = best_fit(labels, dim)
-    if forced := fit is None and len(members) <= _FEWEST_POINTS[dim]:
+    if forced := fit is None and (drowned or len(members) <= _FEWEST_POINTS[dim]):
         fit = forced_fit(labels, dim)
     if fit is None:
         return None
@@ -174,13 +176,15 @@ def _patch_at(problem: Problem, radius: float, most_members: int, centre: Floats
     return _within_ball(problem, patch, radius, whole=len(members) == len(band.points))
 
 
-def _chart_for(problem: Problem, members: NDArray[np.int64], offsets: Floats) -> Chart | None:
-    """Return a chart, unless it fits badly and there are points enough for smaller ones."""
+def _chart_for(
+    problem: Problem, members: NDArray[np.int64], offsets: Floats, drowned: bool
+) -> Chart | None:
+    """Return a chart, unless it fits badly and smaller ones would not be `drowned` or empty."""
     if not problem.on_manifold:
         return flat_chart(offsets)
     chart, steep = curved_chart(offsets, problem.dim)
     misfit = chart.misfit * chart.scale / problem.band.spacing[members].mean()
-    can_shrink = len(members) > _FEWEST_IN_CHART[problem.dim]
+    can_shrink = len(members) > _FEWEST_IN_CHART[problem.dim] and not drowned
     return None if can_shrink and (steep or misfit > problem.most_misfit) else chart
 
 
