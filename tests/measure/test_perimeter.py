@@ -170,7 +170,13 @@ def clumped(clumps, width, dim=2):
 
 @pytest.mark.parametrize(
     ("clumps", "width", "dim", "scale"),
-    [(800, 0.008, 2, None), (800, 0.008, 2, 0.03), (200, 0.008, 2, None), (700, 0.02, 3, None)],
+    [
+        (800, 0.008, 2, None),
+        (800, 0.008, 2, 0.03),
+        (200, 0.008, 2, None),
+        (4000, 0.003, 2, None),
+        (700, 0.02, 3, None),
+    ],
 )
 def test_the_usual_gaps_between_clumps_are_bridged(clumps, width, dim, scale):
     points = clumped(clumps, width, dim)

@@ -17,7 +17,8 @@ _CHORDS = 512
 _CHORD_CUBE = 1000  # points in a cube as wide as a chord is long, enough to leave its clump
 # Of the logarithm of the volume that a point has to itself: the standard deviation along a border,
 # and the median change along a chord. Both are near 0.3 in an even sample, and 0.5 among holes.
-_UNEVEN, _CLUMPED = 0.4, 0.58
+# Wider gaps, in spacings, need the larger change to pass for those between clumps.
+_UNEVEN, _CLUMPED = 0.35, ((2.0, 3.0), (0.46, 0.58))
 _FEWEST_CONTACTS = 50  # that can show a border to be even
 _WIDE = 0.85  # the quantile of the gaps that gives the grain
 _MOST_SKEW = 2.5  # times the grain that the median gives; wider gaps are true holes
@@ -44,11 +45,11 @@ def grain_of(cloud: LabelledCloud, contacts: Contacts, workers: Workers) -> floa
     starts = _spread_over(cloud)
     spacing = spacing_at(cloud, starts, workers)[0]
     ends = _chord_ends(cloud, starts, spacing * _CHORD_CUBE ** (1 / dim), workers)
-    if dim * np.median(np.abs(np.log(spacing_at(cloud, ends, workers)[0] / spacing))) < _CLUMPED:
-        return 0.0
+    change = dim * np.median(np.abs(np.log(spacing_at(cloud, ends, workers)[0] / spacing)))
     middles = wrap(starts + shortest(ends - starts, cloud.tree.period) / 2, cloud.domain)[0]
     gaps = nearest(cloud.tree, middles, 1, workers).distances[:, 0]
-    if _even_spacing(gaps / spacing, _WIDE, dim) < _LEAST_GRAIN:
+    widening = _even_spacing(gaps / spacing, _WIDE, dim)
+    if widening < _LEAST_GRAIN or change < np.interp(widening, *_CLUMPED):
         return 0.0
     grain = min(_even_spacing(gaps, _WIDE, dim), _MOST_SKEW * _even_spacing(gaps, 0.5, dim))
     many = _FEWEST_GRAINS * grain**dim < np.ptp(cloud.tree.corners, axis=0).prod()
