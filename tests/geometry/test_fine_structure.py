@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from sklearn.datasets import make_swiss_roll
+from sklearn.datasets import make_circles, make_swiss_roll
 
 from cheeger import cheeger_constant, cut, graph_perimeter, perimeter, shapes
 from cheeger._core.workers import Workers
@@ -11,6 +11,7 @@ from cheeger.geometry.tree import build_tree
 
 RNG = np.random.default_rng(0)
 SITES = RNG.random((5000, 2))
+TURNS = 12 * np.pi * SITES[:, 0]
 
 
 def scan_lines(lines, each):
@@ -61,6 +62,11 @@ def test_a_scanned_rectangle_is_cut_across_its_lines():
         (shapes.Torus().sample(2000)[0], 2),
         (make_swiss_roll(5000, random_state=0)[0], 2),
         (np.column_stack([SITES, np.arange(5000) % 2 * 0.08]), 2),
+        (make_circles(6000, noise=0.01, factor=0.8, random_state=0)[0], 2),
+        (np.column_stack([np.cos(TURNS), np.sin(TURNS), TURNS / 21]), 1),
+        (np.sqrt(TURNS)[:, None] * np.column_stack([np.cos(TURNS), np.sin(TURNS)]), 1),
+        (shapes.Sphere().sample(15_000)[0] * np.tile([1, 1.25, 1.5], 5000)[:, None], 2),
+        (SITES * [6, 0.03] + np.arange(5000)[:, None] % 2 * [0, 0.2], 2),
     ],
 )
 def test_other_clouds_are_taken_as_they_are(points, dim):

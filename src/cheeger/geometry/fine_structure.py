@@ -2,6 +2,7 @@
 
 Seen from close by, such a cloud seems to have fewer dimensions than the space that it samples. One
 point from each cell, of about half the distance between the lines or clumps, shows the space.
+Rings, coils and nested shells look alike from afar, but are shapes, and are left as they are.
 """
 
 from typing import NamedTuple
@@ -28,6 +29,9 @@ _FLAT = 0.2  # a neighbourhood's least variance over its greatest
 _FLAT_BY_CHANCE = 4  # neighbours for each dimension; more are flat only in clumps or lines
 _WINDOW = 16_384  # points: some twenty lines or sections, even if those are far apart
 _FEWEST_SAMPLED = 8  # in a cube, to tell its size
+_PARALLEL = 0.3  # as `_FLAT`, for the mean of flat neighbourhoods: about 1 if they turn
+_FEWEST_LAYERS = 4  # radii across the layers; fewer are separate objects
+_JUMP = 1.6  # times the growth of distances along a curve; only bunches leave such gaps
 _CELL = 0.5  # of the radius up to which neighbourhoods are flat
 
 
@@ -49,7 +53,7 @@ def space_shown(points: Floats, tree: Tree, dim: int | None, workers: Workers) -
     if radius == np.inf or (radius and found > close_by):
         count = min(_MOST_NEIGHBOURS, len(points) * _FAR // _OVERVIEW)
         radius = _radius_of_flatness(points, tree, found, count, workers)
-    if radius == np.inf:  # the layers are too far apart to say anything of the space between them
+    if radius == np.inf:  # the layers are too far apart to show a space, or are shapes
         return Shown(close_by)
     return Shown(found, radius)
 
@@ -100,7 +104,8 @@ def _radius_of_flatness(
 ) -> float:
     """Return the radius beyond which neighbourhoods fill `dim` dimensions.
 
-    It is 0 if they do so as soon as chance lets them, and infinite if `count` points do not.
+    It is 0 if they do so as soon as chance lets them, and infinite if `count` points do not, or
+    if what makes them flat is neither bunches nor a stack of layers.
     """
     probes = sample_of(points, _PROBES)
     rows, distances = nearest(tree, probes, count, workers)
@@ -113,4 +118,24 @@ def _radius_of_flatness(
     flat = np.mean(variances[..., -dim] < _FLAT * variances[..., -1], axis=0) > 0.5
     if flat[-1] or not flat.any():
         return np.inf if flat[-1] else 0.0
-    return float(np.median(distances[:, sizes[np.flatnonzero(flat)[-1] + 1] - 1]))
+    radius = float(np.median(distances[:, sizes[np.flatnonzero(flat)[-1] + 1] - 1]))
+    stacked = _width_of_stack(points, spreads[:, flat], dim) >= _FEWEST_LAYERS * radius
+    return radius if stacked or _is_bunched(distances) else np.inf
+
+
+def _width_of_stack(points: Floats, spreads: Floats, dim: int) -> float:
+    """Return the cloud's width across some flat neighbourhoods, or 0 unless they are parallel."""
+    shapes = spreads / np.trace(spreads, axis1=2, axis2=3)[..., None, None]
+    variances, axes = np.linalg.eigh(shapes.mean(axis=0))
+    flattest = np.argmin(variances[:, -dim] / variances[:, -1])
+    if variances[flattest, -dim] > _PARALLEL * variances[flattest, -1]:
+        return 0.0
+    across = axes[flattest, :, : points.shape[1] - dim + 1]
+    return float(np.ptp(sample_of(points, _OVERVIEW) @ across, axis=0).max())
+
+
+def _is_bunched(distances: Floats) -> bool:
+    """Tell whether twice as many neighbours ever lie much further off than they do on a curve."""
+    usual, ranks = np.median(distances, axis=0), np.arange(1, distances.shape[1] // 2)
+    on_a_curve = (2 * ranks - 1 / 3) / (ranks - 1 / 3)  # the medians of a Poisson process
+    return bool(np.any(usual[2 * ranks] > _JUMP * on_a_curve * usual[ranks]))
