@@ -197,13 +197,13 @@ def _allowances(
         return 0.0, 0.0
     is_border = source.cut_weight is not None
     ending = sums.lost * (_BORDER_DOUBT if is_border else _FUNCTION_DOUBT)
-    grain = source.survey().grain_at(stencil.edge_width) * sums.total
+    anisotropy = source.survey().anisotropy_at(stencil.edge_width) * sums.total
     hidden = bias * sums.total if is_border else _SMOOTHING_MARGIN * sums.smoothed
     if stencil.uniform:  # its formula makes up neither for lost edges nor for a lattice's shells
-        return hidden + ending + sums.lost + 2 * grain, 2 * grain
+        return hidden + ending + sums.lost + 2 * anisotropy, 2 * anisotropy
     # Where the points are very few, edges are missing.
-    shortfall = hidden + ending + grain + sums.misread + sums.doubtful
-    return shortfall, ending + grain + _BEND * sums.misread
+    shortfall = hidden + ending + anisotropy + sums.misread + sums.doubtful
+    return shortfall, ending + anisotropy + _BEND * sums.misread
 
 
 def _radius(source: CloudSource, options: Options) -> Choice:

@@ -20,8 +20,8 @@ _BIAS_SHARE = 0.15  # of the sampling error: it costs a 95% interval under one p
 _MOST_DEGREE = 400  # beyond it, time grows faster than the error falls
 _LEAST_EDGES = 100  # in high dimensions, some bias is the price of a tenth's sampling error
 # A lattice's cut varies with the border's direction by up to this share, at a radius of one pitch.
-_GRAIN = 0.8
-_USUAL_GRAIN = 0.1  # of that remains along a border that takes many directions
+_ANISOTROPY = 0.8
+_USUAL_ANISOTROPY = 0.1  # of that remains along a border that takes many directions
 _MIXED = 0.7  # of the edges that random labels would cut: a border leaves far fewer
 
 
@@ -36,9 +36,9 @@ class Survey(NamedTuple):
         """Return the radius at which a typical point has so many neighbours."""
         return float(self.spacing * degree ** (1 / self.dim))
 
-    def grain_at(self, radius: float) -> float:
+    def anisotropy_at(self, radius: float) -> float:
         """Return the share by which a regular sample's cut can vary with the border's direction."""
-        return _GRAIN * (self.pitch / radius) ** 2
+        return _ANISOTROPY * (self.pitch / radius) ** 2
 
 
 class Choice(NamedTuple):
@@ -97,8 +97,10 @@ def choose_radius(
     bias = (dim**2 - 1) / (24 * (dim + 3) * bend**2)  # over radius**2
     edges = density**2 * tension * perimeter / 2  # over radius**(dim + 1)
     valid = (_BIAS_SHARE / (bias * math.sqrt(edges))) ** (2 / (dim + 5)) if bias else bend / 4
-    if bias:  # the grain falls as fast as the bias grows
-        valid = max(valid, (_USUAL_GRAIN * cloud.grain_at(cloud.spacing) / bias) ** (1 / 4))
+    if bias:  # the anisotropy falls as fast as the bias grows
+        valid = max(
+            valid, (_USUAL_ANISOTROPY * cloud.anisotropy_at(cloud.spacing) / bias) ** (1 / 4)
+        )
     radius = max(min(valid, _MOST_DEGREE ** (1 / dim)), (_LEAST_EDGES / edges) ** (1 / (dim + 1)))
     width = cloud.spacing / kernel.width(dim)
     radius = min(radius, bend, widest / kernel.support / width)
