@@ -46,6 +46,14 @@ def test_a_ball_is_measured_past_the_fine_structure(points, measure, tolerance):
     assert found.value == pytest.approx(2 * (dim - 1) * math.pi * 0.3 ** (dim - 1), rel=tolerance)
 
 
+def test_the_rings_of_a_spinning_scanner():
+    radii, angles = np.meshgrid(2 * 1.06 ** np.arange(32), np.arange(600) * 2 * np.pi / 600)
+    radii += np.random.default_rng(0).normal(0, 0.01, radii.shape)
+    x, y = (radii * np.cos(angles)).ravel(), (radii * np.sin(angles)).ravel()
+    found = perimeter(np.column_stack([x, y]), np.hypot(x - 6, y) < 3)
+    assert found.value == pytest.approx(6 * np.pi, rel=0.01)
+
+
 def test_a_scanned_rectangle_is_cut_across_its_lines():
     points = FINE["distant lines"] * [2, 1]
     labels = cut(points).labels

@@ -56,7 +56,8 @@ def _cloud_of(
     points, period = wrap(distinct[rows] if len(rows) < len(distinct) else distinct, box)
     tree = build_tree(points, period, workers)
     shown = space_shown(points, tree, dim, workers)
-    if shown.radius:
+    # Unless it hides the dimension, structure is left to the even sample, which keeps more detail.
+    if shown.radius and intrinsic_dimension(points, period, workers, tree) < shown.dim:
         kept = one_a_cell(points, shown)
         rows, points = rows[kept], points[kept]
         tree = build_tree(points, period, workers)

@@ -31,6 +31,7 @@ _WINDOW = 16_384  # points: some twenty lines or sections, even if those are far
 _FEWEST_SAMPLED = 8  # in a cube, to tell its size
 _PARALLEL = 0.3  # as `_FLAT`, for the mean of flat neighbourhoods: about 1 if they turn
 _FEWEST_LAYERS = 4  # radii across the layers; fewer are separate objects
+_FEWEST_RINGS = 30  # the same for layers that turn, as a spinning scanner's do; fewer make a spiral
 _JUMP = 1.6  # times the growth of distances along a curve; only bunches leave such gaps
 _CELL = 0.5  # of the radius up to which neighbourhoods are flat
 
@@ -90,13 +91,16 @@ def _dimension_from_afar(points: Floats, period: Floats, close_by: int, workers:
     """Return a higher dimension if many layers fill it, rather than a few folds or a thin tube."""
     if close_by == points.shape[1]:
         return close_by
-    sample = sample_of(points, _OVERVIEW)
-    tree = build_tree(sample, period, workers)
-    distances = nearest(tree, sample[:_PROBES], _FAR + 1, workers).distances
-    power = np.log(_FAR / _NEAR) / np.log(np.median(distances[:, _FAR] / distances[:, _NEAR]))
-    if power < close_by + _FASTER:
+    if _growth_from_afar(points, period, workers) < close_by + _FASTER:
         return close_by
-    return max(close_by, intrinsic_dimension(sample, period, workers, tree))
+    return max(close_by, intrinsic_dimension(sample_of(points, _OVERVIEW), period, workers))
+
+
+def _growth_from_afar(points: Floats, period: Floats, workers: Workers) -> float:
+    """Return the power of the radius as which large neighbourhoods grow."""
+    sample = sample_of(points, _OVERVIEW)
+    distances = nearest(build_tree(sample, period, workers), sample[:_PROBES], _FAR + 1, workers)[1]
+    return float(np.log(_FAR / _NEAR) / np.log(np.median(distances[:, _FAR] / distances[:, _NEAR])))
 
 
 def _radius_of_flatness(
@@ -105,7 +109,7 @@ def _radius_of_flatness(
     """Return the radius beyond which neighbourhoods fill `dim` dimensions.
 
     It is 0 if they do so as soon as chance lets them, and infinite if `count` points do not, or
-    if what makes them flat is neither bunches nor a stack of layers.
+    if what makes them flat is neither bunches nor many layers.
     """
     probes = sample_of(points, _PROBES)
     rows, distances = nearest(tree, probes, count, workers)
@@ -120,7 +124,11 @@ def _radius_of_flatness(
         return np.inf if flat[-1] else 0.0
     radius = float(np.median(distances[:, sizes[np.flatnonzero(flat)[-1] + 1] - 1]))
     stacked = _width_of_stack(points, spreads[:, flat], dim) >= _FEWEST_LAYERS * radius
-    return radius if stacked or _is_bunched(distances) else np.inf
+    if stacked or _is_bunched(distances):
+        return radius
+    many = np.ptp(sample_of(points, _OVERVIEW), axis=0).max() >= _FEWEST_RINGS * radius
+    filling = many and _growth_from_afar(points, tree.period, workers) > dim - 1 + 2 * _FASTER
+    return radius if filling else np.inf
 
 
 def _width_of_stack(points: Floats, spreads: Floats, dim: int) -> float:
