@@ -9,6 +9,8 @@ from cheeger.geometry.kernels import INDICATOR, Kernel
 from cheeger.geometry.pairs.search import PairSearch, reach_of
 from cheeger.geometry.pairs.sums import Neighbourhood, Sites, pair_sums
 
+_SECONDS_TO_TAKE = 2e-8  # for each row, which is seldom in the cache
+
 
 def neighbourhood(kernel: Kernel, radius: float, points: Floats, period: Floats) -> Neighbourhood:
     """Return the edges of the graph of `kernel` at `radius`."""
@@ -18,7 +20,8 @@ def neighbourhood(kernel: Kernel, radius: float, points: Floats, period: Floats)
 def cut_weight(points: Floats, inside: Flags, around: Neighbourhood, workers: Workers) -> float:
     """Sum the kernel over the pairs with one point on each side. The indicator's sum is an int."""
     sides = near_interface(points, inside, around.reach, around.period, workers)
-    outer, inner = (points.take(rows, axis=0) for rows in sides)
+    takers = workers.for_task(_SECONDS_TO_TAKE * sum(map(len, sides)))
+    outer, inner = takers.map(lambda rows: points.take(rows, axis=0), sides)
     total = cross_degrees(outer, inner, around, workers)[0].sum()
     return int(total) if around.kernel == INDICATOR else float(total)
 
