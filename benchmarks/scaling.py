@@ -61,7 +61,8 @@ class Job(NamedTuple):
 
 
 def distances(case, **options):
-    return cheeger.boundary(case.points, case.inside, **options).signed_distance(case.points)
+    border = cheeger.boundary(case.points, case.inside, **options)
+    return border.signed_distance(case.points, **options)
 
 
 def clusters_of_new_rows(case, **options):
