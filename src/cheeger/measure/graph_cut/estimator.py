@@ -84,20 +84,10 @@ def in_memory(
 ) -> CloudSource:
     """Return the source for arrays. Boolean values are two classes."""
     points, period = wrap(points, domain)
-    dim, tree, probes, layered = options.dim, None, None, 0.0
     if options.volume is None:
-        if (strays := find_strays(points)).any():
-            points, values = points[~strays], values[~strays]
-        points, values = without_copies(points, values)
-        tree = build_tree(points, period, workers)
-        dim, layered = shown = space_shown(points, tree, dim, workers)
-        if layered:
-            rows = one_a_cell(points, shown)
-            points, values = points[rows], values[rows]
-            tree = build_tree(points, period, workers)
-        kept, probes = even_out(points, values.astype(float), tree, dim, workers)
-        if kept is not None:
-            points, values, tree = points[kept], values[kept], None
+        points, values, surveyed = _cleaned(points, values, options.dim, period, workers)
+    else:
+        surveyed = functools.partial(survey, points, options.dim, period, workers)
     if values.dtype == bool:
         inside = values.astype(bool)
         smaller_side = int(min(inside.sum(), len(points) - inside.sum()))
@@ -108,11 +98,6 @@ def in_memory(
         )
         cut = None
 
-    @functools.cache
-    def surveyed() -> Survey:
-        found = survey(points, dim, period, workers, tree, probes)
-        return found._replace(pitch=max(found.pitch, layered))
-
     def walls() -> Walls:  # the strays of a uniform sample are still there, since they count in n
         bulk = points if options.volume is None else points[~find_strays(points)]
         return find_walls(bulk, as_box(domain, len(period)))
@@ -122,11 +107,32 @@ def in_memory(
         smaller_side,
         points,
         period,
-        surveyed,
+        functools.cache(surveyed),
         walls,
         cut,
         lambda stencil: tally(points, values, stencil, workers),
     )
+
+
+def _cleaned(
+    points: Floats, values: Flags | Floats, dim: int | None, period: Floats, workers: Workers
+) -> tuple[Floats, Flags | Floats, Callable[[], Survey]]:
+    """Remove strays, copies, fine structure and dense clumps, and say how to survey the rest."""
+    if (strays := find_strays(points)).any():
+        points, values = points[~strays], values[~strays]
+    points, values = without_copies(points, values)
+    tree = build_tree(points, period, workers)
+    shown = space_shown(points, tree, dim, workers)
+    if shown.radius:
+        rows = one_a_cell(points, shown)
+        points, values = points[rows], values[rows]
+        tree = build_tree(points, period, workers)
+    kept, border = even_out(points, values.astype(float), tree, shown.dim, workers)
+    if kept is not None:
+        points, values = points[kept], values[kept]
+        tree = build_tree(points, period, workers)
+    found = survey(points, shown.dim, period, workers, tree, border)
+    return points, values, lambda: found._replace(pitch=max(found.pitch, shown.radius))
 
 
 def without_copies(points: Floats, values: Flags | Floats) -> tuple[Floats, Flags | Floats]:

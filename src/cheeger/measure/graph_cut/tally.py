@@ -61,20 +61,11 @@ def tally(
     else:
         sites = Sites(points, values.astype(float), np.ones(len(points)))
         band = _Band(sites, owned, np.arange(len(points)), False)
-    if not stencil.uniform:
-        return _weighted(band, stencil, workers)
-    if not band.two_sided:
-        _, _, degrees, squares = pair_sums(band.sites, band.sites, stencil.edges, workers)
-    mine = np.flatnonzero(band.owned & (degrees > 0))
-    terms, lost, smoothed = degrees[mine], 0.0, 0.0
-    if stencil.surroundings is not None:
-        weights, rim = _at_rim(band, mine, terms, stencil, workers)
-        lost = float(terms @ (1 / kept_edges(stencil, band.sites.points[mine]) - 1))
-        lost += float(weights @ (1 / rim.kept - 1))
-        if not band.two_sided:
-            smoothed = _smoothed(terms, band.sites, None, stencil, workers)
-    sums = terms.sum() / 2, squares[mine].sum() / 2, float(terms @ terms)
-    return EdgeTally(*sums, lost / 2, smoothed=smoothed)
+        if stencil.uniform:
+            _, _, degrees, squares = pair_sums(sites, sites, stencil.edges, workers)
+    if stencil.uniform:
+        return _unweighted(band, degrees, squares, stencil, workers)
+    return _weighted(band, stencil, workers)
 
 
 def border_counts(
@@ -102,6 +93,22 @@ def _near_border(
         ]
     )
     return _Band(sites, owned[rows], np.flatnonzero(degrees), True), degrees, squares
+
+
+def _unweighted(
+    band: _Band, degrees: Floats, squares: Floats, stencil: Stencil, workers: Workers
+) -> EdgeTally:
+    """Tally a uniform sample, from the sums of each site's terms and of their `squares`."""
+    mine = np.flatnonzero(band.owned & (degrees > 0))
+    terms, lost, smoothed = degrees[mine], 0.0, 0.0
+    if stencil.surroundings is not None:
+        weights, rim = _at_rim(band, mine, terms, stencil, workers)
+        lost = float(terms @ (1 / kept_edges(stencil, band.sites.points[mine]) - 1))
+        lost += float(weights @ (1 / rim.kept - 1))
+        if not band.two_sided:
+            smoothed = _smoothed(terms, band.sites, None, stencil, workers)
+    sums = terms.sum() / 2, squares[mine].sum() / 2, float(terms @ terms)
+    return EdgeTally(*sums, lost / 2, smoothed=smoothed)
 
 
 def _weighted(band: _Band, stencil: Stencil, workers: Workers) -> EdgeTally:
