@@ -132,11 +132,12 @@ def _probe(cloud: Spread, options: Options, border: Floats | None = None) -> _Pr
 
 def _past_fine_structure(cloud: Spread, probed: _Probed, options: Options) -> _Probed:
     """Survey scan lines and sections by the sample, which is too sparse to show them."""
+    if cloud.chunks.axes > GRID_AXES:
+        return probed
     sample = cloud.sample.points
     afar = survey(sample, options.dim, cloud.period, Workers(1))
     spacing = afar.radius_at(len(sample) / cloud.n / probed.distinct_share)
-    alike = afar.dim == probed.survey.dim and spacing < _CLOSER * probed.survey.spacing
-    if alike or cloud.chunks.axes > GRID_AXES:
+    if afar.dim == probed.survey.dim and spacing < _CLOSER * probed.survey.spacing:
         return probed
     shown = shown_in_part(window_part(cloud), cloud.period, options.dim)
     found = shown.radius and shown.dim == afar.dim

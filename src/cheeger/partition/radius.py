@@ -59,11 +59,11 @@ def default_joining(points: Floats, joining: Joining, workers: Workers) -> Joini
         return by_neighbours
     distances = functools.partial(_distances_among, points, period, workers)
     radius, shatters = radius_from(n, distances, points, period, joining.kernel)
+    if plain and shatters:
+        return by_neighbours
     if len(period) <= GRID_AXES:
         part = within_window(window_on(points, n), points)
         radius = max(radius, across_structure(part, points, n, period, joining.kernel))
-    if plain and shatters:
-        return by_neighbours
     if stored:  # at one radius, its clumps may be too dense for that
         pairs = PairSearch(sample, None, radius, period, workers).degrees().sum() - len(sample)
         if pairs * (n / len(sample)) ** 2 > max(_CLUMPED_DEGREE * n, _CHEAP_ENTRIES):

@@ -5,23 +5,21 @@ import math
 import numpy as np
 
 from cheeger._core.arrays import Floats, sums_by
-from cheeger._core.workers import Workers
-from cheeger.geometry.pairs.sums import Sites, pair_sums
+from cheeger.geometry.pairs.sums import PairSums
 from cheeger.measure.graph_cut.stencil import Surroundings
 
 _LEAST_CONTRAST = 0.25  # of the like neighbours; where classes are mixed, the contrast is noise
 
 
-def neighbour_counts(ends: Sites, sites: Sites, around: Surroundings, workers: Workers) -> Floats:
-    """Count the `ends` of cut edges, their like neighbours and their unlike ones.
+def neighbour_counts(sides: Floats, in_ball: PairSums, in_probe: PairSums) -> Floats:
+    """Count the ends of cut edges, on these `sides`, and their like and unlike neighbours.
 
     The result, of shape (ball or probe, 3, outside or inside), adds up over tiles.
     """
     counts = []
-    for ball in (around.ball, around.probe):
-        sums = pair_sums(ends, sites, ball, workers)
-        amounts = np.ones(len(sums.mass)), sums.mass - 1 - sums.variation, sums.variation
-        counts.append([sums_by(ends.values > 0, amount, 2) for amount in amounts])
+    for sums in (in_ball, in_probe):
+        amounts = np.ones(len(sides)), sums.mass - 1 - sums.variation, sums.variation
+        counts.append([sums_by(sides > 0, amount, 2) for amount in amounts])
     return np.array(counts)
 
 

@@ -75,7 +75,8 @@ def border_counts(
     assert stencil.surroundings is not None
     band = _near_border(points, inside, stencil, workers, owned)[0]
     ends = band.sites.take(band.ends[band.owned[band.ends]])
-    return neighbour_counts(ends, band.sites, stencil.surroundings, workers)
+    balls = stencil.surroundings.ball, stencil.surroundings.probe
+    return neighbour_counts(ends.values, *(pair_sums(ends, band.sites, b, workers) for b in balls))
 
 
 def _near_border(
@@ -114,14 +115,14 @@ def _unweighted(
 def _weighted(band: _Band, stencil: Stencil, workers: Workers) -> EdgeTally:
     """Tally with each end of an edge weighted by v, the volume that it stands for."""
     assert stencil.surroundings is not None
-    ball, sites = stencil.surroundings.ball, band.sites
+    (ball, probe, _), sites = stencil.surroundings, band.sites
     ends, jump = sites.take(band.ends), stencil.jump
+    around = pair_sums(ends, sites, ball, workers)
     if jump is None and band.two_sided:
-        seen = neighbour_counts(ends, sites, stencil.surroundings, workers)
+        seen = neighbour_counts(ends.values, around, pair_sums(ends, sites, probe, workers))
         jump = density_jump(seen, stencil.surroundings)
     # Neighbours across a border are counted as if they had this side's density.
     across = np.where(sites.values > 0, jump or 1.0, 1 / (jump or 1.0))
-    around = pair_sums(ends, sites, ball, workers)
     neighbours = around.mass - 1 + (across[band.ends] - 1) * around.variation
     counts = neighbours + stencil.lens_share
     ends = with_volumes(ends, neighbours, sites, stencil, workers)
