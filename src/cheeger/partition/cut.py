@@ -69,7 +69,7 @@ def cut(
     radius : float, optional
         Points within this distance are joined. By default a typical point gets about 3 ln n
         neighbours, or more where the density is uneven; but points that fill more than three
-        dimensions are joined to their nearest neighbours instead.
+        dimensions, or form very dense clumps, are joined to their nearest neighbours instead.
     n_neighbors : int, optional
         Instead, join two points if either is among this many nearest to the other.
     kernel : str or callable, default="indicator"
