@@ -156,7 +156,8 @@ def _first_values(name: str, piece: Piece) -> list[Any]:
 
 def _merged(counts: Counter[Any]) -> tuple[dict[Any, int], tuple[Any, ...]]:
     """Return the class number of each spelling, and the classes."""
-    ballots = [1 + _BALLOTS * count // counts.total() for count in counts.values()]
+    total = counts.total()
+    ballots = [1 + _BALLOTS * count // total for count in counts.values()]
     firsts = np.cumsum([0, *ballots])[:-1]
     spellings = Coded(np.repeat(np.arange(len(counts)), ballots), tuple(counts))
     codes, classes = merge_spellings(spellings)

@@ -103,7 +103,7 @@ class Source:
         return with_masses(graph, self.vertices.masses)
 
     def _look_for_strands(self, rows: Rows, lists: Neighbours) -> None:
-        points = rows.read().toarray() if rows.is_sparse else rows.read()
+        points = rows._replace(dense=True).read()
         self._strands = strands = find_strands(points, lists.indices)
         if strands.share(LIKELY) > _MOST:
             trust = _TRUST_IN_CERTAIN_STRANDS if strands.share(CERTAIN) > _MOST else 1.0

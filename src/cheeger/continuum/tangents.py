@@ -60,10 +60,8 @@ def list_neighbours(points: Floats, period: Floats, dim: int, workers: Workers) 
 
 def flatten(near: Neighbourhoods, workers: Workers) -> Floats:
     """Project the offsets on each point's tangent plane: shape (points, neighbours, dim)."""
-    flat, (count, width) = (
-        np.empty((*near.indices.shape, near.dim)),
-        near.offsets(slice(1)).shape[1:],
-    )
+    count, width = near.indices.shape[1], len(near.period)
+    flat = np.empty((*near.indices.shape, near.dim))
 
     def fill(part: slice) -> None:
         offsets = near.offsets(part)

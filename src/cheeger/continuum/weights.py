@@ -3,11 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cheeger._core.arrays import Floats, Integers
+from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers, chunks
 from cheeger.continuum.cells import Cells
 from cheeger.continuum.tangents import Neighbourhoods
 from cheeger.geometry.kernels import ball_volume
+from cheeger.graph.csr import numbered
 
 _RIM = 1.02  # just above 1, so that the last neighbour of a list still has an edge
 _GRID = 2.0**-28  # a typical volume is 0.1, and sums up to 30 million stay exact
@@ -59,8 +60,8 @@ def step_chances(
     Any other drift would push a border about as it relaxes. The chance that is left is to stay.
     """
     chances = np.empty(near.indices.shape, np.float32)
-    normals = _inward_normals(near, cells.volumes, np.flatnonzero(cells.near_edge), workers)
-    places = np.cumsum(cells.near_edge) - 1
+    normals = _inward_normals(near, cells.volumes, cells.near_edge, workers)
+    places = numbered(cells.near_edge)
 
     def steer(part: slice) -> None:
         plain, edge = _kernel(near, cells.volumes, part), np.flatnonzero(cells.near_edge[part])
@@ -83,11 +84,10 @@ def _kernel(near: Neighbourhoods, volumes: Floats, rows: Integers | slice) -> Fl
 
 
 def _inward_normals(
-    near: Neighbourhoods, volumes: Floats, edge: Integers, workers: Workers
+    near: Neighbourhoods, volumes: Floats, near_edge: Flags, workers: Workers
 ) -> Floats:
     """Average the mean steps of the points near an edge, without letting facing edges cancel."""
-    places = np.full(len(volumes), -1)
-    places[edge] = np.arange(len(edge))
+    edge, places = np.flatnonzero(near_edge), numbered(near_edge)
     normals = np.zeros((len(edge) + 1, len(near.period)))  # the last stands for all inner points
     parts = chunks(len(edge), near.chunk)
 

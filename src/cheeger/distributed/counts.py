@@ -127,7 +127,8 @@ def _probe(cloud: Spread, options: Options, border: Floats | None = None) -> _Pr
     share = clumps.distinct_share(probes, cloud.period)
     if options.volume is not None:  # copies count as points
         spacing *= share ** (1 / dim)
-    return _Probed(Survey(dim, spacing, pitch), share, is_uneven(tree, for_evenness, dim, alone))
+    uneven = options.volume is None and is_uneven(tree, for_evenness, dim, alone)
+    return _Probed(Survey(dim, spacing, pitch), share, uneven)
 
 
 def _past_fine_structure(cloud: Spread, probed: _Probed, options: Options) -> _Probed:

@@ -6,7 +6,7 @@ from cheeger._core.arrays import Floats
 from cheeger._core.validation import as_count
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import shortest
-from cheeger.geometry.duplicates import find_copies
+from cheeger.geometry.duplicates import distinct_rows
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.sampling import sample_of
 from cheeger.geometry.tree import Tree, build_tree
@@ -40,7 +40,7 @@ def intrinsic_dimension(
     probes = sample_of(points, min(_NEIGHBOURS_IN_ALL // count, _MOST_PROBES))
     rows, distances = nearest(tree or build_tree(points, period, workers), probes, count, workers)
     if np.mean(distances[:, 1] == 0) > 0.25:  # copies would leave too few distinct neighbours
-        distinct = points[find_copies(points).first]
+        distinct = distinct_rows(points)
         if len(distinct) < len(points):
             return intrinsic_dimension(distinct, period, workers)
     offsets = shortest(points[rows] - probes[:, None], period)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cheeger._core.arrays import Floats
 from cheeger._core.jit import compiled
 from cheeger._core.workers import chunks
 
@@ -45,6 +46,11 @@ def find_copies(points: NDArray[Any]) -> Copies:
     is_first = original == np.arange(len(points))
     inverse = (np.cumsum(is_first) - 1)[original]
     return Copies(np.flatnonzero(is_first), inverse, np.bincount(inverse))
+
+
+def distinct_rows(points: Floats) -> Floats:
+    """Return the first of each set of equal rows."""
+    return points[find_copies(points).first]
 
 
 @compiled(borrows=True)

@@ -13,7 +13,7 @@ from cheeger._core.arrays import Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import shortest
 from cheeger.geometry.dimension import intrinsic_dimension
-from cheeger.geometry.duplicates import find_copies
+from cheeger.geometry.duplicates import distinct_rows, find_copies
 from cheeger.geometry.grid import GRID_AXES
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.sampling import sample_of
@@ -76,7 +76,7 @@ def within_window(window: Floats, points: Floats) -> Floats:
 
 def shown_in_part(points: Floats, period: Floats, dim: int | None) -> Shown:
     """Return `space_shown` for the few points of a window."""
-    points, alone = points[find_copies(points).first], Workers(1)
+    points, alone = distinct_rows(points), Workers(1)
     return space_shown(points, build_tree(points, period, alone), dim, alone)
 
 

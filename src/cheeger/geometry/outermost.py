@@ -3,7 +3,7 @@
 import numpy as np
 
 from cheeger._core.arrays import Floats, Integers
-from cheeger.geometry.duplicates import find_copies
+from cheeger.geometry.duplicates import distinct_rows
 from cheeger.geometry.sampling import sample_rows
 from cheeger.geometry.strays import outside_of
 
@@ -20,18 +20,14 @@ def outermost(points: Floats, sample: Floats) -> Floats:
     """
     if not len(points):
         return points
-    sample = _distinct(sample)
+    sample = distinct_rows(sample)
     low, high = (
         sign * np.nextafter([_layers(sign * column)[1] for column in sample.T], np.inf)
         for sign in (1, -1)
     )
-    near = _distinct(points[outside_of(points, low, high)])
+    near = distinct_rows(points[outside_of(points, low, high)])
     rows = [_lowest(sign * column) for column in near.T for sign in (1, -1)]
     return near.take(np.unique(np.concatenate(rows)), axis=0)
-
-
-def _distinct(points: Floats) -> Floats:
-    return points[find_copies(points).first]
 
 
 def _layers(heights: Floats) -> tuple[float, float]:

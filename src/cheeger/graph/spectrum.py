@@ -39,7 +39,8 @@ def spectral_gap(
     if graph.n <= DENSE_VERTICES:
         dense = (np.diag(degree) - to_dense(graph)) / np.outer(root, root)
         return max(float(np.linalg.eigvalsh(dense)[1] - graph.n * rounding), 0.0)
-    laplacian, cycle = _laplacian(graph), _multigrid(graph, levels)
+    laplacian = _laplacian(graph)
+    cycle = _multigrid(graph, laplacian, levels)
     estimate = _estimated_gap(laplacian, graph.sizes, cycle, rounding, rng)
     for share in _CLAIMS:
         if gap_exceeds(share * estimate, laplacian, graph.sizes, cycle, rng):
@@ -114,15 +115,16 @@ def _laplacian(graph: Graph) -> Any:
     return (scipy.sparse.diags_array(degrees(graph)) - to_scipy(graph)).tocsr()
 
 
-def _multigrid(graph: Graph, levels: Sequence[tuple[Graph, Indices]]) -> _Operator:
+def _multigrid(graph: Graph, laplacian: Any, levels: Sequence[tuple[Graph, Indices]]) -> _Operator:
     """Return one symmetric V-cycle towards solving L x = b."""
-    laplacian, step = _laplacian(graph), _DAMPING / degrees(graph)[:, None]
+    step = _DAMPING / degrees(graph)[:, None]
     if not levels:
         if graph.n > DENSE_VERTICES:
             return lambda block: step * block
         inverse = np.linalg.pinv(laplacian.toarray(), hermitian=True)
         return lambda block: inverse @ block
-    (coarse, groups), coarser = levels[0], _multigrid(levels[0][0], levels[1:])
+    coarse, groups = levels[0]
+    coarser = _multigrid(coarse, _laplacian(coarse), levels[1:])
 
     def cycle(block: Floats) -> Floats:
         guess = step * block

@@ -16,8 +16,9 @@ def unjoined_strays(points: Floats, reach: float, most: int) -> Flags:
     """Mark the strays, if a gap wider than `reach` and than the rest of the cloud cuts them off."""
     strays = find_strays(points, BEYOND_TAILS, most)
     if strays.any():
-        low, high = points[~strays].min(axis=0), points[~strays].max(axis=0)
-        gap = np.maximum(low - points[strays], points[strays] - high).max(axis=1).min()
+        bulk, far = points[~strays], points[strays]
+        low, high = bulk.min(axis=0), bulk.max(axis=0)
+        gap = np.maximum(low - far, far - high).max(axis=1).min()
         strays &= gap > max(reach, (high - low).max())
     return strays
 

@@ -8,7 +8,7 @@ from cheeger._core.arrays import Floats
 from cheeger._core.workers import Workers
 from cheeger.geometry.density import is_regular, radius_for_degree
 from cheeger.geometry.dimension import intrinsic_dimension
-from cheeger.geometry.duplicates import find_copies
+from cheeger.geometry.duplicates import distinct_rows
 from cheeger.geometry.kernels import INDICATOR, Kernel, ball_volume
 from cheeger.geometry.sampling import sample_of
 from cheeger.geometry.tree import Tree, build_tree
@@ -65,7 +65,7 @@ def survey(
     dim = dim or intrinsic_dimension(points, period, workers, tree)
     probes = sample_of(points if among is None else among, SPACING_PROBES)
     spacing = radius_for_degree(tree, probes, 1, dim, workers)
-    if spacing == 0 and len(distinct := points[find_copies(points).first]) < len(points):
+    if spacing == 0 and len(distinct := distinct_rows(points)) < len(points):
         return survey(distinct, dim, period, workers)
     pitch = spacing * ball_volume(dim) ** (1 / dim) * is_regular(tree, probes, dim, workers)
     return Survey(dim, spacing or 1.0, pitch)  # a single point has no scale

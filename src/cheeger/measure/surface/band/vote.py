@@ -125,8 +125,7 @@ def _outvote(contacts: Contacts, codes: Codes, flip_rate: float, sizes: Integers
     for vote in range(_VOTES):
         # Later votes are more lenient, lest they wear a small region away.
         share = 1 - max(too_few - min(vote, 1), 0) / count
-        unlike = contacts.unlike(codes).sum(axis=1)
-        losers = contacts.where((unlike > 0) & (unlike >= share * contacts.counts()))
+        losers = _outnumbered(contacts, codes, share)
         if not len(losers.rows):
             break
         codes[losers.rows] = _winners(losers, codes)
@@ -160,10 +159,15 @@ def _winners(losers: Contacts, codes: Codes) -> Codes:
     return winners
 
 
+def _outnumbered(contacts: Contacts, codes: Codes, share: float) -> Contacts:
+    """Return the contacts that have unlike neighbours, and at least this share of them."""
+    unlike = contacts.unlike(codes).sum(axis=1)
+    return contacts.where((unlike > 0) & (unlike >= share * contacts.counts()))
+
+
 def _coreless(contacts: Contacts, codes: Codes, by_chance: float) -> Contacts:
     """Return the islands in which no point has more than a chance share of like neighbours."""
-    unlike = contacts.unlike(codes).sum(axis=1)
-    weak = contacts.where((unlike > 0) & (unlike >= (1 - by_chance) * contacts.counts()))
+    weak = _outnumbered(contacts, codes, 1 - by_chance)
     cored = np.ones(len(codes), bool)
     cored[weak.rows] = False
     for _ in range(_LONGEST_ARM):

@@ -103,8 +103,9 @@ def with_background(places: Floats, spacing: Floats, region: Region, workers: Wo
     level, witnesses = least.min(initial=np.inf), cloud.dim + 1
     while np.count_nonzero(sparse := meetings.spacing >= level) >= witnesses:
         tree = build_tree(meetings.points[sparse], cloud.tree.period, workers)
-        reached = nearest(tree, places, witnesses, workers)[1][:, -1] < _BACKGROUND_REACH * level
-        raised[reached & (level >= least)] = level
+        rows = np.flatnonzero(least <= level)
+        reach = nearest(tree, places[rows], witnesses, workers).distances[:, -1]
+        raised[rows[reach < _BACKGROUND_REACH * level]] = level
         level *= _LEVEL_STEP
     return np.maximum(raised, meetings.grain)
 
