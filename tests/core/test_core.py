@@ -1,13 +1,18 @@
+import errno
+import importlib.metadata
 import os
 import subprocess
 import sys
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
 
+import cheeger
 from cheeger import Box
 from cheeger._core.labels import encode
+from cheeger._core.validation import as_generator
 from cheeger._core.workers import Workers
 
 
@@ -55,7 +60,8 @@ def test_an_interruption_drops_the_chunks_that_have_not_begun():
 
 def run_python(code, folder, **environment):
     command = [sys.executable, "-B", "-c", code]
-    return subprocess.check_output(command, cwd=folder, env=os.environ | environment, text=True)
+    inherited = {name: value for name, value in os.environ.items() if "NUMBA" not in name}
+    return subprocess.check_output(command, cwd=folder, env=inherited | environment, text=True)
 
 
 KERNEL = "from cheeger._core.jit import compiled\n{}\n@compiled\ndef {}():\n    return {}\n"
@@ -80,6 +86,68 @@ def test_a_cached_kernel_survives_the_renaming_of_a_type(tmp_path):
         pair = f"from collections import namedtuple\n{name} = namedtuple('{name}', 'a b')"
         (tmp_path / "typed.py").write_text(KERNEL.format(pair, "one", "x.a").replace("()", "(x)"))
         assert int(run_python(f"from typed import *; print(one({name}(1, 2)))", tmp_path)) == 1
+
+
+@pytest.fixture
+def fresh_kernel(tmp_path, monkeypatch):
+    """Return a function that loads one kernel anew, as another process would."""
+    if numba.config.DISABLE_JIT:
+        pytest.skip("nothing is cached with the compiler off")
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    source = tmp_path / "halving.py"
+    source.write_text(KERNEL.format("", "half", "x / 2").replace("()", "(x)"))
+
+    def load():
+        monkeypatch.delitem(sys.modules, "halving", raising=False)
+        return importlib.import_module("halving").half
+
+    monkeypatch.syspath_prepend(tmp_path)
+    return load
+
+
+@pytest.mark.parametrize("kept", [0, 0.5])
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_truncated_cache_is_compiled_again_and_mended(fresh_kernel, tmp_path, suffix, kept):
+    fresh_kernel()(3)
+    (file,) = tmp_path.rglob(f"*.{suffix}")
+    os.truncate(file, int(kept * file.stat().st_size))
+    for hits in (0, 1):
+        half = fresh_kernel()
+        assert half(3) == 1.5
+        assert half.stats.cache_hits.total() == hits
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_kernels_run_on_a_full_disk(fresh_kernel, tmp_path, monkeypatch, damaged):
+    def refuse(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    fresh_kernel()(3)
+    if damaged:
+        os.truncate(next(tmp_path.rglob("*.nbi")), 20)
+    monkeypatch.setattr(os, "replace", refuse)
+    assert fresh_kernel()(0.5) == 0.25
+    assert not list(tmp_path.rglob("*.tmp.*"))
+
+
+def test_an_entry_for_other_types_is_not_used(fresh_kernel, tmp_path):
+    half = fresh_kernel()
+    half(3), half(0.5)
+    for_integers, for_floats = sorted(tmp_path.rglob("*.nbc"))
+    for_floats.write_bytes(for_integers.read_bytes())
+    assert fresh_kernel()(0.5) == 0.25
+
+
+@pytest.mark.parametrize(
+    ("seed", "error"), [("banana", TypeError), (0.5, TypeError), (-1, ValueError)]
+)
+def test_a_bad_seed_is_named(seed, error):
+    with pytest.raises(error, match=f"rng must be .* got {seed!r}"):
+        as_generator(seed)
+
+
+def test_the_version_is_the_installed_one():
+    assert cheeger.__version__ == importlib.metadata.version("cheeger")
 
 
 def test_a_brief_task_stays_on_one_thread():

@@ -1,4 +1,8 @@
-"""The one way in which this package compiles a function."""
+"""The one way in which this package compiles a function.
+
+Only this file uses Numba's private names (the cache class, its runtime and `_nrt`), which is why
+`pyproject.toml` bounds Numba to the versions that have been tried.
+"""
 
 import contextlib
 import functools
@@ -47,17 +51,31 @@ def compiled(
     )(function)
     if not numba.config.DISABLE_JIT:
         with contextlib.suppress(RuntimeError):  # no writable folder: compile in every process
-            cast(Any, dispatcher)._cache = _QuickCache(function)
+            cast(Any, dispatcher)._cache = _KernelCache(function)
     return dispatcher
 
 
-class _QuickCache(FunctionCache):  # type: ignore[misc]
-    """Numba's cache, except that loading does not first import the whole compiler."""
+class _KernelCache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache, made optional: an entry that cannot be read or written is compiled again.
+
+    Unlike Numba's, it loads an entry without first importing the whole compiler.
+    """
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+        try:
+            kernel = self._load_overload(sig, target_context)
+        except Exception:  # unpickling a damaged file can raise any error
+            with contextlib.suppress(OSError):
+                self.flush()  # an empty index, to which the next save can add
+            return None
+        # Numba writes the index before the entry, so a failed write can leave the index pointing
+        # at the entry for other argument types.
+        return kernel if kernel is not None and kernel.signature.args == tuple(sig) else None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with contextlib.suppress(Exception):  # a full disk, or a damaged index that is read-only
+            super().save_overload(sig, data)
 
 
 def _stamp_of_source(function: Any) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cheeger._core.arrays import Floats
+from cheeger._core.arrays import Floats, Seed
 from cheeger._core.workers import Workers, chunks
 
 _MOST_MAGNITUDE = 1e130  # leaves room for the square of a difference in the last digit
@@ -103,6 +103,16 @@ def as_count(value: object, name: str, least: int = 1, most: float = math.inf) -
         allowed = f"at least {least}" if most == math.inf else f"from {least} to {most}"
         raise ValueError(f"{name} must be {allowed}; got {value}.")
     return int(value)
+
+
+def as_generator(rng: Seed, name: str = "rng") -> np.random.Generator:
+    """Return the source of randomness for a seed. A generator is returned as it is."""
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError) as error:
+        raise type(error)(
+            f"{name} must be a whole number from 0, a numpy.random.Generator or None; got {rng!r}."
+        ) from None
 
 
 def require_choice(value: object, choices: Collection[str], name: str) -> None:

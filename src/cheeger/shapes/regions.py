@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cheeger._core.arrays import Flags, Floats, Seed
-from cheeger._core.validation import as_count, as_positive, as_values
+from cheeger._core.validation import as_count, as_generator, as_positive, as_values
 from cheeger.shapes.quadrature import BoundaryRule, boundary_rule
 from cheeger.shapes.shape import Sample, Space, as_points_with, gauss_rule, lengths, sphere_area
 
@@ -128,7 +128,7 @@ class Balls(Region):
         size = 0.28 / per_axis if radius is None else as_positive(radius, "radius")
         _require_within_cube(size * per_axis, f"radius={radius}, per_axis={per_axis}")
         play = (0.5 / per_axis - size) / 2  # half of the room, so that neighbours stay apart
-        shifts = np.random.default_rng(rng).uniform(-play, play, (per_axis,) * dim + (dim,))
+        shifts = as_generator(rng).uniform(-play, play, (per_axis,) * dim + (dim,))
 
         def level(points: Floats) -> Floats:
             cells = np.clip(points * per_axis, 0, per_axis - 1).astype(np.intp)
@@ -155,7 +155,7 @@ class Cuboid(Region):
     @staticmethod
     def turned(dim: int = 2, sides: ArrayLike = 0.5, rng: Seed = 0) -> "Cuboid":
         """Return a box with a uniformly random orientation."""
-        normal = np.random.default_rng(rng).standard_normal((as_count(dim, "dim"), dim))
+        normal = as_generator(rng).standard_normal((as_count(dim, "dim"), dim))
         return Cuboid(dim, sides, np.linalg.qr(normal).Q)
 
 

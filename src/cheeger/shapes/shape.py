@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cheeger._core.arrays import Flags, Floats, Seed
-from cheeger._core.validation import as_count, as_points, as_positive
+from cheeger._core.validation import as_count, as_generator, as_points, as_positive
 from cheeger.geometry.box import Box
 from cheeger.geometry.kernels import ball_volume
 
@@ -37,7 +37,7 @@ class Shape(ABC):
             The source of randomness.
         """
         n, grading = as_count(n, "n"), as_positive(grading, "grading")
-        generator = np.random.default_rng(rng)
+        generator = as_generator(rng)
         batches, missing = [], n
         while missing:
             points, labels = self._draw(n, generator)

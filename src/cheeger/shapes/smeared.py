@@ -10,7 +10,7 @@ from scipy.spatial import cKDTree
 from scipy.special import ndtri
 
 from cheeger._core.arrays import Flags, Floats, Seed
-from cheeger._core.validation import as_positive, as_values
+from cheeger._core.validation import as_generator, as_positive, as_values
 from cheeger._core.workers import chunks
 from cheeger.geometry.kernels import surface_tension
 from cheeger.shapes.manifolds import Manifold
@@ -111,7 +111,7 @@ def nonlocal_total_variation(
         if isinstance(shape, Region):
             return nonlocal_perimeter(shape, radius, rng=rng)
         function = shape.cheeger_set
-    radius, generator = as_positive(radius, "radius"), np.random.default_rng(rng)
+    radius, generator = as_positive(radius, "radius"), as_generator(rng)
     outer, inner = (_valued_nodes(shape, function, generator) for _ in range(2))
     levels = np.unique([outer.values, inner.values])
     if len(levels) == 2:  # only unlike pairs count, and they are few

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cheeger._core.arrays import Floats, Seed
+from cheeger._core.validation import as_generator
 from cheeger._core.workers import Progress, Workers, chunks
 from cheeger.studies.report import Curve, Finding, Panel, Report
 from cheeger.studies.statistics import Statistic, exponent
@@ -38,7 +39,7 @@ class Lab:
         progress: Progress | None = None,
     ) -> None:
         self._effort = effort
-        self._generator = np.random.default_rng(rng)
+        self._generator = as_generator(rng)
         self._workers = Workers(n_jobs, progress)
         self._findings: list[Finding] = []
         self._curves: list[Curve] = []
