@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cheeger.geometry.box import Box
 from cheeger.io.cells import Coded
+from cheeger.io.degrees import FlatMap
 from cheeger.io.errors import FileError, quoted
 
 #: The number of rows from which the kind of each column is judged.
@@ -26,6 +27,10 @@ class Table(ABC):
         The coordinates and the classes, where the format says which columns they are.
     box, frame, clock
         The box of a simulation, the number of its frame, and the word for what that counts.
+    unit, flat_map
+        The unit of `axes` where the file gives one, and the map on which degrees were laid out.
+    one_specimen : bool
+        True where the format rules out several slides in one table, as a survey's does.
     length : int
         The number of rows, once some columns have been read.
     notes : list of str
@@ -38,7 +43,10 @@ class Table(ABC):
         self.axes: list[int] | None = None
         self.label: int | None = None
         self.box: Box | None = None
-        self.frame: int | None = None
+        self.unit: str | None = None
+        self.flat_map: FlatMap | None = None
+        self.one_specimen = False
+        self.frame: int | float | None = None
         self.clock = "frame"
         self.length = 0
         self.notes: list[str] = []
