@@ -12,6 +12,8 @@ from cheeger._core.arrays import Integers, Seed
 from cheeger._core.workers import Progress, Workers
 from cheeger.cluster.arguments import PRECOMPUTED, as_request, as_table
 from cheeger.cluster.fitting import find_clusters
+from cheeger.cluster.result import Clustering
+from cheeger.cluster.storage import packed, unpacked
 
 
 class CheegerClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -67,6 +69,8 @@ class CheegerClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         The cluster of each row, numbered from the largest.
     n_clusters_ : int
         The number of clusters.
+    objective_ : str
+        The objective that was minimised.
     objective_value_ : float
         The objective of `labels_` on `affinity_matrix_`.
     affinity_matrix_ : scipy.sparse.csr_matrix of shape (n, n)
@@ -156,7 +160,8 @@ class CheegerClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.labels_, self.set_aside_ = found.labels, found.set_aside
         self.n_clusters_, self.evidence_ = found.n_clusters, found.evidence
         self.affinity_matrix_, self.n_neighbors_ = affinity_matrix(), found.n_neighbors
-        self.objective_value_, self._found = found.value, found
+        self.objective_, self.objective_value_ = found.objective, found.value
+        self._labeller = found.labeller
         return self
 
     def predict(self, X: ArrayLike) -> Integers:  # noqa: N803
@@ -166,18 +171,35 @@ class CheegerClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         goes to the cluster with the largest sum of them; a row with no entry goes to cluster 0.
         """
         check_is_fitted(self)
-        return self._found.predict(self._validated(X, reset=False), Workers(self.n_jobs))
+        return self._clustering().predict(self._validated(X, reset=False), Workers(self.n_jobs))
 
     def to_dict(self) -> dict[str, Any]:
         """Return a summary of the fit, ready for JSON."""
         check_is_fitted(self)
-        return self._found.to_dict()
+        return self._clustering().to_dict()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.affinity in PRECOMPUTED
         return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return packed(self.__dict__)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(CheegerClustering().get_params() | unpacked(state))
+
+    def _clustering(self) -> Clustering:
+        return Clustering(
+            self.labels_,
+            self.set_aside_,
+            self.objective_,
+            self.objective_value_,
+            self.n_neighbors_,
+            self.evidence_,
+            self._labeller,
+        )
 
     def _validated(self, table: ArrayLike, reset: bool) -> Any:
         if np.ma.is_masked(table):
