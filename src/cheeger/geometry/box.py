@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cheeger._core.arrays import Floats
+from cheeger._core.arrays import Flags, Floats
+
+_FLAT = 1e-9  # a length this small beside a cell's edges is rounding error
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, repr=False)
 class Box:
-    """An axis-aligned region, to pass as `domain`.
+    """An axis-aligned region, to pass as `domain`. `Box.from_vectors` makes a skewed one.
 
     Parameters
     ----------
@@ -28,6 +30,9 @@ class Box:
     low: tuple[float, ...]
     high: tuple[float, ...]
     periodic: tuple[bool, ...]
+    #: The edges, as rows, and the corner that they start from. None unless the cell is skewed.
+    vectors: tuple[tuple[float, ...], ...] | None = None
+    origin: tuple[float, ...] | None = None
 
     def __init__(self, low: ArrayLike, high: ArrayLike, periodic: ArrayLike = False) -> None:
         given = f"got low={low!r}, high={high!r}, periodic={periodic!r}."
@@ -42,6 +47,86 @@ class Box:
         for name, entries in (("low", lows), ("high", highs), ("periodic", flags)):
             object.__setattr__(self, name, tuple(entries.tolist()))
 
+    @classmethod
+    def from_vectors(
+        cls, vectors: ArrayLike, origin: ArrayLike = 0, periodic: ArrayLike = True
+    ) -> "Box":
+        """Make the cell that some edges span, such as a triclinic cell of a simulation.
+
+        Parameters
+        ----------
+        vectors : array-like of shape (D, D)
+            Each row is an edge. Unless they lie along the axes, D is 2 or 3.
+        origin : float or array-like of shape (D,), default=0
+            The corner from which the edges start.
+        periodic : bool or array-like of shape (D,), default=True
+            The edges along which the cell repeats.
+
+        Returns
+        -------
+        Box
+            Its `low` and `high` are the corners of the rectangular brick that fills space when it
+            is repeated by the same edges, as in GROMACS. The brick is upright if the first edge
+            lies along x and the second in the xy plane; any other cell is turned to be so.
+
+        Examples
+        --------
+        >>> hexagonal = Box.from_vectors([[2, 0], [1, 3**0.5]])
+        >>> np.round(hexagonal.high, 3)
+        array([2.   , 1.732])
+        >>> Box.from_vectors([[2, 0], [0, 1]]) == Box(0, [2, 1], periodic=True)
+        True
+        """
+        given = f"got vectors={vectors!r}, origin={origin!r}, periodic={periodic!r}."
+        try:
+            edges = np.array(vectors, float, ndmin=2)
+            corner = np.broadcast_to(np.array(origin, float), len(edges))
+            flags = np.broadcast_to(np.array(periodic, bool), len(edges))
+            volume = abs(np.linalg.det(edges.reshape(len(edges), len(edges))))
+        except (TypeError, ValueError):
+            raise ValueError(
+                "Box.from_vectors takes D edges of D numbers, and for origin and periodic one "
+                f"entry or D; {given}"
+            ) from None
+        if not _FLAT * np.linalg.norm(edges, axis=1).prod() < volume < np.inf:
+            raise ValueError(f"The edges of a Box must be finite and enclose a volume; {given}")
+        is_skewed = bool(_rounded(edges)[~np.eye(len(edges), dtype=bool)].any())
+        if is_skewed and len(edges) > 3:
+            raise ValueError(f"A skewed Box has two or three axes; {given}")
+        rotation = _rotation(edges, flags) if is_skewed else np.eye(len(edges))
+        turned = _rounded(edges @ rotation)
+        # An open axis has to hold the whole cell, and a periodic one only a period.
+        spans = np.where(flags, np.diag(np.diag(turned)), turned)
+        start = corner @ rotation
+        box = cls(start + spans.clip(max=0).sum(axis=0), start + spans.clip(0).sum(axis=0), flags)
+        if is_skewed:
+            object.__setattr__(box, "vectors", tuple(map(tuple, edges.tolist())))
+            object.__setattr__(box, "origin", tuple(corner.tolist()))
+        return box
+
+    def __repr__(self) -> str:
+        if self.vectors is None:
+            return f"Box(low={self.low}, high={self.high}, periodic={self.periodic})"
+        return f"Box.from_vectors({self.vectors}, origin={self.origin}, periodic={self.periodic})"
+
+
+def _rounded(edges: Floats) -> Floats:
+    """Zero the components that are only rounding error, such as a length times cos 90°."""
+    return np.where(np.abs(edges) > _FLAT * np.linalg.norm(edges, axis=1)[:, None], edges, 0.0)
+
+
+def _rotation(edges: Floats, periodic: Flags) -> Floats:
+    """Return the rotation R that makes `edges @ R` triangular, by Gram–Schmidt.
+
+    The periodic edges are taken first, so that they have no part along an open axis.
+    """
+    order = np.argsort(~periodic, kind="stable")
+    rotation = np.empty_like(edges)
+    rotation[:, order] = np.linalg.qr(edges[order].T)[0]
+    rotation *= np.where(np.diag(rotation) < 0, -1, 1)
+    rotation[:, -1] *= np.sign(np.linalg.det(rotation))
+    return np.eye(len(edges)) if np.allclose(rotation, np.eye(len(edges)), 0, _FLAT) else rotation
+
 
 def as_box(domain: Box | None, axes: int) -> Box | None:
     """Validate `domain`, and return it with one entry for each axis."""
@@ -51,6 +136,8 @@ def as_box(domain: Box | None, axes: int) -> Box | None:
         raise TypeError(f"domain must be a Box, such as Box(low, high); got {domain!r}.")
     if len(domain.low) not in (1, axes):
         raise ValueError(f"domain has {len(domain.low)} axes, but the points have {axes}.")
+    if domain.vectors is not None:
+        raise ValueError("A skewed cell cannot be used as a domain yet.")
     return Box(np.broadcast_to(domain.low, axes), domain.high, domain.periodic)
 
 
