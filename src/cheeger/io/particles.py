@@ -1,151 +1,212 @@
-"""Trajectories in extended XYZ and LAMMPS dump files, one frame at a time."""
+"""Simulations and molecular structures, one frame at a time."""
 
-import itertools
+import contextlib
 import re
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cheeger._core.arrays import Floats
-from cheeger.geometry.box import Box
-from cheeger.io.errors import FileError, parsing, quoted, require_room
+from cheeger.io import dumps
+from cheeger.io.atoms import KINDS, Columns, Frame, Frames, cell_box, components, select
+from cheeger.io.errors import ChoiceError, FileError, optional, parsing
 from cheeger.io.source import InputFile
 from cheeger.io.table import ArrayTable
 
-_XYZ_SETTING = re.compile(r'(\w+)\s*=\s*(?:"([^"]*)"|(\[[^=]*\])|(\S+))')
-_XYZ_TYPES = {"S": "O", "L": "O", "R": "f8", "I": "i8"}
-_LAMMPS_POSITIONS = ("", "u", "s", "su")  # plain, unwrapped, scaled, or both
-_LAMMPS_TYPES = {"id": "i8", "mol": "i8", "type": "O", "element": "O", "typelabel": "O"}
-# A tilt this small a part of the box, as rounding leaves, moves no image by a visible distance.
-_NEGLIGIBLE_TILT = 1e-5
+# Each suffix's format. Those without a reader in `_READERS` are named as chemfiles names them.
+_FORMATS = {
+    **{suffix: suffix.upper() for suffix in ("gro", "xtc", "trr", "tpr", "pdb", "psf", "dcd")},
+    **dict.fromkeys(("lammpstrj", "dump", "lammps"), "a LAMMPS dump"),
+    "ent": "PDB",
+    "ncdf": "Amber NetCDF",
+    "gsd": "GSD",
+    "extxyz": "extended XYZ",
+}
+SUFFIXES = tuple(_FORMATS)
+_NAMELESS = ("XTC", "TRR", "DCD", "Amber NetCDF")  # positions alone
+_HEADER_BYTES = 1 << 13
+_DATA_HEADER = re.compile(rb"^\s*\d+[ \t]+atom types\s", re.MULTILINE)
+
+
+def format_of(source: InputFile) -> str | None:
+    """Return the format of a file of particles. LAMMPS has no fixed suffixes, and .xyz two uses."""
+    with source.path.open("rb") as file:
+        start = file.read(_HEADER_BYTES)
+    if start.removeprefix(b"\xef\xbb\xbf").startswith(b"ITEM:"):
+        return "a LAMMPS dump"
+    if _DATA_HEADER.search(start):
+        return "LAMMPS data"
+    if source.suffix == "xyz":
+        with parsing("text"), source.text() as text:
+            return "extended XYZ" if text.readline().strip().isdigit() else None
+    return _FORMATS.get(source.suffix)
+
+
+def read_particles(
+    source: InputFile, frame: int | None, topology: str | None, atoms: str | None
+) -> Iterator[ArrayTable]:
+    """Yield each frame that has atoms, or the one at the position `frame`."""
+    if format_of(source) == "PSF":
+        raise FileError("A PSF file has no positions. Give it as the `topology` of a trajectory.")
+    named = None if topology is None else _read_topology(topology)
+    empty = found = 0
+    chosen, chosen_from = None, None
+    for position, current in _frames(source, frame):
+        if len(current.positions) == 0:
+            empty += 1
+            continue
+        positions, columns = current.positions, _joined(current, named)
+        if atoms is not None:
+            if columns is not chosen_from:
+                chosen, chosen_from = select(columns, atoms, strict=not found), columns
+            positions, columns = positions[chosen], {k: v[chosen] for k, v in columns.items()}
+            if len(positions) == 0:
+                empty += 1
+                continue
+        table = ArrayTable(positions, list("xyz"[: positions.shape[1]]), columns)
+        table.box, table.unit, table.clock = current.box, current.unit, current.clock
+        table.frame = position if current.time is None else current.time
+        table.label = next((table.names.index(kind) for kind in KINDS if kind in columns), None)
+        table.notes += [f"Frames with no atoms were passed over: {empty:,}."] * bool(empty)
+        empty, found = 0, found + 1
+        yield table
+    if not found:
+        if frame is not None and not empty:
+            raise ChoiceError(f"`frame` is counted from 0, and the file has no frame {frame}.")
+        where = "The file" if frame is None else f"Frame {frame}"
+        raise FileError(f"{where} has no atoms{' that `atoms` chooses' if atoms else ''}.")
+
+
+def _frames(source: InputFile, only: int | None) -> Iterator[tuple[int, Frame]]:
+    if (kind := format_of(source)) is None:
+        raise FileError("The file is of no kind that holds atoms.")
+    with parsing(kind):
+        for position, read in enumerate(_READERS.get(kind, partial(_read_with, kind))(source)):
+            if only in (None, position):
+                yield position, read()
+            if only == position:
+                return
+
+
+def _read_topology(path: str) -> Columns:
+    try:
+        columns = next((frame.columns for _, frame in _frames(InputFile(path), 0)), {})
+    except FileError as error:
+        raise FileError(f"The topology {path}: {error}") from error
+    if not columns:
+        raise ChoiceError(f"{path} names no atoms, so it cannot be the `topology`.")
+    # A trajectory without ids lists its atoms in their order, which a dump need not.
+    order = np.argsort(columns["id"]) if "id" in columns else slice(None)
+    return {name: column[order] for name, column in columns.items()}
+
+
+def _joined(frame: Frame, named: Columns | None) -> Columns:
+    """Add the topology's columns to a frame's own: by id if it has ids, or else row by row."""
+    if named is None:
+        return frame.columns
+    count = len(next(iter(named.values())))
+    if "id" in frame.columns:
+        ids = named.get("id", np.arange(1, count + 1))
+        rows = np.searchsorted(ids, frame.columns["id"]).clip(max=count - 1)
+        if np.array_equal(ids[rows], frame.columns["id"]):
+            return {name: column[rows] for name, column in named.items()} | frame.columns
+    elif count == len(frame.positions):
+        return frame.columns | named if frame.columns else named
+    raise ChoiceError(
+        f"The {count:,} atoms of the `topology` are not the {len(frame.positions):,} of this file."
+    )
+
+
+def _read_with(kind: str, source: InputFile) -> Frames:
+    """Read a format of chemfiles, which gives all lengths in ångströms."""
+    chemfiles = optional("chemfiles", "particles")
+    periodic, named = kind != "PDB" or _fills_its_cell(source), dict[int, Columns]()
+
+    def read(step: int) -> Frame:
+        with _translated(chemfiles):
+            frame = trajectory.read_step(step)
+            facts = {name: frame[name] for name in frame.list_properties()}
+            if not len(frame.atoms) or not facts.get("has_positions", True):  # as TRR may not
+                return Frame(np.empty((0, 3)), {}, None)
+            positions, edges = np.array(frame.positions), np.array(frame.cell.matrix).T
+            if kind not in _NAMELESS and len(positions) not in named:
+                named[len(positions)] = _names(frame)
+        # Structures that were not simulated in a box have a cell of 0 or 1 Å.
+        boxed = periodic and edges.max() > 1
+        box = cell_box(edges, np.zeros(3), True, positions) if boxed else None
+        found = Frame(positions, named.get(len(positions), {}), box, "Å")
+        if kind in ("XTC", "TRR"):
+            return found._replace(time=float(str(np.float32(facts["time"]))), clock="time (ps)")
+        return found
+
+    with _translated(chemfiles):
+        trajectory = chemfiles.Trajectory(str(source.path), "r", kind)
+    with trajectory:
+        yield from (partial(read, step) for step in range(trajectory.nsteps))
+
+
+@contextlib.contextmanager
+def _translated(chemfiles: Any) -> Iterator[None]:
+    """Hide warnings about records that are not used here, and raise errors as an `Exception`."""
+    try:
+        with warnings.catch_warnings(action="ignore", category=chemfiles.misc.ChemfilesWarning):
+            yield
+    except chemfiles.ChemfilesError as error:
+        raise ValueError(str(error)) from None
+
+
+def _fills_its_cell(source: InputFile) -> bool:
+    """Tell a simulation's PDB file from a crystal's, whose atoms are one of several copies."""
+    with source.path.open("rb") as file:
+        record = next((line for line in file if line.startswith(b"CRYST1")), b"")
+    return b"".join(record[55:66].split()) in (b"", b"P1")
+
+
+def _names(frame: Any) -> Columns:
+    names, types = map(np.array, zip(*((a.name, a.type) for a in frame.atoms), strict=True))
+    columns = {"name": names} | ({} if np.array_equal(names, types) else {"type": types})
+    topology = frame.topology
+    residues, numbers = np.full(len(names), "", object), np.zeros(len(names), np.int64)
+    chains = residues.copy()
+    for residue in topology.residues:
+        members = list(residue.atoms)
+        residues[members], numbers[members] = residue.name, residue.id
+        if "chainid" in residue.list_properties():
+            chains[members] = residue["chainid"].strip()
+    if any(residues):
+        columns |= {"resname": residues.astype(str), "resid": numbers}
+        columns["component"] = components(columns["resname"], names)
+    return columns | ({"chain": chains.astype(str)} if any(chains) else {})
+
+
+def _read_gsd(source: InputFile) -> Frames:
+    def read(step: int) -> Frame:
+        frame = trajectory[step]
+        state, atoms, dim = frame.configuration, frame.particles, frame.configuration.dimensions
+        *lengths, xy, xz, yz = map(float, state.box)
+        edges = (np.diag(lengths) @ [[1, 0, 0], [xy, 1, 0], [xz, yz, 1]])[:dim, :dim]
+        positions = atoms.position[:, :dim].astype(np.float64)
+        box = cell_box(edges, -edges.sum(axis=0) / 2, True, positions)
+        columns = {"type": np.array(atoms.types)[atoms.typeid], "body": atoms.body}
+        return Frame(positions, columns, box, None, int(state.step), "time step")
+
+    with optional("gsd.hoomd", "particles").open(str(source.path), "r") as trajectory:
+        yield from (partial(read, step) for step in range(len(trajectory)))
+
+
+_READERS: dict[str, Callable[[InputFile], Frames]] = {
+    "extended XYZ": dumps.read_xyz,
+    "a LAMMPS dump": dumps.read_dump,
+    "LAMMPS data": dumps.read_data,
+    "GSD": _read_gsd,
+}
 
 
 def starts_with_count(source: InputFile) -> bool:
-    """Tell an XYZ file of atoms from the plain table of points that shares its extension."""
-    with parsing("text"), source.text() as file:
-        return file.readline().strip().isdigit()
+    """Tell an XYZ file of atoms from a table."""
+    return format_of(source) is not None
 
 
-def read_xyz(source: InputFile) -> Iterator[ArrayTable]:
-    """Yield the frames of an XYZ file, numbered from 0."""
-    with parsing("extended XYZ"), source.text() as file:
-        for number, count in enumerate(line for line in file if line.strip()):
-            settings = {
-                key.lower(): "".join(value) for key, *value in _XYZ_SETTING.findall(file.readline())
-            }
-            fields = _xyz_fields(settings.get("properties", "species:S:1:pos:R:3"))
-            columns = _read_atoms(file, int(count), fields, source)
-            positions = np.column_stack([columns.pop(f"pos_{axis}") for axis in (1, 2, 3)])
-            yield _frame(positions, columns, _xyz_box(settings, positions), number)
-
-
-def _xyz_fields(properties: str) -> list[tuple[str, str]]:
-    parts, fields = properties.split(":"), []
-    for name, kind, count in zip(parts[::3], parts[1::3], map(int, parts[2::3]), strict=True):
-        require_room(count, f"columns of {quoted(name)}", 10_000)
-        names = [name] if count == 1 else [f"{name}_{at + 1}" for at in range(count)]
-        fields += [(each, _XYZ_TYPES[kind]) for each in names]
-    return fields
-
-
-def _xyz_box(settings: dict[str, str], positions: Floats) -> Box | None:
-    def entries(key: str, default: str) -> list[str]:
-        return re.findall(r"[^\s,\[\]]+", settings.get(key, default))
-
-    periodic = [flag[0] in "Tt1" for flag in entries("pbc", "T T T")]
-    if "lattice" not in settings or not any(periodic):
-        return None
-    cell = np.array(entries("lattice", ""), float).reshape(3, 3)
-    lengths = cell.diagonal()
-    _require_upright((cell - np.diag(lengths))[periodic], lengths)
-    low = np.array(entries("origin", "0 0 0"), float)
-    high = low + lengths
-    # Along an open axis ASE lets the cell be 0, and lets atoms leave it.
-    low = np.where(periodic, low, np.fmin(low, positions.min(axis=0)))
-    high = np.where(periodic, high, np.fmax(high, positions.max(axis=0)))
-    return Box(low, np.where(high == low, low + 1, high), periodic)
-
-
-def read_lammps(source: InputFile) -> Iterator[ArrayTable]:
-    """Yield the frames of a LAMMPS dump, each known by its time step."""
-    with parsing("a LAMMPS dump"), source.text() as file:
-        step, count, box, whole = 0, -1, None, False
-        for line in filter(str.strip, file):
-            item, whole = line.split(), False
-            if item[0] != "ITEM:":
-                raise FileError(f"A LAMMPS dump has 'ITEM:' where this has {quoted(line.strip())}.")
-            if item[1] == "TIMESTEP":
-                step = int(file.readline())
-            elif item[1] == "NUMBER":
-                count = int(file.readline())
-            elif item[1] == "BOX":
-                box = _lammps_box(item[3:], [file.readline() for _ in range(3)])
-            elif item[1] == "ATOMS" and box is not None:
-                fields = [(name, _LAMMPS_TYPES.get(name, "f8")) for name in item[2:]]
-                yield _lammps_frame(_read_atoms(file, count, fields, source), box, step)
-                whole = True
-            else:  # UNITS or TIME, with one line of value
-                file.readline()
-        if not whole:
-            raise FileError("The file ends before the atoms of its last frame: it is cut short.")
-
-
-def _lammps_box(flags: Sequence[str], lines: Sequence[str]) -> Box:
-    bounds = np.array([line.split() for line in lines], float)
-    if "abc" in flags:  # the three edges, each followed by a coordinate of the origin
-        lengths = bounds.diagonal()
-        low, high, tilts = bounds[:, 3], bounds[:, 3] + lengths, bounds[:, :3] - np.diag(lengths)
-    else:
-        low, high, tilts = bounds[:, 0], bounds[:, 1], bounds[:, 2:]
-    _require_upright(tilts, high - low)
-    if not all(re.fullmatch("pp|[fsm]{2}", flag) for flag in flags[-3:]):
-        raise FileError(f"The box has the unknown boundary styles {quoted(' '.join(flags))}.")
-    return Box(low, high, [flag == "pp" for flag in flags[-3:]] or True)
-
-
-def _lammps_frame(columns: dict[str, NDArray[Any]], box: Box, step: int) -> ArrayTable:
-    style = next((s for s in _LAMMPS_POSITIONS if {f"x{s}", f"y{s}"} <= set(columns)), None)
-    if style is None:
-        raise FileError("The dump has no positions: it needs x y z, xu yu zu or xs ys zs.")
-    names = [axis + style for axis in "xyz" if axis + style in columns]
-    positions = np.column_stack([columns.pop(name) for name in names])
-    box = Box(box.low[: len(names)], box.high[: len(names)], box.periodic[: len(names)])
-    if "s" in style:
-        positions = box.low + positions * np.subtract(box.high, box.low)
-    table = _frame(positions, columns, box, step)
-    table.clock = "time step"
-    return table
-
-
-def _require_upright(tilts: Floats, lengths: Floats) -> None:
-    if (tilt := np.abs(tilts).max(initial=0)) > _NEGLIGIBLE_TILT * np.abs(lengths).max():
-        raise FileError(
-            f"The box is triclinic, with a tilt of {tilt:g}, and only boxes with right angles can "
-            "be measured. If the interface stays clear of the faces, save the atoms with no box, "
-            "as plain XYZ or CSV."
-        )
-
-
-def _read_atoms(
-    file: Iterator[str], count: int, fields: list[tuple[str, str]], source: InputFile
-) -> dict[str, NDArray[Any]]:
-    require_room(count, "atoms in a frame", source.size)
-    lines = list(itertools.islice(file, count))
-    if len(lines) < max(count, 1):
-        raise FileError(
-            f"A frame ends after {len(lines):,} of its {count:,} atoms: the file is cut short."
-        )
-    atoms = np.loadtxt(lines, fields, comments=None, usecols=range(len(fields)), ndmin=1)
-    return {name: atoms[name] for name, _ in fields}
-
-
-def _frame(
-    positions: Floats, others: dict[str, NDArray[Any]], box: Box | None, frame: int
-) -> ArrayTable:
-    table = ArrayTable(positions, list("xyz"[: positions.shape[1]]), others)
-    table.box, table.frame = box, frame
-    kinds = [name for name in ("label", "species", "type", "element") if name in others]
-    table.label = table.names.index(kinds[0]) if kinds else None
-    return table
+read_xyz = read_lammps = partial(read_particles, frame=None, topology=None, atoms=None)

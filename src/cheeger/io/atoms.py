@@ -1,0 +1,124 @@
+"""One frame of a simulation: its atoms, their box, and a choice among them."""
+
+import fnmatch
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cheeger._core.arrays import Flags, Floats
+from cheeger.geometry.box import Box
+from cheeger.io.errors import ChoiceError, not_found, quoted
+
+Columns: TypeAlias = dict[str, NDArray[Any]]
+
+#: The columns that say what an atom is. The first that a file has is its default label.
+KINDS = ("label", "component", "species", "type", "element", "typelabel", "resname", "name")
+# The residues of the Protein Data Bank, and the states and caps that force fields add to them.
+_POLYMERS = {
+    "protein": re.compile(
+        "[NC]?(ALA|ARGN?|AS[NPHX]|ASP[HP]|CY[SXM]|CYS[12H]|GL[NUYHX]|GLU[HP]|HI[SDEP]|HIS[ABDEH12]"
+        "|HS[DEP]|HYP|ILE|LEU|LY[SN]|LYSH|LSN|MET|MSE|PHE|PRO|PYL|SE[CR]|THR|TRP|TYR|VAL)"
+        "|ACE|NME|NMA|NH2"
+    ),
+    "nucleic": re.compile("[DR]?[ACGTU][35N]?|ADE|CYT|GUA|THY|URA"),
+}
+# Polymers are told by their backbones too, since graphite may be called C and methanol MET.
+_BACKBONES = {"protein": ("CA", "BB"), "nucleic": ("C4'", "C4*", "P", "BB1")}
+_WATER = ["SOL", "WAT", "HOH", "H2O", "TIP*", "T[345]P", "SPC*", "OPC*", "W"]
+
+
+class Frame(NamedTuple):
+    """The atoms at one moment, which is `time` on the `clock` if the file says so."""
+
+    positions: Floats
+    columns: Columns
+    box: Box | None
+    unit: str | None = None
+    time: float | None = None
+    clock: str = "frame"
+
+
+#: A call for each frame in turn, so that frames which are not wanted need not be decoded.
+Frames: TypeAlias = Iterator[Callable[[], Frame]]
+
+
+def cell_box(edges: Floats, origin: Floats, periodic: ArrayLike, positions: Floats) -> Box:
+    """Return the box of a cell with an edge in each row, widened to hold atoms on open axes."""
+    joined = np.broadcast_to(np.array(periodic, bool), len(edges))
+    edges = edges.astype(np.float64)
+    # A slab or a wire may have edges of no length across it, as ASE writes them.
+    missing = ~edges.any(axis=1)
+    edges[missing] = np.linalg.svd(edges)[2][np.count_nonzero(~missing) :]
+    joined = joined & ~missing
+    low, high = np.zeros(len(edges)), np.where(missing, 0.0, 1.0)
+    if not joined.all() and len(positions):
+        fractions = (positions - origin) @ np.linalg.inv(edges)
+        low = np.where(joined, low, np.fmin(low, np.fmin.reduce(fractions)))
+        high = np.where(joined, high, np.fmax(high, np.fmax.reduce(fractions)))
+    corner = origin + low @ edges
+    edges *= np.where(high > low, high - low, 1)[:, None]
+    return Box.from_vectors(edges, corner, joined)
+
+
+def components(residues: NDArray[np.str_], names: NDArray[np.str_]) -> NDArray[np.str_]:
+    """Return each atom's residue name, or "protein" or "nucleic" for the parts of those."""
+    found, which = np.unique(residues, return_inverse=True)
+    kinds = found.astype(object)
+    for polymer, pattern in _POLYMERS.items():
+        fitting = np.array([bool(pattern.fullmatch(residue)) for residue in found], bool)
+        if np.isin(names[fitting[which]], _BACKBONES[polymer]).any():
+            kinds[fitting] = polymer
+    return kinds.astype(str)[which]
+
+
+def select(columns: Columns, expression: str, *, strict: bool) -> Flags:
+    """Flag the atoms that an expression such as "resname SOL and not name H*" chooses.
+
+    If `strict`, a value that no atom has is taken for a slip.
+    """
+    if not columns:
+        raise ChoiceError("The file does not name its atoms. Give one that does as `topology`.")
+    if re.search("[()<>!]", expression):
+        raise ChoiceError("`atoms` takes names joined by 'and', 'or' and 'not', with no brackets.")
+    alternatives = [
+        np.all([_term(columns, term, strict) for term in re.split(r"\s+and\s+", part)], axis=0)
+        for part in re.split(r"\s+or\s+", expression)
+    ]
+    return np.asarray(np.any(alternatives, axis=0))
+
+
+def _term(columns: Columns, term: str, strict: bool) -> Flags:
+    first, *rest = re.findall(r"[^\s,=]+", term) or [""]
+    if first == "not":
+        return ~_term(columns, " ".join(rest), strict)
+    named = [name for name in columns if name.casefold() == first.casefold() and rest]
+    searched = named or [name for name in KINDS if name in columns] or list(columns)
+    distinct = [np.unique(columns[name], return_inverse=True) for name in searched]
+    chosen = np.zeros(len(distinct[0][1]), bool)
+    for value in rest if named else [first, *rest]:
+        hits = (_matches(values, value)[which] for values, which in distinct)
+        if (hit := next(filter(np.any, hits), None)) is not None:
+            chosen |= hit
+        elif strict:
+            known = [str(each) for values, _ in distinct for each in values]
+            kind = f"atom of the {named[0]}" if named else "column or kind of atom"
+            raise not_found(kind, value, list(dict.fromkeys([*columns] * (not named) + known)))
+    return chosen
+
+
+def _matches(values: NDArray[Any], wanted: str) -> Flags:
+    """Flag the values within a range, or that fit a pattern: in its own letter case, if any do."""
+    if values.dtype.kind in "iuf":
+        if not (span := re.fullmatch(r"(-?[\d.]+)(?:[-:](-?[\d.]+))?", wanted)):
+            raise ChoiceError(f"{quoted(wanted)} in `atoms` is no number, nor a range like 1-50.")
+        return np.asarray((values >= float(span[1])) & (values <= float(span[2] or span[1])))
+    patterns = [wanted, *_WATER] if wanted == "water" else [wanted]
+    pattern = "|".join(map(fnmatch.translate, patterns))
+    exact, loose = (
+        np.array([bool(re.match(pattern, str(value), flags)) for value in values], bool)
+        for flags in (0, re.IGNORECASE)
+    )
+    return exact if exact.any() else loose
