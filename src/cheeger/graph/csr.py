@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cheeger._core.arrays import Flags, Floats, Integers, as_int
+from cheeger._core.arrays import Flags, Floats, Integers, as_int, sums_by
 from cheeger._core.jit import compiled
 
 Indices = NDArray[np.int32]
@@ -98,6 +98,41 @@ def contract(graph: Graph, groups: Indices, count: int) -> Graph:
     first, following = np.full(count, DROPPED, np.int32), np.empty(graph.n, np.int32)
     _merge_rows(graph, groups, merged, first, following, np.zeros(count + 1))
     return trimmed(merged)
+
+
+def with_ends(graph: Graph, groups: Indices, count: int) -> Graph:
+    """Merge as `contract` does, without reading the edges of the last group but one.
+
+    That group, the False end of a cut, may be nearly all of the graph.
+    """
+    listed = np.flatnonzero(groups != count - 2)
+    room = 2 * int((graph.starts[listed + 1] - graph.starts[listed]).sum())
+    if room > len(graph.neighbours):
+        return contract(graph, groups, count)
+    rows = from_rows(np.zeros(len(listed) + 2, np.int64), np.empty(room, np.int32), np.empty(room))
+    places = np.full(graph.n, len(listed), np.int32)
+    places[listed] = np.arange(len(listed))
+    _copy_rows(graph, listed, places, rows)
+    merged = contract(rows, np.append(groups[listed], np.int32(count - 2)), count)
+    return merged._replace(
+        sizes=sums_by(groups, graph.sizes, count), counts=sums_by(groups, graph.counts, count)
+    )
+
+
+@compiled(borrows=True)
+def _copy_rows(graph: Graph, listed: Integers, places: Indices, rows: Graph) -> None:
+    """Copy the `listed` rows, and mirror their edges to all other vertices in one last row."""
+    end, last = 0, len(rows.neighbours) // 2
+    for row in range(len(listed)):
+        for edge in range(graph.starts[listed[row]], graph.starts[listed[row] + 1]):
+            other, weight = places[graph.neighbours[edge]], graph.weights[edge]
+            rows.neighbours[end], rows.weights[end] = other, weight
+            end += 1
+            if other == len(listed):
+                rows.neighbours[last], rows.weights[last] = row, weight
+                last += 1
+        rows.starts[row + 1] = end
+    rows.starts[len(listed) + 1] = last
 
 
 def trimmed(graph: Graph) -> Graph:

@@ -11,7 +11,9 @@ from cheeger.graph.csr import components, cut_weight, from_rows
 from cheeger.partition.cloud import Cloud
 from cheeger.partition.inputs import Prepared
 from cheeger.partition.result import Cut
+from cheeger.partition.seeds import Seeds
 from cheeger.partition.twoway.objective import INFEASIBLE, value_of
+from cheeger.partition.twoway.seeded import solve_seeded
 from cheeger.partition.twoway.solve import Task, solve
 
 KEPT = -1
@@ -30,10 +32,14 @@ class RowSolution(NamedTuple):
 
 
 def solve_rows(
-    prepared: Prepared, task: Task, rng: np.random.Generator, workers: Workers
+    prepared: Prepared, seeds: Seeds | None, task: Task, rng: np.random.Generator, workers: Workers
 ) -> RowSolution:
     """Solve, and return to the rows. Those set aside are on the False side."""
-    solution, vertices = solve(prepared.graph, task, rng, workers), prepared.vertices
+    vertices = prepared.vertices
+    if seeds is None:
+        solution = solve(prepared.graph, task, rng, workers)
+    else:
+        solution = solve_seeded(prepared.graph, seeds.merged(vertices), task, rng, workers)
     aside_in = np.full(len(solution.set_aside), KEPT, np.int32)
     aside_in[solution.set_aside] = solution.aside_in
     # Only the splits that keep copies together were tried.
@@ -64,18 +70,20 @@ def with_strays(rows: RowSolution, strays: Flags, prepared: Prepared) -> RowSolu
     )
 
 
-def as_cut(rows: RowSolution, task: Task, bound: Callable[[], float]) -> Cut:
-    """Score the rows' sides, and turn them so that True is the smaller."""
+def as_cut(rows: RowSolution, task: Task, seeds: Seeds | None, bound: Callable[[], float]) -> Cut:
+    """Score the rows' sides. Unless there are seeds, turn them so that True is the smaller."""
     n, count = len(rows.side), int(np.count_nonzero(rows.side))
-    labels = ~rows.side if 2 * count > n or (2 * count == n and not rows.side[0]) else rows.side
+    labels = rows.side
+    if (seeds is None or not np.any(seeds)) and (2 * count, not labels[0]) > (n, False):
+        labels, count = ~labels, n - count
     # Summed apart, a small side's size keeps its digits beside a large one's.
     sizes = sums_by(labels, rows.sizes, 2)
-    smaller, aside = min(count, n - count), rows.aside_in != KEPT
+    aside = rows.aside_in != KEPT
     return Cut(
         labels=labels,
         value=score(task, rows.cut, sizes),
         cut_size=rows.cut,
-        sizes=(smaller, n - smaller),
+        sizes=(count, n - count),
         objective=task.objective,
         set_aside=aside,
         optimal=rows.optimal,
@@ -100,7 +108,10 @@ def note(cut: float, pieces: int, large_enough: bool, aside: int, n: int) -> str
             f"{pieces:,} separate components."
         )
     if not large_enough:
-        sentences.append("A side is below `min_size`, because copies of a point stay together.")
+        sentences.append(
+            "A side is below `min_size`, because copies of a point stay together "
+            "or seeds leave no room."
+        )
     if aside:
         sentences.append(
             f"{aside:,} of {n:,} vertices lie in components smaller than `min_size`, "

@@ -12,7 +12,14 @@ from cheeger.geometry.grid import GRID_AXES
 from cheeger.geometry.pairs.loops import add_degrees
 from cheeger.geometry.pairs.search import PairSearch
 from cheeger.graph.csr import Graph, Indices
-from cheeger.graph.proximity import Proximity, Quotient, cell_quotient, loose_cells, whole_graph
+from cheeger.graph.proximity import (
+    Proximity,
+    Quotient,
+    any_quotient,
+    cell_quotient,
+    loose_cells,
+    whole_graph,
+)
 
 # The most edge entries that are stored at once, which take some gigabytes, unless the mean degree
 # is below `_STORED_DEGREE`.
@@ -85,6 +92,21 @@ def radius_graph(
         return graph, order
     entries = degrees.sum() if weighting.weigh is None and masses is None else _entries(search)
     return Cloud(proximity, graph, groups, sizes, counts, degrees.sum() / 2, entries), order
+
+
+def regrouped(cloud: Cloud, groups: Indices, count: int) -> Cloud:
+    """Replace the quotient by that of other groups. Those `DROPPED` must be whole components."""
+    quotient = any_quotient(cloud.proximity, groups, count)._replace(
+        sizes=sums_by(groups + 1, cloud.sizes, count + 1)[1:],
+        counts=sums_by(groups + 1, cloud.counts, count + 1)[1:],
+    )
+    return cloud._replace(quotient=quotient, groups=groups)
+
+
+def require_storable(cloud: Cloud, count: int) -> None:
+    """Refuse to store the edges of so many of a cloud's points, if they are too many."""
+    entries, reach = cloud.entries * count / len(cloud.groups), cloud.proximity.search.reach
+    _require_room(entries, _MOST_STORED, _STORED_DEGREE, count, reach)
 
 
 def require_countable(distances: float, n: int, reach: float) -> None:

@@ -30,19 +30,25 @@ from cheeger.partition.inputs import (
 )
 from cheeger.partition.radius import default_joining, has_ties
 from cheeger.partition.result import Cut
+from cheeger.partition.seeds import Seeds, as_seeds
 from cheeger.partition.twoway.effort import EFFORTS
 from cheeger.partition.twoway.objective import BY_DEGREE, OBJECTIVES
 from cheeger.partition.twoway.solve import Task
+
+_MIN_SIZE = 0.01
 
 
 def cut(
     data: Any,
     *,
+    inside: Any = None,
+    outside: Any = None,
     objective: str = "cheeger",
     radius: float | None = None,
     n_neighbors: int | None = None,
     kernel: KernelLike = "indicator",
-    min_size: float = 0.01,
+    min_size: float | None = None,
+    max_size: float | None = None,
     effort: str = "default",
     gamma: float | None = None,
     vertex_weights: ArrayLike | None = None,
@@ -62,6 +68,8 @@ def cut(
     data : array-like of shape (n, D), SciPy sparse adjacency or NetworkX graph
         A dense array is always points, and copies of a point share a label. In a graph, self-loops
         are ignored, and an edge whose two directions differ takes the larger weight.
+    inside, outside : row numbers, flags or NetworkX nodes, optional
+        Seeds: vertices that must be True in `labels`, and vertices that must be False.
     objective : {"cheeger", "ratio", "conductance", "normalized", "modularity"}, default="cheeger"
         With |A| the number of vertices and vol A the sum of their degrees, these are in turn
         Cut / min(|A|, |Aᶜ|), Cut / (|A| |Aᶜ|), Cut / min(vol A, vol Aᶜ), Cut (1/vol A + 1/vol Aᶜ)
@@ -74,9 +82,13 @@ def cut(
         Instead, join two points if either is among this many nearest to the other.
     kernel : str or callable, default="indicator"
         The weight of an edge as a function of its length over `radius`, as in `cut_size`.
-    min_size : float, default=0.01
+    min_size : float, optional
         The least fraction of the vertices on each side, from 0 to 0.5. Smaller components are set
-        aside, and then join the side of the nearest point or, in a graph, the larger side.
+        aside, and then join the side of the nearest point or, in a graph, the larger side. The
+        default is 0.01, or `max_size` / 50 if that is less, and 0 for a local cluster.
+    max_size : float, optional
+        The greatest fraction of the vertices on the True side. With `inside` this asks for a local
+        cluster, which is grown from those seeds by a search of the graph near them alone.
     effort : {"fast", "default", "best"}, default="default"
         How long to search.
     gamma : float, optional
@@ -106,15 +118,24 @@ def cut(
     >>> points = np.indices((40, 20)).reshape(2, -1).T
     >>> cut(points, radius=1)
     Cut(cheeger=0.05, cut_size=20, sizes=(400, 400), radius=1)
+
+    The best cluster of up to 100 points round its first corner is a square.
+
+    >>> cut(points, radius=1, inside=0, max_size=100 / 800)
+    Cut(cheeger=0.2, cut_size=20, sizes=(100, 700), radius=1)
     """
-    task = as_task(objective, min_size, effort, gamma)
+    if min_size is None and max_size is not None and inside is not None:
+        min_size = 0.0
+    task = as_task(objective, min_size, effort, gamma, max_size)
     workers, generator = Workers(n_jobs, progress), np.random.default_rng(rng)
     shaped = None if as_kernel(kernel) is INDICATOR else kernel
     if is_graph(data):
         for_points = {"radius": radius, "n_neighbors": n_neighbors, "dim": dim, "domain": domain}
         _require_unset(for_points | {"kernel": shaped}, "`data` is a graph")
         graph = _weighted(as_graph(data), vertex_weights, objective)
-        return replace(_cut_graph(graph, task, generator, workers), nodes=node_names(data))
+        nodes = node_names(data)
+        seeds = _seeds(inside, outside, task, graph.n, nodes)
+        return replace(_cut_graph(graph, seeds, task, generator, workers), nodes=nodes)
 
     if vertex_weights is not None:
         raise ValueError("`vertex_weights` is for a graph, and `data` is points. Leave it out.")
@@ -126,8 +147,21 @@ def cut(
         n_neighbors = as_count(n_neighbors, "n_neighbors")
     radius = None if radius is None else as_positive(radius, "radius")
     joining = Joining(period, n_neighbors, radius, as_kernel(kernel))
-    result = _cut_points(points, joining, task, generator, workers)
+    seeds = _seeds(inside, outside, task, len(points), None)
+    result = _cut_points(points, joining, seeds, task, generator, workers)
     return replace(result, points=given, domain=domain, _dim=dim)
+
+
+def _seeds(inside: Any, outside: Any, task: Task, n: int, nodes: Any) -> Seeds | None:
+    """Validate the seeds. `max_size` alone tells the sides apart too, so it gets empty ones."""
+    if inside is None and outside is None and task.max_size is None:
+        return None
+    if task.most_count(n) < task.least_count(n):
+        raise ValueError(
+            f"`max_size` allows {task.most_count(n):,} of {n:,} vertices, and a side needs at "
+            f"least {task.least_count(n):,}. It is a fraction, and must leave room for `min_size`."
+        )
+    return as_seeds((inside, outside), n, nodes)
 
 
 def _weighted(graph: Graph, vertex_weights: ArrayLike | None, objective: str) -> Graph:
@@ -144,51 +178,60 @@ def _weighted(graph: Graph, vertex_weights: ArrayLike | None, objective: str) ->
     return graph._replace(sizes=sizes.copy())
 
 
-def _cut_graph(graph: Graph, task: Task, rng: np.random.Generator, workers: Workers) -> Cut:
+def _cut_graph(
+    graph: Graph, seeds: Seeds | None, task: Task, rng: np.random.Generator, workers: Workers
+) -> Cut:
     if graph.n < 2:
         raise ValueError("data must have at least two vertices to cut; got 1.")
     task, by_degree = with_gamma(task, graph), task.objective in BY_DEGREE
     scaled, unit = in_units_of_heaviest(graph, float(np.finfo(float).tiny))
     prepared = from_graph(scaled, by_degree)
-    rows = solve_rows(prepared, task._replace(gamma=task.gamma / unit), rng, workers)
+    rows = solve_rows(prepared, seeds, task._replace(gamma=task.gamma / unit), rng, workers)
     aside = rows.aside_in != KEPT
     true_is_larger = rows.sizes[rows.side].sum() > rows.sizes[~rows.side & ~aside].sum()
-    side = rows.side | (aside & true_is_larger)
+    side = rows.side | (aside & (true_is_larger and task.max_size is None))
     rows = rows._replace(side=side)
     if scaled is not graph:
         sizes = from_graph(graph, by_degree).row_sizes()
         rows = rows._replace(sizes=sizes, cut=cut_weight(graph, side))
     kept = graph._replace(weights=graph.weights.copy())  # the result outlives the caller's matrix
-    return as_cut(rows, task, partial(bound_for_graph, kept, ~aside, task))
+    return as_cut(rows, task, seeds, partial(bound_for_graph, kept, ~aside, task))
 
 
 def _cut_points(
-    points: Floats, joining: Joining, task: Task, rng: np.random.Generator, workers: Workers
+    points: Floats,
+    joining: Joining,
+    seeds: Seeds | None,
+    task: Task,
+    rng: np.random.Generator,
+    workers: Workers,
 ) -> Cut:
     by_degree, strays = task.objective in BY_DEGREE, np.zeros(len(points), bool)
     if np.isinf(joining.period).all():
         reach = (joining.radius or 0) * joining.kernel.support
         strays = unjoined_strays(points, reach, task.least_count(len(points)) - 1)
+    if seeds is not None and (strays & np.any(seeds, axis=0)).any():
+        strays[:] = False
     bulk = points[~strays] if strays.any() else points
     distinct = distinct_points(bulk)
     if len(distinct.points) < 2:
         raise ValueError(f"data must have two distinct points to cut; its {len(bulk):,} are one.")
     joining, prepared = _joined(distinct, joining, by_degree, workers)
     task = with_gamma(task, prepared.graph)
-    rows = solve_rows(prepared, task, rng, workers)
+    rows = solve_rows(prepared, seeds and seeds.among(~strays), task, rng, workers)
     if strays.any():
         # Strays are joined only to each other, since their nearest would reach the bulk.
         apart = joining._replace(radius=joining.radius or float(np.ptp(bulk, axis=0).max()))
         far = from_points(distinct_points(points[strays]), apart, by_degree, workers, store=True)
         rows = with_strays(rows, strays, far)
     aside = rows.aside_in != KEPT
-    if aside.any():
+    if aside.any() and task.max_size is None:
         rows.side[aside] = nearest_sides(
             points, rows.side, aside, rows.aside_in[aside], joining.period, workers
         )
     bound = partial(bound_for_points, points, ~aside, joining, task)
     return replace(
-        as_cut(rows, task, bound), radius=joining.radius, n_neighbors=joining.n_neighbors
+        as_cut(rows, task, seeds, bound), radius=joining.radius, n_neighbors=joining.n_neighbors
     )
 
 
@@ -203,10 +246,20 @@ def _joined(
     return joining, from_points(distinct, joining, by_degree, workers)
 
 
-def as_task(objective: str, min_size: float, effort: str, gamma: float | None) -> Task:
+def as_task(
+    objective: str,
+    min_size: float | None,
+    effort: str,
+    gamma: float | None,
+    max_size: float | None = None,
+) -> Task:
     """Validate the arguments of `cut` that say what to minimise."""
     require_choice(objective, OBJECTIVES, "objective")
     require_choice(effort, EFFORTS, "effort")
+    if max_size is not None and (max_size := as_positive(max_size, "`max_size`")) > 1:
+        raise ValueError(f"`max_size` must be a fraction of the vertices, up to 1; got {max_size}.")
+    if min_size is None:
+        min_size = _MIN_SIZE * min(2 * (max_size or 1), 1)
     if isinstance(min_size, bool) or not isinstance(min_size, Real):
         raise TypeError(f"`min_size` must be a fraction of the vertices; got {min_size!r}.")
     if not 0 <= float(min_size) <= 0.5:
@@ -214,7 +267,7 @@ def as_task(objective: str, min_size: float, effort: str, gamma: float | None) -
     if objective != "modularity":
         _require_unset({"gamma": gamma}, "the objective is not 'modularity'")
     gamma = 0.0 if gamma is None else as_positive(gamma, "gamma")
-    return Task(objective, float(min_size), EFFORTS[effort], gamma)
+    return Task(objective, float(min_size), EFFORTS[effort], gamma, max_size=max_size)
 
 
 def with_gamma(task: Task, graph: Graph | Cloud) -> Task:

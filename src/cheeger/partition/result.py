@@ -29,7 +29,8 @@ class Cut:
     Attributes
     ----------
     labels : ndarray of bool, shape (n,)
-        True on the side with fewer vertices. For Dask input it is a Dask array, as `set_aside` is.
+        True on the inside if there were seeds, and otherwise on the side with fewer vertices. For
+        Dask input it is a Dask array, as `set_aside` is.
     value : float
         The objective of `labels`. For "cheeger", `cut_size` over the smaller of `sizes`.
     cut_size : float
@@ -92,7 +93,7 @@ class Cut:
         """
         if self.radius is None or self.dim is None:
             return None
-        ratio = 2 * self.cut_size / (len(self.labels) * self.sizes[0])
+        ratio = 2 * self.cut_size / (len(self.labels) * min(self.sizes))
         with np.errstate(over="ignore"):
             return ratio and float(np.exp(math.log(ratio) - (self.dim + 1) * math.log(self.radius)))
 

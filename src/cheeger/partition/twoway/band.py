@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Flags, Floats, Integers, sums_by
+from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.graph.csr import DROPPED, degrees, nearest_in_hops, subgraph
-from cheeger.graph.proximity import any_quotient, band_graph
-from cheeger.partition.cloud import Cloud
+from cheeger.graph.proximity import band_graph
+from cheeger.partition.cloud import Cloud, regrouped
 from cheeger.partition.coarsen import reshaped
 from cheeger.partition.multilevel import with_generators
 from cheeger.partition.twoway.effort import Effort
@@ -118,11 +118,7 @@ def along_gaps(cloud: Cloud, rng: np.random.Generator, workers: Workers) -> Clou
     groups, count = np.full(len(cloud.groups), DROPPED, np.int32), 0
     for slab, numbers in zip(slabs, clusters, strict=True):
         groups[slab], count = count + numbers, count + int(numbers.max()) + 1
-    quotient = any_quotient(cloud.proximity, groups, count)._replace(
-        sizes=sums_by(groups + 1, cloud.sizes)[1:],
-        counts=sums_by(groups + 1, cloud.counts)[1:],
-    )
-    return cloud._replace(quotient=quotient, groups=groups)
+    return regrouped(cloud, groups, count)
 
 
 def refine_band(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cheeger._core.arrays import Floats
+from cheeger._core.arrays import Floats, Integers
 from cheeger._core.jit import compiled
 from cheeger._core.workers import chunks
 from cheeger.graph.convert import to_dense
@@ -20,8 +20,11 @@ def best_split(graph: Graph, objective: Objective) -> Split:
 
     Each cut is a sum of positive terms, so weights of very different sizes lose nothing.
     """
-    half, weights = graph.n // 2, to_dense(graph)
+    free, weights = graph.n - objective.fixed, to_dense(graph)
+    half = free // 2
     first, second = _subsets(half), _subsets(graph.n - half)
+    if objective.fixed:
+        second = second[(second[:, -2] == 0) & (second[:, -1] == 1)]
     if is_symmetric(objective):
         # The False side's size is a difference, which is accurate if it has the largest vertex.
         largest = int(graph.sizes.argmax())
@@ -34,8 +37,9 @@ def best_split(graph: Graph, objective: Objective) -> Split:
     across = weights[:half, half:]
     left = np.hstack([first @ across, (1 - first) @ across])
     right = np.hstack([1 - second, second]).T
+    adjacent = (weights > 0) @ (1 << np.arange(graph.n))
     _, row, column = min(
-        _least(objective, left[rows] @ right, first_totals, second_totals, rows.start)
+        _least(objective, left[rows] @ right, first_totals, second_totals, rows.start, adjacent)
         for rows in chunks(len(first), _ROWS_AT_ONCE)
     )
     return split_of(tally_of(graph, np.append(first[row], second[column]) > 0), objective)
@@ -46,14 +50,20 @@ def _subsets(count: int) -> Floats:
 
 
 def _totals(subsets: Floats, weights: Floats, graph: Graph, part: slice) -> Floats:
-    """Return the cut within `part`, the size and the count of each of its subsets."""
+    """Return the cut within `part`, the size, the count and the bits of each of its subsets."""
     cuts = (subsets @ weights[part, part] * (1 - subsets)).sum(axis=1)
-    return np.column_stack([cuts, subsets @ graph.sizes[part], subsets @ graph.counts[part]])
+    amounts = np.column_stack([graph.sizes, graph.counts, 2.0 ** np.arange(graph.n)])
+    return np.column_stack([cuts, subsets @ amounts[part]])
 
 
 @compiled(borrows=True)
 def _least(
-    objective: Objective, across: Floats, first: Floats, second: Floats, begin: int
+    objective: Objective,
+    across: Floats,
+    first: Floats,
+    second: Floats,
+    begin: int,
+    adjacent: Integers,
 ) -> tuple[float, int, int]:
     least, best_row, best_column = np.inf, 0, 0
     for row in range(begin, begin + len(across)):
@@ -64,6 +74,21 @@ def _least(
                 first[row, 1] + second[column, 1],
                 first[row, 2] + second[column, 2],
             )
-            if value < least:
+            if value < least and (
+                not objective.connected
+                or _is_connected(int(first[row, 3] + second[column, 3]), adjacent)
+            ):
                 least, best_row, best_column = value, row, column
     return least, best_row, best_column
+
+
+@compiled(borrows=True)
+def _is_connected(members: int, adjacent: Integers) -> bool:
+    """Tell whether the last vertex reaches all `members`. Sets of vertices are bits."""
+    before, reached = 0, 1 << (len(adjacent) - 1)
+    while reached != before:
+        before = reached
+        for vertex in range(len(adjacent)):
+            if reached >> vertex & 1:
+                reached |= adjacent[vertex] & members
+    return reached == members

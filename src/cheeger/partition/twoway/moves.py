@@ -1,11 +1,15 @@
 """Fiduccia–Mattheyses moves, judged by the true objective."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from cheeger._core.arrays import Flags, Integers, as_int
 from cheeger._core.jit import compiled
 from cheeger.graph.csr import Graph, Indices
 from cheeger.partition.queues import Queues, clear, empty_queues, pop, put
+from cheeger.partition.twoway.connected import paths_from_seeds, rank_from_seeds, rank_move
 from cheeger.partition.twoway.objective import Objective, price_of, value_of
 from cheeger.partition.twoway.split import Tally, flip, tally_of
 
@@ -16,18 +20,25 @@ _LEAST_PATIENCE = 24  # moves without progress before a pass ends
 _PATIENCE_PER_ROOT = 4  # and so many more, times the root of the number on the border
 
 
+class _Room(NamedTuple):
+    """The arrays in which passes work."""
+
+    queues: Queues  # one for each side
+    moved: Indices
+    locked: Flags
+    ranks: Indices  # for a side that must stay connected
+
+
 def move_vertices(
     graph: Graph, objective: Objective, tally: Tally, rng: np.random.Generator
 ) -> None:
     """Improve a split in place, in passes that may go uphill and then keep their best point."""
-    queues, moved, locked = _room(graph)
-    free = graph.n - objective.fixed
-    locked[free:] = True
+    room, free = _room(graph, objective), graph.n - objective.fixed
     for _ in range(_MOST_PASSES):
         border = np.flatnonzero(tally.across[:free] > 0)
         rng.shuffle(border)
         patience = _LEAST_PATIENCE + int(_PATIENCE_PER_ROOT * len(border) ** 0.5)
-        if not _one_pass(graph, objective, tally, border, patience, queues, moved, locked):
+        if not _one_pass(graph, objective, tally, border, patience, room):
             break
 
 
@@ -35,50 +46,71 @@ def grow_regions(
     graph: Graph, objective: Objective, count: int, rng: np.random.Generator
 ) -> list[Tally]:
     """Return `count` splits of a small graph, each grown from one vertex and then improved."""
-    queues, moved, locked = _room(graph)
-    splits: list[Tally] = []
-    for seed in np.resize(rng.permutation(graph.n), count):
-        tally = tally_of(graph, np.arange(graph.n) == seed)
-        order = rng.permutation(graph.n)
-        if len(splits) >= graph.n:  # every vertex has had its turn
-            tally = tally_of(graph, order < rng.integers(1, graph.n))
+    room, splits = _room(graph, objective), []
+    for side in _first_sides(graph, objective, count, rng):
+        tally, order = tally_of(graph, side), rng.permutation(graph.n - objective.fixed)
         for done in range(_MOST_PASSES):
             patience = _LEAST_PATIENCE if done else graph.n
-            if not _one_pass(graph, objective, tally, order, patience, queues, moved, locked):
+            if not _one_pass(graph, objective, tally, order, patience, room):
                 break
         splits.append(tally)
     return splits
 
 
-def _room(graph: Graph) -> tuple[Queues, Indices, Flags]:
-    return empty_queues(2, graph.n), np.empty(graph.n, np.int32), np.zeros(graph.n, bool)
+def _first_sides(
+    graph: Graph, objective: Objective, count: int, rng: np.random.Generator
+) -> Iterator[Flags]:
+    """Yield single vertices, and random sets once each has had its turn, with any fixed ones."""
+    if objective.connected:
+        yield from paths_from_seeds(graph, count, rng)
+        return
+    free = graph.n - objective.fixed
+    for turn, vertex in enumerate(np.resize(rng.permutation(free), count)):
+        side = np.arange(graph.n) == vertex
+        if turn >= free:
+            side = rng.permutation(graph.n) < rng.integers(1, graph.n)
+        if objective.fixed:  # the sides are not alike, so each grows in turn
+            side ^= turn % 2 == 1
+            side[free:] = False, True
+        yield side
+
+
+def _room(graph: Graph, objective: Objective) -> _Room:
+    locked = np.zeros(graph.n, bool)
+    locked[graph.n - objective.fixed :] = True
+    return _Room(
+        empty_queues(2, graph.n), np.empty(graph.n, np.int32), locked, np.empty(graph.n, np.int32)
+    )
+
+
+def _one_pass(
+    graph: Graph, objective: Objective, tally: Tally, first: Integers, patience: int, room: _Room
+) -> bool:
+    """Move each vertex at most once, starting among `first`, and tell whether to go on."""
+    if objective.connected:
+        rank_from_seeds(graph, tally, room.queues, room.ranks)
+    return _move(graph, objective, tally, first, patience, room)
 
 
 @compiled(borrows=True)
-def _one_pass(
-    graph: Graph,
-    objective: Objective,
-    tally: Tally,
-    seeds: Integers,
-    patience: int,
-    queues: Queues,
-    moved: Indices,
-    locked: Flags,
+def _move(
+    graph: Graph, objective: Objective, tally: Tally, first: Integers, patience: int, room: _Room
 ) -> bool:
-    """Move each vertex at most once, starting among `seeds`, and tell whether to go on."""
-    totals = tally.totals
+    totals, queues, moved, locked = tally.totals, room.queues, room.moved, room.locked
     start = best = value_of(objective, totals[0], totals[1], totals[2])
     price = price_of(objective, totals[0], totals[1], totals[2])
     # Near the target, the price changes sign with every few moves.
     if np.isinf(price) or abs(totals[1] - objective.target) < _NEAR_TARGET * objective.target:
         price = 0.0
-    for vertex in seeds:
+    for vertex in first:
         put(queues, as_int(tally.side[vertex]), vertex, _gain(graph, tally, vertex, price))
     made = kept = 0
     while made - kept < patience and queues.lengths[0] + queues.lengths[1] > 0:
         leaving = _value_after(graph, objective, tally, queues, as_int(1))
         joining = _value_after(graph, objective, tally, queues, as_int(0))
         vertex = pop(queues, as_int(leaving < joining))
+        if objective.connected and not rank_move(graph, room.ranks, vertex, len(moved) + made):
+            continue
         flip(graph, tally, vertex)
         moved[made], locked[vertex] = vertex, True
         made += 1

@@ -17,7 +17,7 @@ _FORMS = {
 OBJECTIVES = tuple(_FORMS)
 #: The objectives for which the size of a set is the sum of its degrees.
 BY_DEGREE = ("normalized", "conductance")
-#: A split with too few vertices on a side scores at least this, and more the more it lacks.
+#: A split with too few or too many vertices on a side scores this, and more for each of them.
 INFEASIBLE = 1e200
 
 
@@ -33,6 +33,8 @@ class Objective(NamedTuple):
     slack: float = 0.0  # on a coarse graph, a size this near the target counts as on it
     least_size: float = 0.0  # a side this small is lost in the rounding of running sums
     fixed: int = 0  # so many vertices, the last ones, stay on their sides
+    most_count: float = math.inf  # on the True side
+    connected: bool = False  # each vertex of the True side is joined, within it, to the last one
 
 
 def objective_for(
@@ -66,13 +68,14 @@ def is_ratio(objective: Objective) -> bool:
 
 def is_symmetric(objective: Objective) -> bool:
     """Tell whether swapping the two sides leaves every value as it is."""
-    return objective.target == objective.total_size / 2
+    return objective.target == objective.total_size / 2 and not objective.fixed
 
 
 @compiled
 def value_of(objective: Objective, cut: float, size: float, count: float) -> float:
     """Score a split. Lower is better, and a ratio with no edge cut is 0 whatever the sizes."""
     lacking = objective.least_count - min(count, objective.total_count - count)
+    lacking = max(lacking, count - objective.most_count)
     if lacking > 0:
         return INFEASIBLE * (1 + lacking)
     total, rest = objective.total_size, objective.total_size - size
@@ -95,9 +98,11 @@ def value_of(objective: Objective, cut: float, size: float, count: float) -> flo
 def price_of(objective: Objective, cut: float, size: float, count: float) -> float:
     """Return the cut weight that one more unit of size on the True side is worth.
 
-    It is the slope of the objective's level curve, and infinite where a side is too small.
+    It is the slope of the objective's level curve, and infinite where a side is too small or large.
     """
     total, rest = objective.total_size, objective.total_size - size
+    if count > objective.most_count:
+        return -math.inf
     if min(count, objective.total_count - count) < objective.least_count:
         return math.copysign(math.inf, objective.total_count - 2 * count)
     if objective.form == _PENALTY:

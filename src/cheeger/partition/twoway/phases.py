@@ -98,7 +98,7 @@ def good_tallies(phases: TwoWay, rng: Generator, workers: Workers) -> list[Tally
         regions = grow_regions(graph, objective, starts, rng)
         return ranked(graph, phases, regions)[: effort.schedule.carried]
     shared = max(effort.trunk, len(graph.neighbours) // _TRUNK_SHARE)
-    trunk = coarsen(graph, rng, _COARSEST, entries=shared)
+    trunk = coarsen(graph, rng, _COARSEST, entries=shared, fixed=objective.fixed)
     return search(trunk, phases, effort.schedule, rng, workers)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Flags, Floats
+from cheeger._core.arrays import Flags, Floats, sums_by
 from cheeger._core.workers import Workers
 from cheeger.graph.csr import DROPPED, Graph, Indices, components, numbered, subgraph
 from cheeger.partition.aside import deal, kept_vertices
@@ -31,6 +31,13 @@ class Task(NamedTuple):
     gamma: float = 0.0
     fraction: float | None = None
     steepness: float = 8.0
+    max_size: float | None = None
+    seeded: bool = False  # the graph's last two vertices are the seeds of the False and True sides
+    connected: bool = False
+
+    def most_count(self, total: float) -> int:
+        """Return the most of `total` vertices that the True side may have."""
+        return math.floor((self.max_size or 1) * total * (1 + 1e-12))
 
     def least_count(self, total: float) -> int:
         """Return the fewest of `total` vertices that a side may have."""
@@ -38,7 +45,7 @@ class Task(NamedTuple):
 
     def on(self, graph: Graph, least_count: float) -> Objective:
         """Return the objective for a graph."""
-        return objective_for(
+        objective = objective_for(
             graph,
             self.objective,
             least_count,
@@ -46,6 +53,10 @@ class Task(NamedTuple):
             fraction=self.fraction,
             steepness=self.steepness,
         )
+        if not self.seeded:
+            return objective
+        most = float(self.most_count(objective.total_count))
+        return objective._replace(fixed=2, most_count=most, connected=self.connected)
 
 
 class Solution(NamedTuple):
@@ -73,14 +84,17 @@ def solve(
     holders = graph.groups if isinstance(graph, Cloud) else np.arange(graph.n)
     component, least = components(whole)[0], task.least_count(whole.counts.sum())
     # An isolated point counts once, however many copies of it were given.
-    lone = (np.diff(whole.starts) == 0) & (np.bincount(holders, members) == 1)
-    kept = kept_vertices(whole, component, np.where(lone, 1, whole.counts), least, 2, 2 * least)
+    lone = (np.diff(whole.starts) == 0) & (np.bincount(holders, members, whole.n) == 1)
+    counts = np.where(lone, 1, whole.counts)
+    if task.seeded:
+        counts[-2:] = least  # seeds are never set aside
+    kept = kept_vertices(whole, component, counts, least, 2, 2 * least)
     core, groups = subgraph(whole, kept), numbered(kept)[holders]
     objective = task.on(core, least)
 
     best = _between_components(core, objective, component[kept])
     optimal = is_ratio(objective) and best.value == 0
-    if not optimal and isinstance(graph, Graph) and core.n <= exact.MOST_VERTICES:
+    if not optimal and isinstance(graph, Graph) and core.n - objective.fixed <= exact.MOST_VERTICES:
         best, optimal = exact.best_split(core, objective), True
     best = spread(best, groups)
     if not optimal:
@@ -91,13 +105,16 @@ def solve(
         else:
             found = spread(_search(core, objective, task.effort, rng, workers), groups)
         best = found if found.value <= best.value else best
-    aside, count = groups == DROPPED, np.count_nonzero(np.bincount(component[kept]))
+        optimal = is_ratio(objective) and best.value == 0
+    aside, count = groups == DROPPED, np.count_nonzero(sums_by(component[kept], core.counts))
     return Solution(best, aside, component[holders[aside]], int(count), optimal)
 
 
 def _between_components(graph: Graph, objective: Objective, component: Indices) -> Split:
     """Return a split that cuts no edge. It is infeasible if the graph is connected."""
-    side = deal(component, graph.counts, 2) == 0
+    side = component == component[-1] if objective.fixed else deal(component, graph.counts, 2) == 0
+    if objective.fixed and side[-2]:
+        return Split(side, math.inf, 0.0, 0.0, math.inf)
     size, count = float(graph.sizes @ side), float(graph.counts @ side)
     return Split(side, 0.0, size, count, value_of(objective, 0.0, size, count))
 
@@ -105,7 +122,8 @@ def _between_components(graph: Graph, objective: Objective, component: Indices) 
 def _search_cloud(
     cloud: Cloud, objective: Objective, effort: Effort, rng: np.random.Generator, workers: Workers
 ) -> Split:
-    cloud = along_gaps(cloud, rng, workers) if effort.follow_gaps else cloud
+    if effort.follow_gaps and not objective.fixed:
+        cloud = along_gaps(cloud, rng, workers)
     tallies = good_tallies(TwoWay(cloud.quotient, objective, effort), rng, workers)
     splits = [split_of(tally, objective) for tally in tallies]
     return refine_points(cloud, objective, splits, effort, rng, workers)
@@ -114,11 +132,15 @@ def _search_cloud(
 def _search(
     graph: Graph, objective: Objective, effort: Effort, rng: np.random.Generator, workers: Workers
 ) -> Split:
-    periphery = best_of_periphery(graph, objective) if is_ratio(objective) else None
+    scattered = is_ratio(objective) and not objective.connected
+    periphery = best_of_periphery(graph, objective) if scattered else None
     if periphery is not None:
         effort = effort._replace(trunk=effort.network_trunk)
     phases = TwoWay(graph, objective, effort)
     pool = good_tallies(phases, rng, workers)
-    if periphery is not None:
+    if periphery is not None and objective.fixed:
+        sides = (np.append(side[:-2], [False, True]) for side in (periphery, ~periphery))
+        pool += [phases.start(graph, side, rng) for side in sides]
+    elif periphery is not None:
         pool.append(phases.start(graph, periphery, rng))
     return split_of(polish(graph, phases, pool, effort.schedule, rng, workers), objective)
