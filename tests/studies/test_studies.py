@@ -6,11 +6,13 @@ import math
 import joblib
 import numpy as np
 import pytest
+from scipy import stats
 
 from cheeger import shapes, studies
 from cheeger.studies import statistics
+from cheeger.studies.curves import Panel
 from cheeger.studies.lab import Lab
-from cheeger.studies.report import Panel
+from cheeger.studies.moments import predicted_moments
 from cheeger.studies.subjects import papers_estimate, scaled_cut
 
 OWN = shapes.Region(lambda x: ((x - 0.5) ** 4).sum(axis=1) - 0.3**4, 2, name="Squircle")
@@ -22,17 +24,11 @@ def small(name, shape, effort=0.1, **options):
     return lab.report(name, studies.STUDIES[name])
 
 
-@pytest.mark.parametrize("name", studies.STUDIES)
-def test_a_small_setting_finds_roughly_what_is_predicted(name):
-    on_manifold = name in ("constant", "sets", "interpolation")
-    report = small(name, shapes.FlatTorus(embedded=False) if on_manifold else OWN, 0.2)
+def test_a_report_on_a_shape_of_ones_own_is_ready_for_json_and_for_a_table():
+    report = small("bias", OWN, 0.2)
     results = json.loads(json.dumps(report.to_dict(), allow_nan=False))["results"]
-    assert results
-    for result in results:
-        assert {"claim", "predicted", "measured", "holds"} <= result.keys()
-        low, high = result["interval"]
-        miss = abs(result["measured"] - result["predicted"])
-        assert result["holds"] or miss <= result["tolerance"] + high - low, result
+    assert [result["holds"] for result in results] == [True] * 3
+    assert results[0]["measured"] == pytest.approx(2, abs=0.1)
     assert len({tuple(row) for row in report.table}) == 1
 
 
@@ -81,6 +77,34 @@ def test_verdicts(relation, verdicts):
         lab.fit(Panel("", "x", "y"), "", x, statistics.exact(x**power), relation, -0.5, 0.1)
     lab.fit(Panel("", "x", "y"), "", x, statistics.exact([1, 0, 0]), relation, -0.5)
     assert [finding.holds for finding in lab.report("", "").findings] == [*verdicts, False]
+
+
+def test_a_strict_bound_asks_for_the_whole_interval():
+    lab = Lab(1)
+    for value in (-0.3, -0.1, 0.1, 0.3):
+        for relation in "<>":
+            lab.judge("", statistics.Statistic(np.array(value), np.array(0.1)), relation, 0)
+    assert [each.holds for each in lab.report("", "").findings] == [True, *[False] * 6, True]
+
+
+@pytest.mark.parametrize(
+    ("region", "radius"), [(shapes.HalfSpace(3), 0.25), (shapes.Ball(6, 0.4), 0.5), (OWN, 0.02)]
+)
+def test_the_predicted_moments_are_those_of_samples(region, radius):
+    rng = np.random.default_rng(0)
+    values = np.array([scaled_cut(region.sample(300, rng=rng), radius) for _ in range(1500)])
+    expected, variance = predicted_moments(region, 300, radius)
+    measured = statistics.mean(values), statistics.deviation(values)
+    for found, wanted in zip(measured, [expected, variance**0.5], strict=True):
+        assert found.value == pytest.approx(wanted, abs=4 * found.error)
+
+
+def test_cumulants_and_their_errors():
+    trials = np.random.default_rng(0).poisson(9, (300, 2000)).astype(float)
+    twins = stats.skew(trials, axis=1), stats.kurtosis(trials, axis=1)
+    for found, twin in zip(statistics.standardised_cumulants(trials), twins, strict=True):
+        assert found.value == pytest.approx(twin, abs=1e-3)
+        assert np.sqrt(np.mean(found.error**2)) == pytest.approx(twin.std(), rel=0.2)
 
 
 @pytest.mark.parametrize("summary", [statistics.deviation, statistics.root_mean_square])

@@ -1,10 +1,10 @@
-"""Lemma 1.4, Remark 1.5 and inequality (30) of "Estimating perimeter using graph cuts"."""
+"""Lemma 1.4, Remark 1.5 and Lemma 2.1 of "Estimating perimeter using graph cuts"."""
 
 import numpy as np
 
 from cheeger.shapes import Ball, Flower, HalfSpace, Region, Shape
-from cheeger.studies.lab import Lab
-from cheeger.studies.report import Panel
+from cheeger.studies.curves import Panel
+from cheeger.studies.lab import CHANCE, Lab
 from cheeger.studies.statistics import Statistic, mean
 from cheeger.studies.subjects import (
     choose_regions,
@@ -58,7 +58,7 @@ def _compare_with_samples(lab: Lab, region: Region) -> None:
     ratios = sampled.value / shares.value
     error = np.linalg.norm(np.hypot(sampled.error, shares.error) / shares.value) / len(ratios)
     lab.judge(
-        f"{name}: mean of GPer over Per_ε", Statistic(ratios.mean(), error), "≈", 1, 3.5 * error
+        f"{name}: mean of GPer over Per_ε", Statistic(ratios.mean(), error), "≈", 1, CHANCE * error
     )
     highest = shares.at(int(shares.value.argmax()))
     lab.judge(f"{name}: largest Per_ε / σ Per", highest, "≤", 1)

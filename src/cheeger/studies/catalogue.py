@@ -19,8 +19,10 @@ STUDIES = {
     "coverage": "Normality of the graph perimeter, and coverage of its intervals",
     "power": "The two kinds of error in testing a bound on the perimeter",
     "density": "The graph perimeter under uneven density and other kernels",
+    "sparse": "An open question: the graph perimeter's limit law in sparse graphs",
     "constant": "Convergence of the graph's Cheeger constant",
     "sets": "Convergence of balanced cuts to Cheeger sets",
+    "stability": "An open question: the true rate at which cuts reach Cheeger sets",
     "interpolation": "Closeness and total variation of the smoothed interpolant",
 }
 
@@ -41,10 +43,10 @@ def run(
     name : str
         One of `STUDIES`.
     shape : Region or Manifold, optional
-        A shape to study in place of the usual ones: a `Manifold` for "constant", "sets" and
-        "interpolation", and a `Region` for the others.
+        A shape to study in place of the usual ones: a `Manifold` for "constant", "sets",
+        "stability" and "interpolation", and a `Region` for the others.
     quick : bool, default=True
-        Take under a minute. False takes samples four times as large, and four times as many.
+        Take about a minute. False takes samples four times as large, and four times as many.
     rng : int or numpy.random.Generator, default=0
         The source of randomness. The report does not depend on `n_jobs`.
     n_jobs : int, optional

@@ -5,16 +5,16 @@ from collections.abc import Callable
 import numpy as np
 
 from cheeger._core.arrays import Floats, Integers
-from cheeger.geometry.kernels import surface_tension
 from cheeger.shapes import Manifold, Shape, Sphere, Torus
+from cheeger.studies.curves import Panel
 from cheeger.studies.lab import EXPONENT_TOLERANCE, Lab
-from cheeger.studies.report import Panel
 from cheeger.studies.statistics import exponent, mean, root_mean_square
 from cheeger.studies.subjects import (
     best_cut,
     choose_manifolds,
     graph_variation,
     growing_radius,
+    limit_of_constant,
     name_of,
     radius_at_degree,
 )
@@ -40,17 +40,12 @@ def study(lab: Lab, shape: Shape | None) -> None:
     lab.judge(claim, exponent(sizes, root_mean_square(1 - ratios)), "≥", 0, EXPONENT_TOLERANCE / 2)
 
 
-def _limit(manifold: Manifold) -> float:
-    """Return σ C, for sample points that are weighed to total 1 as in the paper."""
-    return surface_tension(manifold.dim) * manifold.cheeger_constant / manifold.volume
-
-
 def _ratios(
     lab: Lab, manifold: Manifold, sizes: Integers, radius: Callable[[int], float]
 ) -> Floats:
     def trial(n: int, generator: np.random.Generator) -> float:
         points, _ = manifold.sample(n, rng=generator)
-        return (best_cut(manifold, points, radius(n)).rescaled or 0.0) / _limit(manifold)
+        return (best_cut(manifold, points, radius(n)).rescaled or 0.0) / limit_of_constant(manifold)
 
     return lab.repeat(name_of(manifold), trial, sizes, 4)
 
@@ -71,7 +66,10 @@ def _fit_from_above(lab: Lab, manifold: Manifold, sizes: Integers) -> None:
     def trial(n: int, generator: np.random.Generator) -> float:
         points, inside = manifold.sample(n, rng=generator)
         variation = graph_variation(manifold, points, inside, growing_radius(manifold, n))
-        return variation / float(min(inside.mean(), 1 - inside.mean())) / _limit(manifold) - 1
+        return (
+            variation / float(min(inside.mean(), 1 - inside.mean())) / limit_of_constant(manifold)
+            - 1
+        )
 
     # ζ cannot fall below 1 / √(nε), which for m < 4 is slower than the remark's n^(−6/(2+4m)).
     power = cheeger_rule(manifold.dim).radius

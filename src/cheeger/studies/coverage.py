@@ -1,15 +1,11 @@
 """Theorem 1.8 of "Estimating perimeter using graph cuts", and the interval that it gives."""
 
-import math
-
 import numpy as np
-from scipy import stats
 
-from cheeger._core.arrays import Floats
 from cheeger.shapes import Ball, Region, Shape
+from cheeger.studies.curves import Panel
 from cheeger.studies.lab import Lab
-from cheeger.studies.report import Panel
-from cheeger.studies.statistics import deviation, exact, frequency
+from cheeger.studies.statistics import deviation, frequency
 from cheeger.studies.subjects import (
     choose_regions,
     expected_estimate,
@@ -50,7 +46,7 @@ def _cover(lab: Lab, region: Region) -> None:
     lab.record(_SPREAD, name, _DEGREES, deviation(scores))
     lab.record(_COVERAGE, f"{name}, the paper's", _DEGREES, frequency(papers))
     lab.record(_COVERAGE, f"{name}, exact variance", _DEGREES, frequency(ours))
-    _judge_normality(lab, f"{name}, dense", scores[-1])
+    lab.judge_normality(f"{name}, dense", scores[-1])
     lab.judge(
         f"{name}, dense: coverage of the paper's interval",
         frequency(papers[-1]),
@@ -65,10 +61,3 @@ def _cover(lab: Lab, region: Region) -> None:
         _LEVEL,
         _ALLOWED_MISS,
     )
-
-
-def _judge_normality(lab: Lab, label: str, scores: Floats) -> None:
-    distance = stats.kstest(scores, "norm").statistic
-    # What a normal sample stays within.
-    chance = stats.kstwobign.isf(0.001) / math.sqrt(len(scores))
-    lab.judge(f"{label}: Kolmogorov distance to N(0, 1)", exact(distance), "≈", 0, chance)

@@ -4,8 +4,8 @@ import numpy as np
 
 from cheeger.measure.graph_perimeter import graph_perimeter
 from cheeger.shapes import Ball, Region, Shape
+from cheeger.studies.curves import Panel
 from cheeger.studies.lab import Lab
-from cheeger.studies.report import Panel
 from cheeger.studies.statistics import mean, root_mean_square
 from cheeger.studies.subjects import (
     choose_regions,

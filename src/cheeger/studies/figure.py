@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from cheeger.plot.style import COLOURS, axes_for
-from cheeger.studies.report import Curve, Panel
+from cheeger.studies.curves import Curve, Panel
 
 _PANEL_INCHES = 3.7, 3.7
 _LEGEND_LETTERS = 62  # that fit across a panel

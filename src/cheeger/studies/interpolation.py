@@ -13,8 +13,8 @@ from cheeger.geometry.queries import nearest
 from cheeger.geometry.tree import build_tree
 from cheeger.shapes import Manifold, Shape, Sphere
 from cheeger.shapes.quadrature import even_points
+from cheeger.studies.curves import Panel
 from cheeger.studies.lab import Lab
-from cheeger.studies.report import Panel
 from cheeger.studies.statistics import mean
 from cheeger.studies.subjects import (
     best_cut,

@@ -7,18 +7,23 @@ from typing import Any, TypeAlias
 import joblib
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import stats
 
 from cheeger._core.arrays import Floats, Seed
 from cheeger._core.validation import as_generator
 from cheeger._core.workers import Progress, Workers, chunks
-from cheeger.studies.report import Curve, Finding, Panel, Report
-from cheeger.studies.statistics import Statistic, exponent
+from cheeger.studies.curves import Curve, Panel
+from cheeger.studies.report import Finding, Report
+from cheeger.studies.statistics import Statistic, exact, exponent, slope_error
 
 #: Takes a setting and a source of randomness, and returns one number or an array of them.
 Trial: TypeAlias = Callable[[Any, np.random.Generator], ArrayLike]
 
 #: How far a fitted exponent may lie from one that the theory says is sharp.
 EXPONENT_TOLERANCE = 0.1
+#: How many standard errors a measurement may lie from an exact prediction. Chance goes further
+#: once in 2,000 findings.
+CHANCE = 3.5
 
 _BATCHES = 4  # for each setting; fixed, so that the seeds do not depend on the number of workers
 _FEWEST_REPEATS = 2  # for a standard error
@@ -77,15 +82,33 @@ class Lab:
     def judge(
         self, claim: str, found: Statistic, relation: str, predicted: float, tolerance: float = 0.0
     ) -> None:
-        """Add a finding: that one measured number is ≈, ≤ or ≥ the predicted one."""
+        """Add a finding: that one measured number is ≈, ≤ or ≥ the predicted one.
+
+        With < or >, its whole 95% interval must lie on that side.
+        """
         value, margin = float(found.value), _NORMAL_QUANTILE * float(found.error)
-        miss = {"≈": abs(value - predicted), "≤": value - predicted, "≥": predicted - value}[
-            relation
-        ]
+        excess = value - predicted
+        miss = {
+            "≈": abs(excess),
+            "≤": excess,
+            "≥": -excess,
+            "<": margin + excess,
+            ">": margin - excess,
+        }[relation]
         interval, holds = (value - margin, value + margin), bool(miss <= tolerance)
         self._findings.append(
             Finding(claim, float(predicted), value, interval, relation, float(tolerance), holds)
         )
+
+    def judge_normality(self, label: str, scores: Floats, skewness: float = 0.0) -> None:
+        """Add a finding: that scores are standard normal, by the Kolmogorov–Smirnov test.
+
+        A `skewness` that has yet to vanish is allowed for by the first term of Edgeworth's series.
+        """
+        distance = stats.kstest(scores, "norm").statistic
+        chance = stats.kstwobign.isf(2 * stats.norm.sf(CHANCE)) / math.sqrt(len(scores))
+        allowed = chance + skewness / (6 * math.sqrt(2 * math.pi))
+        self.judge(f"{label}: Kolmogorov distance to N(0, 1)", exact(distance), "≈", 0, allowed)
 
     def fit(
         self,
@@ -103,6 +126,16 @@ class Lab:
         if tolerance is None:
             tolerance = EXPONENT_TOLERANCE if relation == "≈" else 0.0
         self.judge(claim, exponent(x, y), relation, predicted, tolerance)
+
+    def fit_against(
+        self, panel: Panel, label: str, x: ArrayLike, y: Statistic, predicted: Floats, limit: float
+    ) -> None:
+        """Record a curve, and judge its exponent against that of values predicted at the same x.
+
+        Only chance is allowed for. The label shows the `limit` to which the exponent tends.
+        """
+        slope, chance = float(exponent(x, exact(predicted)).value), CHANCE * slope_error(x, y)
+        self.fit(panel, f"{label} (→ {limit:.2f})", x, y, "≈", slope, chance)
 
     def report(self, name: str, title: str) -> Report:
         """Return all that has been recorded."""

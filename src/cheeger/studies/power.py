@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from cheeger.shapes import Ball, Region, Shape
+from cheeger.studies.curves import Panel
 from cheeger.studies.lab import Lab
-from cheeger.studies.report import Panel
 from cheeger.studies.statistics import frequency
 from cheeger.studies.subjects import (
     choose_regions,

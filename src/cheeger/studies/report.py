@@ -1,12 +1,10 @@
 """What a study found: its claims, its table and its figure."""
 
-import math
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from cheeger._core.arrays import Floats
 from cheeger._core.results import json_ready
-from cheeger.studies.statistics import Statistic
+from cheeger.studies.curves import Curve
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,8 +22,8 @@ class Finding:
         The theory's value and the experiment's.
     interval : (float, float)
         A 95% interval for `measured`.
-    relation : {"≈", "≤", "≥"}
-        How `measured` should stand to `predicted`.
+    relation : {"≈", "≤", "≥", "<", ">"}
+        How `measured` should stand to `predicted`. The last two ask it of the whole interval.
     tolerance : float
         How far it may miss.
     holds : bool
@@ -46,27 +44,6 @@ class Finding:
         wanted = f"{self.relation} {self.predicted:.3f}"
         wanted += f" within {self.tolerance:.2g}" if self.tolerance else ""
         return f"{verdict}  {self.claim}\n       {found} {wanted}"
-
-
-class Panel(NamedTuple):
-    """The title and the axes of one plot. `level` is a value to mark by a line."""
-
-    title: str
-    x: str
-    y: str
-    logarithmic: bool = True
-    level: float | None = None
-
-
-class Curve(NamedTuple):
-    """A series of measurements, and how its exponent should stand to a predicted `slope`."""
-
-    panel: Panel
-    label: str
-    x: Floats
-    y: Statistic
-    relation: str = ""
-    slope: float = math.nan
 
 
 @dataclass(frozen=True, repr=False)

@@ -4,17 +4,14 @@ import numpy as np
 
 from cheeger.measure.graph_perimeter import cut_size
 from cheeger.shapes import DegenerateTorus, Manifold, Shape, Sphere, Spheroid, Torus
+from cheeger.studies.curves import Panel
 from cheeger.studies.lab import Lab
-from cheeger.studies.report import Panel
 from cheeger.studies.statistics import mean
-from cheeger.studies.subjects import best_cut, choose_manifolds, growing_radius, name_of
+from cheeger.studies.subjects import LOW_DEGREE, best_cut, choose_manifolds, growing_radius, name_of
 
 _OBJECTIVES = ("cheeger", "ratio", "modularity")
 # γ over the cut of a Cheeger set. Below 2, modularity is least when nothing is cut off.
 _BALANCE = 4
-# The rule leaves the radius's constant free. At higher degrees the distance on a sphere starts
-# lower, and falls too slowly for a quick study to see.
-_FIRST_DEGREE = 12
 
 
 def study(lab: Lab, shape: Shape | None) -> None:
@@ -24,11 +21,11 @@ def study(lab: Lab, shape: Shape | None) -> None:
 
 
 def _fit_distances(lab: Lab, manifold: Manifold) -> None:
-    name, dim, sizes = name_of(manifold), manifold.dim, lab.sizes(1000, 40_000, 3)
+    name, dim, sizes = name_of(manifold), manifold.dim, lab.sizes(500, 40_000, 4)
 
     def trial(n: int, generator: np.random.Generator) -> list[float]:
         points, inside = manifold.sample(n, rng=generator)
-        radius = growing_radius(manifold, n, _FIRST_DEGREE)
+        radius = growing_radius(manifold, n, LOW_DEGREE)
         edges = cut_size(points, inside, radius, domain=manifold.domain, n_jobs=1)
         gammas = {"modularity": _BALANCE * max(edges, 1)}
         cuts = [
@@ -38,5 +35,11 @@ def _fit_distances(lab: Lab, manifold: Manifold) -> None:
         return [manifold.distance(points, found.labels) for found in cuts]
 
     panel, proved = Panel(name, "n", "ν_n(E* Δ E_n)"), -(dim - 1) / (16 * dim * (1 + 2 * dim))
-    for objective, distances in zip(_OBJECTIVES, lab.repeat(name, trial, sizes, 20), strict=True):
-        lab.fit(panel, objective, sizes, mean(distances), "≤", proved)
+    for objective, distances in zip(_OBJECTIVES, lab.repeat(name, trial, sizes, 32), strict=True):
+        if isinstance(manifold, DegenerateTorus):  # outside Assumption 2.14: nothing is claimed
+            lab.record(panel, objective, sizes, mean(distances))
+        else:
+            # The bound is so near zero that noise alone would often pass it: ask for all of the
+            # interval. It is proved for the Cheeger objective, and only tried on the others.
+            label = objective if objective == "cheeger" else f"{objective}, not proved"
+            lab.fit(panel, label, sizes, mean(distances), "<", proved)

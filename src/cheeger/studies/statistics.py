@@ -67,8 +67,33 @@ def exponent(x: ArrayLike, y: Statistic) -> Statistic:
         return exact(np.nan)
     inputs, outputs = np.log(np.asarray(x, float)[usable]), np.log(y.value[usable])
     inputs, outputs = inputs - inputs.mean(), outputs - outputs.mean()
-    leverage = inputs / (inputs @ inputs)
-    slope = leverage @ outputs
-    implied = np.linalg.norm(leverage * y.error[usable] / y.value[usable])
+    slope = inputs @ outputs / (inputs @ inputs)
     scatter = np.linalg.norm(outputs - slope * inputs) / np.sqrt(max(len(inputs) - 2, 1))
-    return Statistic(slope, np.maximum(implied, scatter * np.linalg.norm(leverage)))
+    return Statistic(slope, np.maximum(slope_error(x, y), scatter / np.linalg.norm(inputs)))
+
+
+def slope_error(x: ArrayLike, y: Statistic) -> float:
+    """Return the standard error of `exponent` that the points' own errors imply."""
+    usable = y.value > 0
+    if usable.sum() < 2:
+        return np.nan
+    inputs = np.log(np.asarray(x, float)[usable])
+    inputs -= inputs.mean()
+    return float(np.linalg.norm(inputs * y.error[usable] / y.value[usable]) / (inputs @ inputs))
+
+
+def standardised_cumulants(trials: Floats) -> tuple[Statistic, Statistic]:
+    """Return the skewness and the excess kurtosis over the last axis, with jackknife errors."""
+    count = trials.shape[-1]
+    centred = trials - trials.mean(axis=-1, keepdims=True)
+    # The first four moments of the sample without each trial in turn.
+    a, b, c, d = (
+        ((centred**k).sum(axis=-1, keepdims=True) - centred**k) / (count - 1) for k in (1, 2, 3, 4)
+    )
+    variance = b - a**2
+    skewness = mean((c - 3 * a * b + 2 * a**3) / variance**1.5)
+    kurtosis = mean((d - 4 * a * c + 6 * a**2 * b - 3 * a**4) / variance**2 - 3)
+    return (
+        Statistic(skewness.value, (count - 1) * skewness.error),
+        Statistic(kurtosis.value, (count - 1) * kurtosis.error),
+    )

@@ -17,6 +17,10 @@ from cheeger.shapes.shape import Sample, Shape
 from cheeger.shapes.smeared import nonlocal_perimeter
 from cheeger.studies.theory import cheeger_rule
 
+#: A mean degree at 1,000 points, for the constant that `cheeger_rule` leaves free. At higher ones,
+#: cuts on a sphere start nearer to a Cheeger set, and close in too slowly for a quick study to see.
+LOW_DEGREE = 12
+
 _TOUCHING = 0.01  # a set that comes this near a face is as good as touching it, at the radii used
 
 
@@ -102,6 +106,11 @@ def graph_variation(manifold: Manifold, points: Floats, inside: Flags, radius: f
     """Return GTV of a set: equation 2.1 of "From graph cuts to isoperimetric inequalities"."""
     edges = cut_size(points, inside, radius, domain=manifold.domain, n_jobs=1)
     return 2 * edges / (len(points) ** 2 * math.pow(radius, manifold.dim + 1))
+
+
+def limit_of_constant(manifold: Manifold) -> float:
+    """Return σ C, for sample points that are weighed to total 1 as in the paper."""
+    return surface_tension(manifold.dim) * manifold.cheeger_constant / manifold.volume
 
 
 def best_cut(manifold: Manifold, points: Floats, radius: float, **options: Any) -> Cut:

@@ -5,16 +5,23 @@ from numpy.typing import ArrayLike
 
 from cheeger.geometry.kernels import surface_tension
 from cheeger.shapes import Ball, Region, Shape
+from cheeger.studies.curves import Panel
 from cheeger.studies.lab import Lab
-from cheeger.studies.report import Panel
+from cheeger.studies.moments import predicted_moments
 from cheeger.studies.statistics import Statistic, deviation, frequency
-from cheeger.studies.subjects import choose_regions, leading_variances, name_of, scaled_cut
+from cheeger.studies.subjects import (
+    choose_regions,
+    leading_variances,
+    name_of,
+    scaled_cut,
+)
 
 _DENSE = Panel("Dense", "nε", "sd")
 _SPARSE = Panel("Sparse", "n ε^((d+1)/2)", "sd")
 _CROSSOVER = Panel("Crossover", "n", "ε")
 _COLLAPSE = Panel("Collapse, at n² ε^(d+1) ~ n^(−1/2)", "n", "P(GPer > 0)")
-_REPEATS = 400
+_REPEATS = 600
+_MARGIN = 1.3  # by which the two radii that locate the crossover stay clear of it
 _DOMINANCE = 6.0  # within a regime, its term of the variance is at least this many times the other
 
 
@@ -55,31 +62,29 @@ def _fit_regimes(lab: Lab, region: Region) -> None:
         (_SPARSE, "n varies", sparse_sizes, sparse),
         (_SPARSE, "ε varies", most, sparse / 8 ** (2 * steps / (dim + 1))),
     ):
-        power, predicted = (1, -0.5) if panel is _DENSE else ((dim + 1) / 2, -1)
+        power, limit = (1, -0.5) if panel is _DENSE else ((dim + 1) / 2, -1)
         found = _deviations(lab, region, panel.title.lower(), sizes, radii)
-        lab.fit(panel, label, sizes * radii**power, found, "≈", predicted)
+        variances = [predicted_moments(region, *each)[1] for each in np.broadcast(sizes, radii)]
+        lab.fit_against(panel, label, sizes * radii**power, found, np.sqrt(variances), limit)
 
 
 def _fit_crossover(lab: Lab, region: Region) -> None:
-    """Solve nε Var = a + b / εᵈ from one radius in each regime. The terms meet at εᵈ = b / a."""
-    dim, sizes, ratio = region.dim, lab.sizes(1000, 27_000, 4), _DOMINANCE
-    middles = np.array([_crossover(region, n) for n in sizes])
-    terms, errors = [], []
-    for radii in (middles * ratio ** (1 / dim), middles / ratio ** (1 / dim)):
-        found = _deviations(lab, region, "crossover", sizes, radii)
-        terms.append(radii * found.value**2)
-        errors.append(2 * found.error / found.value)
-    dense, sparse = ratio * terms[0] - terms[1] / ratio, terms[1] - terms[0]
-    radii = middles * np.abs(sparse / dense) ** (1 / dim)
-    gain = np.abs(terms[0] * terms[1] * (ratio - 1 / ratio) / (sparse * dense)) / dim
-    lab.fit(
-        _CROSSOVER,
-        name_of(region),
-        sizes,
-        Statistic(radii, radii * gain * np.hypot(*errors)),
-        "≈",
-        -1 / dim,
-    )
+    """Solve ε Var = a + b / εᵈ from one radius in each regime. The terms meet at εᵈ = b / a.
+
+    The two radii are the same at every n, so only the measured variances can move the answer.
+    """
+    dim, sizes = region.dim, lab.sizes(2000, 32_000, 4)
+    ends = _crossover(region, sizes[0]) * _MARGIN, _crossover(region, sizes[-1]) / _MARGIN
+    found = [_deviations(lab, region, "crossover", sizes, end) for end in ends]
+    wide, narrow = (end * each.value**2 for end, each in zip(ends, found, strict=True))
+    ratio = (ends[0] / ends[1]) ** dim
+    # These are a and b / ends[0]ᵈ, but for a common factor. The error follows by the delta method.
+    dense, sparse = ratio * wide - narrow, narrow - wide
+    with np.errstate(divide="ignore", invalid="ignore"):  # NaN where no radius fits, which fails
+        radii = ends[0] * (sparse / dense) ** (1 / dim)
+        gain = np.abs(wide * narrow * (ratio - 1) / (sparse * dense)) / dim
+        errors = gain * np.hypot(*(2 * each.error / each.value for each in found))
+    lab.fit(_CROSSOVER, name_of(region), sizes, Statistic(radii, radii * errors), "≈", -1 / dim)
 
 
 def _fit_collapse(lab: Lab, region: Region) -> None:
