@@ -16,17 +16,6 @@ Columns: TypeAlias = dict[str, NDArray[Any]]
 
 #: The columns that say what an atom is. The first that a file has is its default label.
 KINDS = ("label", "component", "species", "type", "element", "typelabel", "resname", "name")
-# The residues of the Protein Data Bank, and the states and caps that force fields add to them.
-_POLYMERS = {
-    "protein": re.compile(
-        "[NC]?(ALA|ARGN?|AS[NPHX]|ASP[HP]|CY[SXM]|CYS[12H]|GL[NUYHX]|GLU[HP]|HI[SDEP]|HIS[ABDEH12]"
-        "|HS[DEP]|HYP|ILE|LEU|LY[SN]|LYSH|LSN|MET|MSE|PHE|PRO|PYL|SE[CR]|THR|TRP|TYR|VAL)"
-        "|ACE|NME|NMA|NH2"
-    ),
-    "nucleic": re.compile("[DR]?[ACGTU][35N]?|ADE|CYT|GUA|THY|URA"),
-}
-# Polymers are told by their backbones too, since graphite may be called C and methanol MET.
-_BACKBONES = {"protein": ("CA", "BB"), "nucleic": ("C4'", "C4*", "P", "BB1")}
 _WATER = ["SOL", "WAT", "HOH", "H2O", "TIP*", "T[345]P", "SPC*", "OPC*", "W"]
 
 
@@ -61,17 +50,6 @@ def cell_box(edges: Floats, origin: Floats, periodic: ArrayLike, positions: Floa
     corner = origin + low @ edges
     edges *= np.where(high > low, high - low, 1)[:, None]
     return Box.from_vectors(edges, corner, joined)
-
-
-def components(residues: NDArray[np.str_], names: NDArray[np.str_]) -> NDArray[np.str_]:
-    """Return each atom's residue name, or "protein" or "nucleic" for the parts of those."""
-    found, which = np.unique(residues, return_inverse=True)
-    kinds = found.astype(object)
-    for polymer, pattern in _POLYMERS.items():
-        fitting = np.array([bool(pattern.fullmatch(residue)) for residue in found], bool)
-        if np.isin(names[fitting[which]], _BACKBONES[polymer]).any():
-            kinds[fitting] = polymer
-    return kinds.astype(str)[which]
 
 
 def select(columns: Columns, expression: str, *, strict: bool) -> Flags:

@@ -1,8 +1,8 @@
 """Extended XYZ files, and the dumps and data files of LAMMPS.
 
 These are columns of text under a short header, which NumPy reads. The header is read here because
-chemfiles, MDAnalysis and ASE each lose some of it: the periodic axes, the origin, further columns,
-or species that are no elements.
+the libraries for these formats each lose or refuse a part of it: the periodic axes, the origin,
+further columns, empty frames, or species that are no elements.
 """
 
 import itertools
