@@ -474,3 +474,17 @@ def test_arrays_do_not_load_dask():
     subprocess.run([sys.executable, "-c", code], check=True)
     assert pickle.loads(pickle.dumps(cheeger.cut)) is cheeger.cut
     assert cheeger.cut.__doc__.startswith("Divide points")
+
+
+@pytest.mark.parametrize("vectors", [[[0.8, 0.6], [-0.2, 1.1]], [[1, 0, 1], [0, 1, 1], [1, 1, 0]]])
+def test_a_skewed_cell(vectors):
+    shares, inside = ball(30_000, len(vectors), centre=0.1)
+    points, box = shares @ vectors, cheeger.Box.from_vectors(vectors)
+    chunks = chunked(points, inside)
+    wanted = cheeger.cut_size(points, inside, 0.06, domain=box)
+    assert cheeger.cut_size(*chunks, 0.06, domain=box) == wanted
+    expected = cheeger.graph_perimeter(points, inside, domain=box)
+    assert_agree(cheeger.graph_perimeter(*chunks, domain=box), expected)
+    found = cheeger.cut(chunks[0], domain=box)
+    labels = found.labels.compute()
+    assert found.cut_size == cheeger.cut_size(points, labels, found.radius, domain=box)

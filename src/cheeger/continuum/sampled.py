@@ -14,7 +14,7 @@ from cheeger.continuum.subsample import (
     even_sample,
     finer_in,
 )
-from cheeger.geometry.box import Box, as_box, shortest, wrap
+from cheeger.geometry.box import Box, as_box, shortest, upright, wrap_cloud
 from cheeger.geometry.dimension import as_dimension
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.queries import nearest
@@ -97,7 +97,7 @@ def sample_space(
 ) -> SampledSpace:
     """Merge copies, leave out strays, thin what is left to `least` points or more, and weigh it."""
     dim, box = as_dimension(dim, points), as_box(domain, points.shape[1])
-    wrapped = wrap(points, box)[0]
+    wrapped, box = wrap_cloud(points, box)[0], upright(box)[1]
     copies = find_copies(wrapped)
     distinct = wrapped[copies.first] if len(copies.first) < len(points) else wrapped
     sample, rows, stray = sifted(distinct, dim, box, least, workers)

@@ -10,7 +10,8 @@ from cheeger._core.workers import Workers
 from cheeger.continuum.cells import Cells, measure_cells
 from cheeger.continuum.tangents import Neighbourhoods, flatten
 from cheeger.continuum.weights import edge_weights, gradient_weights, step_chances, summable
-from cheeger.geometry.box import Box
+from cheeger.geometry.box import Box, in_units
+from cheeger.geometry.lattice import rescaled
 from cheeger.graph.csr import Graph, Indices, components
 from cheeger.graph.lists import from_lists
 
@@ -56,7 +57,9 @@ def build_space(near: Neighbourhoods, members: Floats, box: Box | None, workers:
     """Weigh the points and their pairs, in units of the usual neighbourhood's radius."""
     unit = float(np.median(near.distances[:, -1]))
     near = near._replace(
-        points=near.points / unit, period=near.period / unit, distances=near.distances / unit
+        points=near.points / unit,
+        period=rescaled(near.period, unit),
+        distances=near.distances / unit,
     )
     flat = flatten(near, workers)
     cells = measure_cells(near, flat, members, workers)
@@ -65,5 +68,5 @@ def build_space(near: Neighbourhoods, members: Floats, box: Box | None, workers:
     del flat
     graph = from_lists(near.indices, edge_weights(near, cells.volumes, workers))
     graph = graph._replace(sizes=summable(cells.volumes))
-    domain = box and Box(np.divide(box.low, unit), np.divide(box.high, unit), box.periodic)
+    domain = in_units(box, unit)
     return Space(near, domain, unit, members, cells, graph, slopes, chances, components(graph)[0])

@@ -13,7 +13,7 @@ from cheeger._core.workers import Workers
 from cheeger.distributed.census import Census, Count, census_of, merged
 from cheeger.distributed.chunks import Chunk, Chunks, Codes, read_chunk, recoded
 from cheeger.distributed.tasks import Lazy, compute, each, fold
-from cheeger.geometry.box import Box, as_box, wrap
+from cheeger.geometry.box import Box, as_box, period_in, wrap_cloud
 from cheeger.geometry.strays import find_strays
 
 
@@ -24,7 +24,7 @@ class _Reader(NamedTuple):
     bounds: Floats | None
 
     def kept(self, chunk: Chunk) -> Chunk:
-        points = wrap(chunk.points, self.domain)[0]
+        points = wrap_cloud(chunk.points, self.domain)[0]
         if self.bounds is None and chunk.codes.min(initial=0) != MISSING:
             return chunk._replace(points=points)
         kept = chunk.codes != MISSING
@@ -102,7 +102,7 @@ def _surveyed(chunks: Chunks, reader: _Reader, workers: Workers, outer: bool) ->
         int(rows.sum() - kept.sum()),
         census.sample,
         census.outer,
-        wrap(census.sample.points, reader.domain)[1],
+        period_in(reader.domain, chunks.axes),
         workers,
     )
 

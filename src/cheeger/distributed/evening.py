@@ -10,6 +10,7 @@ from cheeger.distributed.chunks import Codes
 from cheeger.distributed.cloud import Spread, spread
 from cheeger.distributed.tasks import Parcels, each, gathered, keep, require_room
 from cheeger.distributed.tiles import Tile, Tiling, tiling_for
+from cheeger.geometry.box import upright
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.sampling import sample_of
 from cheeger.geometry.tree import Tree, build_tree
@@ -40,7 +41,7 @@ def evened(cloud: Spread, dim: int) -> tuple[Spread, Floats | None]:
         return cloud, probes
     (parts,) = keep(each(partial(_thinned, cloud.period, reference, dim), tiles, range(len(tiles))))
     chunks = cloud.chunks._replace(parts=[(part,) for part in parts])
-    return spread(chunks, cloud.reader.domain, cloud.workers), None
+    return spread(chunks, upright(cloud.reader.domain)[1], cloud.workers), None
 
 
 def merge_copies(tile: Tile) -> Tile:

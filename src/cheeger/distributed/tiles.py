@@ -10,7 +10,8 @@ from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.jit import compiled
 from cheeger.distributed.cloud import Spread
 from cheeger.distributed.tasks import Lazy, Parcels, each, end_to_end, exchange, pooled
-from cheeger.geometry.box import Box
+from cheeger.geometry.box import Box, period_in
+from cheeger.geometry.lattice import tilts_of, unshear_of
 
 #: The most points in a tile. Its work then takes a second or so, and some hundred megabytes.
 TILE_POINTS = 1 << 20
@@ -30,7 +31,8 @@ class Tiling(NamedTuple):
     """A full binary tree of boxes, whose leaves are the tiles.
 
     Node 1 is the root. Node `i` has the corners `boxes[i]`, and `cuts[i]` divides it along
-    `axes[i]` into the nodes `2 * i` and `2 * i + 1`.
+    `axes[i]` into the nodes `2 * i` and `2 * i + 1`. In a skewed cell the tiles lean with it, and
+    these are coordinates of `_unsheared` points.
     """
 
     axes: Integers
@@ -46,7 +48,7 @@ class Tiling(NamedTuple):
     def owners(self, points: Floats) -> Integers:
         """Return the tile in which each point lies."""
         nodes = np.ones(len(points), np.int64)
-        _descend(nodes, points, self.axes, self.cuts)
+        _descend(nodes, _unsheared(points, self.period), self.axes, self.cuts)
         return (nodes - self.size).astype(np.min_scalar_type(self.size))
 
     def members(self, points: Floats) -> Iterator[tuple[int, Integers]]:
@@ -59,6 +61,7 @@ class Tiling(NamedTuple):
     def within(self, points: Floats, reach: float | Floats) -> Iterator[tuple[int, Integers]]:
         """Yield the same for the points within their `reach` of each tile, along every axis."""
         reaches = np.broadcast_to(reach * _SLACK, len(points))
+        points, stretch = _unsheared(points, self.period), self._stretch()
         pending = [(1, np.arange(len(points)))]
         while pending:
             node, rows = pending.pop()
@@ -72,13 +75,16 @@ class Tiling(NamedTuple):
                     gaps = np.maximum(low - column, column - high)
                     if np.isfinite(self.period[axis]):
                         gaps = np.minimum(gaps, self.period[axis] - (high - low) - gaps)
-                    pending.append((child, rows.compress(gaps <= limits)))
+                    pending.append((child, rows.compress(gaps <= limits * stretch[axis])))
 
     def rim(self, points: Floats, tile: int, reach: float) -> Integers:
         """Return the rows of a tile's points that are within `reach` of its faces."""
         low, high = self.boxes[self.size + tile]
-        near = (points <= low + reach * _SLACK) | (points >= high - reach * _SLACK)
-        return np.flatnonzero(near.any(axis=1))
+        points, margins = _unsheared(points, self.period), reach * _SLACK * self._stretch()
+        return np.flatnonzero(((points <= low + margins) | (points >= high - margins)).any(axis=1))
+
+    def _stretch(self) -> Floats:
+        return np.asarray(np.linalg.norm(unshear_of(self.period), axis=0))
 
     def parcels(self, points: Floats, marks: Integers, halo: float | Floats = 0.0) -> Parcels:
         """Address points to their own tiles, and to the others within `halo`."""
@@ -111,9 +117,11 @@ def tiling_of(sample: Floats, least: float, domain: Box | None) -> Tiling:
     size, width = 1 << max(int(np.ceil(least)) - 1, 0).bit_length(), sample.shape[1]
     axes, cuts = np.zeros(size, np.int64), np.zeros(size)
     boxes = np.tile([[-np.inf], [np.inf]], (2 * size, 1, width))
+    period = period_in(domain, width)
     if domain is not None:
-        boxes[1] = np.where(domain.periodic, [domain.low, domain.high], boxes[1])
-    shares = {1: sample}
+        low = np.array(domain.low) if tilts_of(period) is None else np.zeros(width)
+        boxes[1] = np.where(domain.periodic, [low, low + period], boxes[1])
+    shares = {1: _unsheared(sample, period)}
     for node in range(1, size):
         points = shares.pop(node)
         cuts[node] = boxes[node, 0, 0]
@@ -125,7 +133,15 @@ def tiling_of(sample: Floats, least: float, domain: Box | None) -> Tiling:
         shares[2 * node], shares[2 * node + 1] = points[~above], points[above]
         boxes[2 * node : 2 * node + 2] = boxes[node]
         boxes[2 * node, 1, axes[node]] = boxes[2 * node + 1, 0, axes[node]] = cuts[node]
-    return Tiling(axes, cuts, boxes, boxes[1, 1] - boxes[1, 0])
+    return Tiling(axes, cuts, boxes, period)
+
+
+def _unsheared(points: Floats, period: Floats) -> Floats:
+    """Map the points of a skewed cell into an upright box of the same period, which starts at 0."""
+    if tilts_of(period) is None:
+        return points
+    places = points @ unshear_of(period)
+    return np.mod(places, period, out=places, where=np.isfinite(period))
 
 
 def _joined(axes: int, pieces: list[Tile]) -> Tile:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from cheeger._core.arrays import Floats
 from cheeger._core.jit import compiled
+from cheeger.geometry.lattice import Tilts, skewed_distances
 
 
 class Blocks(NamedTuple):
@@ -40,9 +41,18 @@ class Runs(NamedTuple):
 
 @compiled(borrows=True)
 def squared_distances(
-    out: Floats, point: Floats, columns: Floats, begin: int, count: int, period: Floats
+    out: Floats,
+    point: Floats,
+    columns: Floats,
+    begin: int,
+    count: int,
+    period: Floats,
+    tilts: Tilts | None,
 ) -> None:
     """Fill `out[:count]` with the squared distances to the columns from `begin` onwards."""
+    if tilts is not None:
+        skewed_distances(out, point, columns, begin, count, period, tilts)
+        return
     first = np.uint64(begin)  # an index that cannot be negative lets the loops vectorise
     # A pass takes three axes, so that the usual cloud needs only one. Axes past the last weigh 0.
     for x in range(0, len(point), 3):

@@ -6,8 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cheeger._core.arrays import Flags, Floats
+from cheeger.geometry.lattice import edges_of, period_of, shorten, tilts_of
 
 _FLAT = 1e-9  # a length this small beside a cell's edges is rounding error
+# Points may pass an open face by this share of the side: files round their coordinates, and a
+# simulation's box lags behind its particles.
+_OVERHANG = 0.01
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -79,10 +83,10 @@ class Box:
         """
         given = f"got vectors={vectors!r}, origin={origin!r}, periodic={periodic!r}."
         try:
-            edges = np.array(vectors, float, ndmin=2)
+            edges = np.array(vectors, float).reshape(np.shape(vectors)[:1] * 2)
             corner = np.broadcast_to(np.array(origin, float), len(edges))
             flags = np.broadcast_to(np.array(periodic, bool), len(edges))
-            volume = abs(np.linalg.det(edges.reshape(len(edges), len(edges))))
+            volume = abs(np.linalg.det(np.nan_to_num(edges, posinf=0, neginf=0)))
         except (TypeError, ValueError):
             raise ValueError(
                 "Box.from_vectors takes D edges of D numbers, and for origin and periodic one "
@@ -136,29 +140,96 @@ def as_box(domain: Box | None, axes: int) -> Box | None:
         raise TypeError(f"domain must be a Box, such as Box(low, high); got {domain!r}.")
     if len(domain.low) not in (1, axes):
         raise ValueError(f"domain has {len(domain.low)} axes, but the points have {axes}.")
-    if domain.vectors is not None:
-        raise ValueError("A skewed cell cannot be used as a domain yet.")
+    if len(domain.low) == axes:
+        return domain
     return Box(np.broadcast_to(domain.low, axes), domain.high, domain.periodic)
 
 
-def wrap(points: Floats, domain: Box | None) -> tuple[Floats, Floats]:
-    """Bring points into the box along its periodic axes.
+def upright(box: Box | None) -> tuple[Floats | None, Box | None]:
+    """Return the rotation that stands a cell's brick upright, and the cell when so turned.
 
-    Returns the points and the `period` that the searches take: the box's length on a periodic axis
-    and infinity on any other, so that a gap `g` along an axis is always `min(g, period - g)`.
+    `points @ rotation` lie in the turned cell, and `places @ rotation.T` leads back. The rotation
+    is None where none is needed.
     """
-    box = as_box(domain, points.shape[1])
-    if box is None or not any(box.periodic):
-        return points, np.full(points.shape[1], np.inf)
-    period = np.where(box.periodic, np.subtract(box.high, box.low), np.inf)
-    wrapped = points
-    for axis in np.flatnonzero(box.periodic):
-        low, high, column = box.low[axis], box.high[axis], points[:, axis]
+    if box is None or box.vectors is None or box.origin is None:
+        return None, box
+    edges = np.array(box.vectors)
+    rotation = _rotation(edges, np.array(box.periodic))
+    if np.array_equal(rotation, np.eye(len(edges))):
+        return None, box
+    turned = Box.from_vectors(_rounded(edges @ rotation), box.origin @ rotation, box.periodic)
+    return rotation, turned
+
+
+def in_units(box: Box | None, unit: float) -> Box | None:
+    """Express a box in another unit of length."""
+    if box is None:
+        return None
+    if box.vectors is None or box.origin is None:
+        return Box(np.divide(box.low, unit), np.divide(box.high, unit), box.periodic)
+    return Box.from_vectors(np.divide(box.vectors, unit), np.divide(box.origin, unit), box.periodic)
+
+
+def period_in(box: Box | None, axes: int) -> Floats:
+    """Return the `period` that the searches take, for a box that `as_box` has validated.
+
+    It is the length of the box on a periodic axis and infinity on any other, so that in an upright
+    box a gap `g` along an axis is always `min(g, period - g)`.
+    """
+    if box is None:
+        return np.full(axes, np.inf)
+    sides = np.where(box.periodic, np.subtract(box.high, box.low), np.inf)
+    if box.vectors is None:
+        return sides
+    turned = _rounded(box.vectors @ _rotation(np.array(box.vectors), np.array(box.periodic)))
+    edges = np.zeros((3, 3))
+    edges[:axes, :axes] = turned * (np.sign(np.diag(turned)) * box.periodic)[:, None]
+    for edge, axis in ((1, 0), (2, 1), (2, 0)):  # the same lattice, with the least tilts
+        if edges[axis, axis]:
+            edges[edge] -= np.rint(edges[edge, axis] / edges[axis, axis]) * edges[axis]
+    return period_of(sides, (float(edges[1, 0]), float(edges[2, 0]), float(edges[2, 1])))
+
+
+def wrap(points: Floats, domain: Box | None) -> tuple[Floats, Floats]:
+    """Bring places between the box's `low` and `high` along its periodic axes.
+
+    Returns them and the box's period. A cell that is not `upright` turns them too, so code that
+    wraps places which it derives from the result must use the upright cell for that.
+    """
+    rotation, box = upright(as_box(domain, points.shape[1]))
+    period = period_in(box, points.shape[1])
+    wrapped = points if rotation is None else points @ rotation
+    if box is None:
+        return wrapped, period
+    edges = edges_of(period)
+    for axis in np.flatnonzero(box.periodic)[::-1]:  # a tilt moves only the earlier axes
+        low, high, column = box.low[axis], box.high[axis], wrapped[:, axis]
         outside = np.flatnonzero((column < low) | (column >= high))
         if len(outside):
             wrapped = points.copy() if wrapped is points else wrapped
-            moved = low + (column[outside] - low) % period[axis]
-            wrapped[outside, axis] = np.where(moved < high, moved, low)  # rounding can give `high`
+            laps, rest = np.divmod(column[outside] - low, period[axis])
+            over = low + rest >= high  # by rounding
+            wrapped[outside, axis] = np.where(over, low, low + rest)
+            for other in np.flatnonzero(edges[axis, :axis]):
+                wrapped[outside, other] -= (laps + over) * edges[axis, other]
+    return wrapped, period
+
+
+def wrap_cloud(points: Floats, domain: Box | None) -> tuple[Floats, Floats]:
+    """`wrap` a cloud, which unlike a query has to lie in the box along the open axes."""
+    wrapped, period = wrap(points, domain)
+    box = as_box(domain, points.shape[1])
+    if box is None or not len(points):
+        return wrapped, period
+    for axis in np.flatnonzero(np.isinf(period)):
+        low, high, column = box.low[axis], box.high[axis], wrapped[:, axis]
+        least, most = column.min(), column.max()
+        if max(low - least, most - high) > _OVERHANG * (high - low):
+            raise ValueError(
+                f"domain does not hold the points: along axis {axis} it runs from {low:g} to "
+                f"{high:g}, and they from {least:g} to {most:g}. Check the units, widen the Box, "
+                "or make that axis periodic."
+            )
     return wrapped, period
 
 
@@ -166,5 +237,9 @@ def shortest(offsets: Floats, period: Floats) -> Floats:
     """Replace differences of points, of shape (..., D), by their shortest periodic images."""
     if np.isinf(period).all():
         return offsets
-    images: Floats = offsets - np.rint(offsets / period) * np.where(np.isinf(period), 0, period)
+    if (tilts := tilts_of(period)) is None:
+        images: Floats = offsets - np.rint(offsets / period) * np.where(np.isinf(period), 0, period)
+        return images
+    images = np.array(offsets, float, order="C")
+    shorten(images.reshape(-1, len(period)), period, tilts)
     return images

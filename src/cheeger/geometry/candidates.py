@@ -19,6 +19,7 @@ from cheeger.geometry.blocks import (
     measure_in_full,
     squared_distances,
 )
+from cheeger.geometry.lattice import Tilts
 
 #: So many candidates stay in the first-level cache while a block runs along them.
 TILE = 512
@@ -36,6 +37,7 @@ class Batch(NamedTuple):
     sources: Blocks
     targets: Blocks
     period: Floats
+    tilts: Tilts | None
 
 
 class Candidates(NamedTuple):
@@ -95,6 +97,8 @@ def gather(room: Candidates, batch: Batch, block: int) -> int:
             for j in range(size):
                 columns[axis, into + np.uint64(j)] = targets[axis, begin + np.uint64(j)]
         total += size
+    if batch.tilts is not None:  # gaps along single axes say nothing, so all are kept
+        return total
     for axis in range(len(columns)):
         low, high, length = room.low[axis], room.high[axis], period[axis]
         for j in range(total):
@@ -125,7 +129,9 @@ def measure_from(
     """
     for axis in range(len(room.point)):
         room.point[axis] = batch.sources.columns[axis, source]
-    squared_distances(room.squared, room.point, room.columns, begin, count, batch.period)
+    squared_distances(
+        room.squared, room.point, room.columns, begin, count, batch.period, batch.tilts
+    )
     if len(batch.targets.wide):
         point = batch.sources.wide[batch.sources.order[source]]
         rows = room.rows[begin : begin + count]

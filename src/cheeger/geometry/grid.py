@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from cheeger._core.arrays import Floats
 from cheeger._core.jit import compiled
 from cheeger.geometry.blocks import Blocks, Runs, in_columns
+from cheeger.geometry.lattice import tilts_of, unshear_of
 from cheeger.geometry.sampling import sample_of
 
 #: Above this, a cell has so many neighbours that a tree is faster.
@@ -26,11 +27,15 @@ _WIDTHS_PER_DOUBLING = 256  # so that rounding up makes a cell at most 0.3% wide
 
 
 class Grid(NamedTuple):
-    """Along each axis, `shape` cells of `width`, which start at `origin` and then repeat."""
+    """Along each axis, `shape` cells of `width`, which start at `origin` and then repeat.
+
+    In a skewed box the cells lean with it: they are laid out over `points @ unshear`.
+    """
 
     origin: Floats
     width: Floats
     shape: NDArray[np.int64]
+    unshear: Floats | None
 
 
 class Cells(NamedTuple):
@@ -72,17 +77,23 @@ def _bulk(points: Floats, period: Floats, margin: float) -> tuple[Floats, Floats
 
 
 def _grid(origin: Floats, extent: Floats, width: float, period: Floats, most: float) -> Grid:
-    width *= _SLACK
+    unshear = None if tilts_of(period) is None else unshear_of(period)
+    widths = width * _SLACK * _stretch(unshear)
     periodic = np.isfinite(period)
-    cells = np.where(periodic, np.floor(period / width), np.floor(extent / width) + 1)
+    cells = np.where(periodic, np.floor(period / widths), np.floor(extent / widths) + 1)
     shape = np.clip(cells, 1, most).astype(np.int64)
-    return Grid(origin, np.where(periodic, period / shape, width), shape)
+    return Grid(origin, np.where(periodic, period / shape, widths), shape, unshear)
+
+
+def _stretch(unshear: Floats | None) -> Floats | float:
+    """Return how far a step of length 1 can go along each axis of a grid."""
+    return 1.0 if unshear is None else np.linalg.norm(unshear, axis=0)
 
 
 def cell_keys(points: Floats, grid: Grid) -> NDArray[np.int64]:
     """Return each point's cell, as an index into a C-ordered array of the grid's shape."""
     keys = np.empty(len(points), np.int64)
-    _fill_keys(keys, points, grid)
+    _fill_keys(keys, points if grid.unshear is None else points @ grid.unshear, grid)
     return keys
 
 
@@ -131,7 +142,8 @@ def cell_runs(grid: Grid, keys: NDArray[np.int64], targets: Cells, reach: float)
     """Find, for each cell in `keys`, the positions of the targets in the cells within `reach`."""
     shape, span = np.ones(GRID_AXES, np.int64), np.zeros(GRID_AXES, np.int64)
     shape[-len(grid.shape) :] = grid.shape
-    span[-len(grid.shape) :] = np.minimum(np.ceil(reach / grid.width), grid.shape)
+    cells = np.ceil(reach * _stretch(grid.unshear) / grid.width)
+    span[-len(grid.shape) :] = np.minimum(cells, grid.shape)
     rows = int(np.minimum(2 * span + 1, shape)[:2].prod())
     runs = Runs(np.zeros(len(keys) + 1, np.int64), np.empty((2 * rows * len(keys), 2), np.int64))
     _fill_runs(runs, keys, targets, shape, span, np.zeros((rows, 2, 2), np.int64))

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from cheeger._core.arrays import Floats
 from cheeger._core.validation import as_points, as_positive, as_values
 from cheeger._core.workers import Workers
-from cheeger.geometry.box import Box, wrap
+from cheeger.geometry.box import Box, wrap, wrap_cloud
 from cheeger.geometry.density import radius_for_degree
 from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
 from cheeger.geometry.duplicates import find_copies
@@ -104,7 +104,7 @@ def interpolate(
     >>> left([[3, 10], [8.5, 10], [9.5, 10], [16, 10]]).round(2)
     array([1.  , 0.85, 0.5 , 0.  ])
     """
-    cloud, period = wrap(as_points(points), domain)
+    cloud, period = wrap_cloud(as_points(points), domain)
     known, workers = as_values(values, len(cloud)), Workers(n_jobs)
     copies = find_copies(cloud)
     cloud, known = (

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from cheeger._core.arrays import Floats
 from cheeger._core.jit import compiled
 from cheeger.geometry.blocks import Blocks, Runs, bounding_box, interval_gap
+from cheeger.geometry.lattice import Tilts, skewed_gap
 from cheeger.geometry.tree import Tree
 
 #: Room for so many runs is made at first. A search that finds more is repeated.
@@ -60,7 +61,7 @@ def list_runs(
     while height:
         height -= 1
         node = stack[height]
-        if squared_gap(boxes, node, low, high, period) > limit:
+        if squared_gap(boxes, node, low, high, period, tree.tilts) > limit:
             continue
         if child[node]:
             stack[height], stack[height + 1] = child[node] + 1, child[node]
@@ -75,7 +76,9 @@ def list_runs(
 
 
 @compiled(inline=True)
-def squared_gap(boxes: Floats, node: int, low: Floats, high: Floats, period: Floats) -> float:
+def squared_gap(
+    boxes: Floats, node: int, low: Floats, high: Floats, period: Floats, tilts: Tilts | None
+) -> float:
     """Return the squared distance from a node's box to the box with corners `low` and `high`."""
     total, box = 0.0, np.uint64(node)
     for axis in range(len(low)):
@@ -83,4 +86,14 @@ def squared_gap(boxes: Floats, node: int, low: Floats, high: Floats, period: Flo
             boxes[box, 0, axis], boxes[box, 1, axis], low[axis], high[axis], period[axis]
         )
         total += gap * gap
-    return total
+    return _unless_skewed(total, boxes[box], low, high, period, tilts)
+
+
+@compiled(borrows=True)
+def _unless_skewed(
+    upright: float, box: Floats, low: Floats, high: Floats, period: Floats, tilts: Tilts | None
+) -> float:
+    """Numba drops a branch on None only where it tests an argument, and so not when inlined."""
+    if tilts is None:
+        return upright
+    return skewed_gap(box[0], box[1], low, high, period, tilts)

@@ -81,7 +81,7 @@ def nearest_to_each(tree: Tree, k: int, workers: Workers, patience: float = np.i
         sizes = run_sizes(runs)
         limits[sizes > _CROWDED * np.median(sizes)] = -1
         spans = np.column_stack([firsts + 1, ends])
-        batch = Batch(spans, runs, limits, blocks, blocks, tree.period)
+        batch = Batch(spans, runs, limits, blocks, blocks, tree.period, tree.tilts)
         walk_from(select_nearest(found, batch), k)
 
     size = _queries_per_chunk(tree, blocks.points_at(_spread(len(blocks.order))), k, patience)
@@ -141,8 +141,8 @@ def _walk(
                 continue
             left = child[node]
             if left:
-                left_gap = squared_gap(boxes, left, place, place, period)
-                right_gap = squared_gap(boxes, left + 1, place, place, period)
+                left_gap = squared_gap(boxes, left, place, place, period, tree.tilts)
+                right_gap = squared_gap(boxes, left + 1, place, place, period, tree.tilts)
                 left_first = left_gap <= right_gap
                 stack[height], stack_gaps[height] = left + left_first, max(left_gap, right_gap)
                 stack[height + 1] = left + 1 - left_first
@@ -150,7 +150,7 @@ def _walk(
                 height += 2
                 continue
             begin, end, leaves = spans[node, 0], spans[node, 1], leaves + 1
-            squared_distances(leaf, place, columns, begin, end - begin, period)
+            squared_distances(leaf, place, columns, begin, end - begin, period, tree.tilts)
             if len(wide):
                 measure_in_full(leaf, limit, queries[index], wide, order[begin:end])
             for j in range(end - begin):
@@ -189,7 +189,7 @@ def within(tree: Tree, centre: Floats, radius: float) -> tuple[NDArray[np.int64]
     rows, squared, found = np.empty(total, np.int64), np.empty(total), 0
     for run in range(count):
         begin, size, fresh = bounds[run, 0], bounds[run, 1] - bounds[run, 0], squared[found:]
-        squared_distances(fresh, place, columns, begin, size, tree.period)
+        squared_distances(fresh, place, columns, begin, size, tree.period, tree.tilts)
         if len(wide):
             measure_in_full(fresh, limit, centre, wide, order[begin : begin + size])
         for j in range(size):

@@ -9,6 +9,7 @@ from cheeger._core.arrays import Floats
 from cheeger._core.jit import compiled
 from cheeger._core.workers import Workers
 from cheeger.geometry.blocks import Blocks, bounding_box
+from cheeger.geometry.lattice import Tilts, tilts_of
 from cheeger.geometry.sketch import NO_PROJECTION, Projection, principal_axes, sketch_all
 
 #: The most points in a leaf: a few vectors' worth, which cost about as much as one more level.
@@ -36,6 +37,7 @@ class Tree(NamedTuple):
     depth: int
     projection: Projection
     corners: Floats
+    tilts: Tilts | None
 
 
 def build_tree(
@@ -70,7 +72,8 @@ def _tree_of(columns: Floats, period: Floats, workers: Workers) -> Tree:
     _fill_boxes(boxes, columns, spans, child)
     starts = np.append(np.sort(spans[~is_parent, 0]), len(order))
     blocks = Blocks(columns, order, starts)
-    return Tree(blocks, spans, child, boxes, period, len(levels), NO_PROJECTION, boxes[0])
+    depth, tilts = len(levels), tilts_of(period)
+    return Tree(blocks, spans, child, boxes, period, depth, NO_PROJECTION, boxes[0], tilts)
 
 
 def _split(

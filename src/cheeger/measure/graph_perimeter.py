@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from cheeger._core.labels import as_two_sided
 from cheeger._core.validation import as_points, as_positive, as_values
 from cheeger._core.workers import Progress, Workers
-from cheeger.geometry.box import Box, wrap
+from cheeger.geometry.box import Box, wrap_cloud
 from cheeger.geometry.kernels import KernelLike, as_kernel
 from cheeger.measure.estimate import Estimate
 from cheeger.measure.graph_cut.counting import cut_weight, neighbourhood
@@ -59,7 +59,7 @@ def cut_size(
     """
     workers = Workers(n_jobs, progress)
     cloud, inside, _ = as_two_sided(points, labels, workers)
-    cloud, period = wrap(cloud, domain)
+    cloud, period = wrap_cloud(cloud, domain)
     around = neighbourhood(as_kernel(kernel), as_positive(radius, "radius"), cloud, period)
     return cut_weight(cloud, inside, around, workers)
 

@@ -19,6 +19,7 @@ from cheeger.geometry.grid import (
     sort_into_cells,
     sparse_grid,
 )
+from cheeger.geometry.lattice import tilts_of
 from cheeger.geometry.leaves import leaf_runs
 from cheeger.geometry.pairs import loops
 from cheeger.geometry.pairs.sieve import needs_sieve, sieve
@@ -216,7 +217,9 @@ class PairSearch:
         """Prepare some sources, as (begin, end) spans within blocks, for the compiled loops."""
         runs = self._runs(np.searchsorted(self.sources.starts, spans[:, 0], side="right") - 1)
         limits = np.full(len(spans), self.reach**2)
-        return Batch(spans, runs, limits, self.sources, self.targets, self.period)
+        return Batch(
+            spans, runs, limits, self.sources, self.targets, self.period, tilts_of(self.period)
+        )
 
 
 def _subdivisions(points: Floats, reach: float, period: Floats) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.validation import as_positive, require_choice
 from cheeger._core.workers import Workers
-from cheeger.geometry.box import Box, as_box, wrap
+from cheeger.geometry.box import Box, as_box, wrap_cloud
 from cheeger.geometry.dimension import as_dimension
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.fine_structure import one_a_cell, space_shown
@@ -83,7 +83,7 @@ def in_memory(
     points: Floats, values: Flags | Floats, options: Options, domain: Box | None, workers: Workers
 ) -> CloudSource:
     """Return the source for arrays. Boolean values are two classes."""
-    points, period = wrap(points, domain)
+    points, period = wrap_cloud(points, domain)
     if options.volume is None:
         points, values, surveyed = _cleaned(points, values, options.dim, period, workers)
     else:

@@ -10,6 +10,7 @@ import numpy as np
 
 from cheeger._core.arrays import Floats
 from cheeger._core.workers import Workers
+from cheeger.geometry.lattice import tilts_of
 from cheeger.geometry.pairs.sums import Sites
 from cheeger.measure.graph_cut.caps import cap_share, depth_of_centroid, half_ball_variance
 from cheeger.measure.graph_cut.centroids import centroids_around
@@ -39,6 +40,8 @@ def rim_around(points: Floats, sites: Sites, stencil: Stencil, workers: Workers)
     if not len(points):
         return Rim(*np.empty((3, 0)))
     open_axes = walls.depths(points).min(axis=0) > probe.reach  # the walls are allowed for already
+    if tilts_of(probe.period) is not None:
+        open_axes &= np.isinf(probe.period)
     found = centroids_around(points, open_axes / probe.radius, sites, probe, workers)
     offsets = found.offsets
     if dim < points.shape[1]:  # bending moves the centroid too, but where there is little spread
