@@ -24,3 +24,4 @@ from .measure.graph_perimeter import total_variation as total_variation
 from .measure.interface_table import Interfaces as Interfaces
 from .measure.perimeter import length_curve as length_curve
 from .partition.result import Cut as Cut
+from .sampling.sample import Sample as Sample

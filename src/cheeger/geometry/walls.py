@@ -17,6 +17,7 @@ _FEWEST_IN_LAYERS = 4 * OUTERMOST  # so that the outermost alone do not set that
 _BINS = 4096  # across those layers: a bin is far thinner than the wall's error
 _DOUBT = 1.3  # the factor by which the sample may misjudge their density
 _CROWDED = 0.5  # a depth of the outermost points, over the expected, that chance rarely gives
+_STANDS_OUT = 12.0  # mean steps from one point's depth to the next; chance gives one in 3,000
 _LEAST_SPAN = 0.5  # of the box's width, which the outermost points must span along every other axis
 
 
@@ -98,6 +99,11 @@ def _wall(cloud: Outskirts, columns: Floats, widths: Floats, layers: Layers) -> 
     count = min(OUTERMOST, len(heights) // 4 + 2)
     depths = np.sort(np.partition(heights, count - 1)[:count]) - bottom
     rounding = 1e-7 * widths[axis]
+    if debris := _ahead_of_wall(depths, rounding):
+        inner = np.flatnonzero(heights - bottom >= depths[debris])
+        shift = float(depths[debris])
+        moved = layers._replace(bottom=bottom + shift, top=top + shift)
+        return _wall(cloud, columns[:, inner], widths, moved)
     spans = np.ptp(columns[:, heights - bottom <= depths[-1] + rounding], axis=1)
     if np.any(np.delete(spans / widths, axis) < _LEAST_SPAN):
         return -np.inf, 0.0
@@ -110,6 +116,16 @@ def _wall(cloud: Outskirts, columns: Floats, widths: Floats, layers: Layers) -> 
     used = min(_FOR_DEPTH, count - 1)
     step = float(depths[used]) / used
     return bottom - step, step
+
+
+def _ahead_of_wall(depths: Floats, rounding: float) -> int:
+    """Count the outermost points that stand out from the rest by more than chance allows."""
+    half = len(depths) // 2
+    if half < _FOR_DEPTH:
+        return 0
+    step = max((depths[-1] - depths[half]) / (len(depths) - 1 - half), rounding)
+    apart = np.flatnonzero(np.diff(depths[: half + 1]) > _STANDS_OUT * step)
+    return int(apart[-1]) + 1 if len(apart) else 0
 
 
 def _start_of_trend(cloud: Outskirts, layers: Layers, least_rise: float) -> float | None:

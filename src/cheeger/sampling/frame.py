@@ -1,0 +1,55 @@
+"""The coordinates that a flat cloud really uses."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Floats
+from cheeger.geometry.box import Box
+
+_NEGLIGIBLE = 0.1  # of the usual reach, or a fifth of a spacing: no neighbourhood can tell
+_MOST_AXES = 1000  # of a cloud that is searched for a flat; beyond them it takes too long
+
+
+class Frame(NamedTuple):
+    """A place `x` has the coordinates `(x - origin) @ axes.T`, whose rows are orthonormal."""
+
+    origin: Floats
+    axes: Floats
+
+    def project(self, places: Floats) -> Floats:
+        """Return the coordinates of places in the frame."""
+        projected: Floats = (places - self.origin) @ self.axes.T
+        return projected
+
+    def lift(self, coordinates: Floats) -> Floats:
+        """Return the places that have some coordinates."""
+        lifted: Floats = self.origin + coordinates @ self.axes
+        return lifted
+
+
+def flat_frame(
+    points: Floats, probes: Floats, reach: float, domain: Box | None
+) -> tuple[Frame, Box | None] | None:
+    """Return the least frame that holds the points, and their box in it, if it saves an axis.
+
+    The given axes are kept where they serve, since the faces of a box lie along them.
+    """
+    tolerance, width = _NEGLIGIBLE * reach, points.shape[1]
+    if len(points) <= 2 * min(width, 4) or width > _MOST_AXES:
+        return None
+    middle = probes.mean(axis=0)
+    axes = np.eye(width)[np.ptp(probes, axis=0) > tolerance]
+    directions = np.linalg.svd(probes - middle, full_matrices=False)[2]
+    principal = directions[np.ptp(probes @ directions.T, axis=0) > tolerance]
+    turned = len(principal) < len(axes) and (domain is None or not any(domain.periodic))
+    axes = principal if turned else axes
+    if not 0 < len(axes) < width:
+        return None
+    frame = Frame(middle - middle @ axes.T @ axes, axes)
+    if np.abs(frame.lift(frame.project(points)) - points).max() > tolerance:
+        return None
+    if domain is None or turned:
+        return frame, None
+    kept = axes.any(axis=0)
+    return frame, Box(*(np.array(e)[kept] for e in (domain.low, domain.high, domain.periodic)))

@@ -1,0 +1,46 @@
+"""Cubes that are split only where a question needs it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Flags, Floats
+
+
+class Cubes(NamedTuple):
+    """Some cubes of one level of an octree, or of its like in other dimensions."""
+
+    centres: Floats
+    side: float
+
+    @property
+    def radius(self) -> float:
+        """The distance from a centre to a corner."""
+        return self.side * math.sqrt(self.centres.shape[1]) / 2
+
+    def where(self, kept: Flags) -> "Cubes":
+        """Return the cubes that are marked."""
+        return Cubes(self.centres[kept], self.side)
+
+    def split(self) -> "Cubes":
+        """Return the children of every cube."""
+        dim = self.centres.shape[1]
+        corners = (np.indices((2,) * dim).reshape(dim, -1).T - 0.5) * self.side / 2
+        return Cubes((self.centres[:, None] + corners).reshape(-1, dim), self.side / 2)
+
+    def volumes_within(self, corners: Floats) -> Floats:
+        """Return the volume of each cube that lies in a box."""
+        half = self.side / 2
+        lengths = np.minimum(self.centres + half, corners[1])
+        lengths -= np.maximum(self.centres - half, corners[0])
+        volumes: Floats = np.maximum(lengths, 0).prod(axis=1)
+        return volumes
+
+
+def cubes_over(corners: Floats, finest: float) -> Cubes:
+    """Cover a box with a few cubes whose descendants will have the side `finest`."""
+    widths = corners[1] - corners[0]
+    side = finest * 2 ** max(math.ceil(math.log2(widths.max() / finest)) - 3, 0)
+    counts = np.maximum(np.ceil(widths / side), 1).astype(int)
+    return Cubes(corners[0] + (np.indices(counts).reshape(len(counts), -1).T + 0.5) * side, side)

@@ -1,0 +1,72 @@
+"""The points that lie apart from a cloud: strays, debris and vapour.
+
+This is the noise of DBSCAN (Ester, Kriegel, Sander and Xu, 1996), asked at two radii so that a
+sparse part of the cloud is not lost. A point with few neighbours is *lonely*, and is an outlier
+unless other lonely points are common around it.
+"""
+
+import numpy as np
+
+from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.jit import compiled
+from cheeger._core.workers import Workers
+from cheeger.geometry.queries import nearest
+from cheeger.geometry.tree import Tree, build_tree
+
+_SPARSE = 0.9  # the quantile of the reach that stands for the sparser parts of the cloud
+_COMPANY = 3  # neighbours, so that two or three strays do not vouch for each other
+# Company is looked for in a ball of so many times their volume, which even at a right-angled corner
+# of a plane cloud is expected to hold nine points.
+_ROOM = 2.2
+# A part of the cloud may be so many times sparser. Debris is usually several hundred times.
+_MOST_CONTRAST = 25.0
+
+
+def find_outliers(points: Floats, tree: Tree, reach: Floats, dim: int, workers: Workers) -> Flags:
+    """Mark the outliers among distinct points, given the `reach` of a sample of them."""
+    outliers, usual = np.zeros(len(points), bool), float(np.quantile(reach, _SPARSE))
+    if len(points) <= 2 * _COMPANY + 1:
+        return outliers
+    radius = usual * _ROOM ** (1 / min(dim, 3))
+    rows = _without_company_in_leaf(points, tree, radius)
+    distances = nearest(tree, points[rows], _COMPANY + 1, workers).distances
+    lonely = rows[distances[:, -1] > radius]
+    outliers[lonely] = True
+    if len(lonely) > 2 * _COMPANY:
+        among = build_tree(points[lonely], tree.period, workers)
+        others, apart = nearest(among, points[lonely], 2 * _COMPANY + 1, workers)
+        near = apart < usual * _MOST_CONTRAST ** (1 / dim)
+        # The sparse parts are the points that have company enough, and that company.
+        outliers[lonely[others[near[:, -1]]]] = False
+    return outliers
+
+
+def _without_company_in_leaf(points: Floats, tree: Tree, radius: float) -> Integers:
+    """Return the few rows that the others in their leaf do not show to have company."""
+    columns, order, starts, wide = tree.blocks
+    counts = np.zeros(len(order), np.int32)
+    exact = np.ascontiguousarray(points[order].T) if len(wide) else columns
+    _count_in_leaves(counts, exact, starts, radius**2, np.empty(np.diff(starts).max()))
+    return order[counts <= _COMPANY]
+
+
+@compiled(borrows=True, reorder=True)
+def _count_in_leaves(
+    counts: Integers, columns: Floats, starts: Integers, limit: float, squares: Floats
+) -> None:
+    """Count each point's near ones in its leaf, itself included, until all have enough."""
+    for leaf in range(len(starts) - 1):
+        begin, size = np.uint64(starts[leaf]), np.uint64(starts[leaf + 1] - starts[leaf])
+        for one in range(size):
+            for j in range(size):
+                squares[j] = 0.0
+            for axis in range(len(columns)):
+                own = columns[axis, begin + one]
+                for j in range(size):
+                    squares[j] += (columns[axis, begin + j] - own) ** 2
+            least = _COMPANY + 1
+            for j in range(size):
+                counts[begin + j] += squares[j] <= limit
+                least = min(least, counts[begin + j])
+            if least > _COMPANY:
+                break

@@ -1,0 +1,232 @@
+"""The region that the points were drawn from: what is left when the voids are taken out.
+
+A place is *vacant* if it is beyond the reach of every point, and further from them than the cloud's
+usual gaps allow. The empty balls around vacant places make up the voids, much as in the r-convex
+hull of Walther, "Granulometric smoothing" (1997), but with a radius that follows the density. Such
+a ball passes the true edge before it meets a point, so it is shrunk by what it passes on average.
+"""
+
+import functools
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.workers import Workers, chunks
+from cheeger.geometry.box import wrap
+from cheeger.geometry.queries import nearest
+from cheeger.geometry.tree import Tree, build_tree
+from cheeger.geometry.walls import Walls
+from cheeger.sampling.balls import Balls
+from cheeger.sampling.cloud import NEIGHBOURS, Cloud, reach_of
+from cheeger.sampling.octree import cubes_over
+from cheeger.sampling.texture import Texture, texture_of
+
+#: Up to this many coordinates, vacant places are looked for on a lattice.
+LATTICE_AXES = 3
+# The least radius of a void, in reaches. Its ball would hold 15 to 17 points, which chance leaves
+# empty about once among 100,000.
+_LEAST_RADIUS = {1: 1.2, 2: 1.13, 3: 1.12}
+_LEAST_RADIUS_BEYOND = 1.1
+_OWN_REACH = 0.95  # of a point's reach, within which no place is vacant
+_FINEST_CUBE = 0.42  # its side, over the radius of the balls that it gives
+_PUSHES = np.array([0.0, 0.8, 1.1, 1.4, 1.8])  # in reaches from a place, away from the points
+_PLACES_AT_ONCE = 1 << 12
+# By dimension, how many spacings a ball with a radius of one spacing passes an edge by. That
+# grows with a power of the clumping, and is less by a share in a lattice.
+# `benchmarks/calibration/support.py` fits them.
+_OVERSHOOT = {1: 1.0, 2: 0.8, 3: 0.76, 4: 0.75, 5: 0.85}
+_OF_CLUMPS, _OF_ORDER = 0.5, 0.18
+
+
+class Region(Protocol):
+    """A region with flat `walls`, and an edge elsewhere that is inferred or given."""
+
+    @property
+    def walls(self) -> Walls:
+        """The faces of the bounding box at which the region ends."""
+
+    @property
+    def edge_error(self) -> float:
+        """The standard error of the edge's place at one spot, in spacings."""
+
+    def depths(self, places: Floats, limit: float, workers: Workers) -> Floats:
+        """Return how far inside the edge places are, up to `limit`, leaving walls aside."""
+
+    def depths_along(self, places: Floats, limit: float, workers: Workers) -> Floats:
+        """Return the same for places that lie closely along a curve or a surface."""
+
+
+class _Ranges(NamedTuple):
+    """The balls around points within which no place is vacant, and the reach of every row asked."""
+
+    balls: Balls
+    reach: Floats
+
+
+class Support:
+    """The inferred `Region` of a cloud whose points have a usual `reach`.
+
+    Voids are looked for only near the places that are asked about.
+    """
+
+    def __init__(self, cloud: Cloud, reach: float, walls: Walls) -> None:
+        self.cloud, self.walls = cloud, walls
+        self._even_radius = _LEAST_RADIUS.get(cloud.dim, _LEAST_RADIUS_BEYOND) * reach
+
+    @functools.cached_property
+    def texture(self) -> Texture:
+        """How evenly the points lie."""
+        return texture_of(self.cloud, Workers(1))
+
+    @property
+    def radius(self) -> float:
+        """The least radius of a void."""
+        return float(self._even_radius * self.texture.clumping)
+
+    @property
+    def edge_error(self) -> float:
+        """The standard error of the edge's place at one spot, in spacings."""
+        return 0.35 * self.texture.clumping
+
+    def depths_along(self, places: Floats, limit: float, workers: Workers) -> Floats:
+        """Return `depths` on a surface, which meets a void only where some of it is in the open."""
+        depths = np.full(len(places), limit)
+        clearances = self.cloud.closest(places, workers)[1]
+        if clearances.max(initial=0) > _OWN_REACH * self._even_radius:
+            exposed = clearances > _OWN_REACH * self.radius
+            around = Balls(places[exposed], 3 * np.minimum(clearances[exposed], 3 * self.radius))
+            near = around.distances(places, self.cloud.tree.period, 0.0, workers) < 0
+            depths[near] = self.depths(places[near], limit, workers)
+        return depths
+
+    def depths(self, places: Floats, limit: float, workers: Workers) -> Floats:
+        """Return how far inside the edge places are, up to `limit`, leaving walls aside."""
+        cloud, period = self.cloud, self.cloud.tree.period
+        if not len(places):
+            return np.empty(0)
+        places = wrap(places, cloud.domain)[0]
+        if "voids" in vars(self) or self._spans_cloud(places):
+            voids, ranges = self.voids, self._all_ranges
+        else:
+            asked = build_tree(places, period, workers)
+            ranges = self._ranges(self._rows_near(asked, workers), workers)
+            voids = self._voids(ranges, places, asked, workers)
+        depths = voids.distances(places, period, limit, workers)
+        # Far into a void no balls were needed, since each place there is itself vacant.
+        clearances = cloud.closest(places, workers)[1]
+        far = np.flatnonzero(clearances > self.radius)
+        far = far[self._vacancy(places[far], clearances[far], ranges, limit, workers) > 0]
+        depths[far] = np.minimum(depths[far], -clearances[far] / 2)
+        return depths
+
+    @functools.cached_property
+    def voids(self) -> Balls:
+        """The balls along the whole edge, for a cloud that is searched on a lattice."""
+        return self._on_lattice(self._all_ranges, None, Workers(1))
+
+    def span(self, margin: float) -> Floats:
+        """Return the corners of a box that ends at walls and periodic faces, or past the cloud."""
+        domain, walls = self.cloud.domain, self.walls.positions
+        corners = np.where(np.isinf(walls), self.cloud.tree.corners + [[-margin], [margin]], walls)
+        if domain is not None:
+            corners = np.where(domain.periodic, [domain.low, domain.high], corners)
+        return corners
+
+    @property
+    def has_lattice(self) -> bool:
+        """Whether the points fill few enough coordinates for a lattice."""
+        return self.cloud.is_solid and self.cloud.dim <= LATTICE_AXES
+
+    def _spans_cloud(self, places: Floats) -> bool:
+        return self.has_lattice and len(places) >= len(self.cloud.points) / 2
+
+    @functools.cached_property
+    def _all_ranges(self) -> _Ranges:
+        return self._ranges(self.cloud.tree.blocks.order, Workers(1))
+
+    def _rows_near(self, asked: Tree, workers: Workers) -> Integers:
+        """Return the rows of the leaves that are within a leaf's width, or a void's, of a place."""
+        tree = self.cloud.tree
+        order, starts = tree.blocks.order, tree.blocks.starts
+        leaves = np.flatnonzero(tree.child == 0)
+        boxes = tree.boxes[leaves[np.argsort(tree.spans[leaves, 0])]]
+        widths = np.linalg.norm(boxes[:, 1] - boxes[:, 0], axis=1)
+        gaps = nearest(asked, self.cloud.points[order[starts[:-1]]], 1, workers).distances[:, 0]
+        return order[np.repeat(gaps < 2 * widths + 2 * self.radius, np.diff(starts))]
+
+    def _ranges(self, rows: Integers, workers: Workers) -> _Ranges:
+        cloud, reach = self.cloud, np.full(len(self.cloud.points), self._even_radius)
+        reach[rows] = reach_of(cloud.points[rows], cloud.tree, workers)
+        # Between clumps, a point's reach has already grown by part of what the gaps have.
+        ranges = Balls(cloud.points[rows], _OWN_REACH * self.texture.clumping**0.5 * reach[rows])
+        return _Ranges(ranges.where(ranges.radii > self.radius), reach)
+
+    def _vacancy(
+        self, places: Floats, clearances: Floats, ranges: _Ranges, limit: float, workers: Workers
+    ) -> Floats:
+        """Return how far places are from those that are not vacant, up to `limit`."""
+        beyond = ranges.balls.distances(places, self.cloud.tree.period, limit, workers)
+        return np.minimum(clearances - self.radius, beyond)
+
+    def _voids(self, ranges: _Ranges, places: Floats, asked: Tree, workers: Workers) -> Balls:
+        if self.has_lattice:
+            return self._on_lattice(ranges, asked, workers)
+        parts = [places[part] for part in chunks(len(places), _PLACES_AT_ONCE)]
+        centres = np.concatenate([_pushed_out(self.cloud, part, workers) for part in parts])
+        centres = wrap(centres, self.cloud.domain)[0]
+        rows, clearances = self.cloud.closest(centres, workers)
+        vacant = self._vacancy(centres, clearances, ranges, self.radius, workers) > 0
+        return self._shrunk(Balls(centres, clearances), ranges.reach[rows], vacant)
+
+    def _on_lattice(self, ranges: _Ranges, asked: Tree | None, workers: Workers) -> Balls:
+        """Follow the border of the vacant places down an octree, and keep the balls just past it."""
+        cloud, found = self.cloud, []
+        corners = self.span(2 * ranges.balls.radii.max(initial=self.radius))
+        cubes = cubes_over(corners, _FINEST_CUBE * self.radius)
+        while len(cubes.centres):
+            centres, slack = wrap(cubes.centres, cloud.domain)[0], cubes.radius
+            rows, clearances = cloud.closest(centres, workers)
+            kept = np.flatnonzero(clearances + slack > self.radius)
+            if asked is not None:
+                to_asked = nearest(asked, centres[kept], 1, workers).distances[:, 0]
+                kept = kept[to_asked < clearances[kept] + 2 * slack + self.radius]
+            balls = Balls(centres[kept], clearances[kept])
+            vacancy = self._vacancy(*balls, ranges, 3 * slack, workers)
+            useful = (vacancy > 0) & (vacancy < np.minimum(3 * slack, balls.radii / 2))
+            found.append(self._shrunk(balls, ranges.reach[rows[kept]], useful))
+            coarse = cubes.side > 1.4 * _FINEST_CUBE * np.maximum(balls.radii - slack, self.radius)
+            cubes = cubes._replace(centres=cubes.centres[kept[coarse & (abs(vacancy) < slack)]])
+            cubes = cubes.split()
+            cubes = cubes.where(cubes.volumes_within(corners) > 0)
+        return Balls(*map(np.concatenate, zip(*found, strict=True)))
+
+    def _shrunk(self, balls: Balls, reach: Floats, kept: Flags) -> Balls:
+        """Keep the marked balls within the walls. `reach` is that of the points that they touch."""
+        dim = self.cloud.dim
+        kept = kept & (self.walls.depths(balls.centres).min(axis=(0, 2)) > 0)
+        centres, radii = balls.where(kept)
+        spacing = self.cloud.spacing_for(reach[kept]) / 2 ** (1 / dim)  # half of its ball is empty
+        clumping, disorder = self.texture
+        spacing *= clumping**_OF_CLUMPS * (1 - _OF_ORDER * (1 - disorder))
+        spacing = np.minimum(spacing, radii)
+        # The cap that passes the edge holds one point on average, which sets its height.
+        overshoot = (
+            _OVERSHOOT.get(dim, 1.0) * spacing * (spacing / radii) ** ((dim - 1) / (dim + 1))
+        )
+        return Balls(centres, radii - overshoot)
+
+
+def _pushed_out(cloud: Cloud, places: Floats, workers: Workers) -> Floats:
+    """Return spots along the cloud's tangent plane, from each place away from its neighbours."""
+    count = min(NEIGHBOURS * cloud.dim, len(cloud.points))
+    rows = nearest(cloud.tree, places, count, workers).indices
+    offsets = cloud.offsets(places[:, None], rows)
+    away = -offsets.mean(axis=1, keepdims=True)
+    if not cloud.is_solid:
+        tangents = np.linalg.svd(offsets + away, full_matrices=False)[2][:, : cloud.dim]
+        away = away @ tangents.mT @ tangents
+    away /= np.linalg.norm(away, axis=2, keepdims=True) + np.finfo(float).tiny
+    reach = reach_of(cloud.points[rows[:, 0]], cloud.tree, workers)
+    spots: Floats = places[:, None] + reach[:, None, None] * _PUSHES[:, None] * away
+    return spots.reshape(-1, places.shape[1])

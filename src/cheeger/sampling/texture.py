@@ -1,0 +1,51 @@
+"""Whether the points keep their distance, fall independently, or come in clumps."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Floats
+from cheeger._core.workers import Workers
+from cheeger.geometry.queries import nearest
+from cheeger.sampling.cloud import Cloud, probe_rows
+
+_PROBES = 256  # give the change below to within 7%
+_NEAR, _FAR = 16, 48  # the neighbours that give a density, and the one at which it is taken again
+# The median change in the logarithm of the density between those two places is 0.3 by chance, in
+# any dimension, and up to this much with the cloud's edge.
+_BY_CHANCE, _WITH_EDGE = 0.3, 0.38
+_MOST_CHANGE = 1.2  # clumps that are more distinct are the shape of the cloud
+_GROWTH = 3.6  # of the logarithm of the gaps' volume with that change, in Thomas processes
+
+
+class Texture(NamedTuple):
+    """`clumping` is the factor by which gaps are wider: 1 in an even sample, 2 or 3 among clumps.
+
+    `disorder` runs from 0 in a lattice to 1 among independent points.
+    """
+
+    clumping: float = 1.0
+    disorder: float = 1.0
+
+
+def texture_of(cloud: Cloud, workers: Workers) -> Texture:
+    """Judge a cloud by how much its density changes from each point to one a few spacings away.
+
+    Only among clumps does the density change everywhere within a few spacings. A slope is too slow
+    for that, and a jump, a hole or the edge too rare.
+    """
+    if len(cloud.points) <= 2 * _FAR:
+        return Texture()
+    probes = cloud.points[probe_rows(cloud.tree, _PROBES)]
+    rows, distances = nearest(cloud.tree, probes, _FAR + 1, workers)
+    further = nearest(cloud.tree, cloud.points[rows[:, -1]], _NEAR + 1, workers).distances
+    change = cloud.dim * float(np.median(np.abs(_log_spread(further) - _log_spread(distances))))
+    excess = math.sqrt(max(min(change, _MOST_CHANGE) ** 2 - _WITH_EDGE**2, 0))
+    return Texture(math.exp(_GROWTH * excess / cloud.dim), min(change / _BY_CHANCE, 1))
+
+
+def _log_spread(distances: Floats) -> Floats:
+    """A mean over ranks, unlike one rank, does not jump between the shells of a lattice."""
+    logarithms: Floats = np.log(distances[:, _NEAR // 2 : _NEAR + 1].mean(axis=1))
+    return logarithms

@@ -1,0 +1,61 @@
+"""The volume of a cloud's support."""
+
+import math
+
+import numpy as np
+
+from cheeger._core.estimate import Estimate
+from cheeger._core.workers import Workers
+from cheeger.geometry.kernels import ball_volume
+from cheeger.geometry.queries import nearest
+from cheeger.sampling.cloud import NEIGHBOURS, probe_rows
+from cheeger.sampling.octree import cubes_over
+from cheeger.sampling.support import Support
+
+#: The error in the place of an edge that all of it shares, over its error at one spot.
+#: `benchmarks/calibration/support.py` fits it.
+EDGE_BIAS = 0.2
+_FINEST_CUBE = 0.4  # its side, over the least radius of a void
+_PROBES = 20_000
+_ONE_SIDED = 0.3  # in reaches: the neighbours of a point on a flat edge are centred 0.4 away
+
+
+def volume_of(support: Support, spacing: float, workers: Workers) -> Estimate:
+    """Integrate the support on an octree or, where there is no lattice, add up local volumes."""
+    if not support.has_lattice:
+        return _from_neighbours(support, workers)
+    cloud, corners, voids = support.cloud, support.span(2 * support.radius), support.voids
+    cubes, volume = cubes_over(corners, _FINEST_CUBE * support.radius), 0.0
+    area = 0.0  # of the edge, walls aside
+    while len(cubes.centres):
+        within = cubes.volumes_within(corners)
+        cubes, within = cubes.where(within > 0), within[within > 0]
+        depths = support.depths(cubes.centres, cubes.radius, workers)
+        finest = cubes.side < 1.4 * _FINEST_CUBE * support.radius
+        done = finest | (np.abs(depths) >= cubes.radius)
+        volume += within[done] @ np.clip(depths[done] / cubes.side + 0.5, 0, 1)
+        area += within[done] @ (np.abs(depths[done]) < cubes.side / 2) / cubes.side
+        cubes = cubes.where(~done).split()
+    error = support.edge_error * spacing if len(voids.radii) else 0.0
+    variance = area * error**2 * support.radius ** (cloud.dim - 1) + (EDGE_BIAS * error * area) ** 2
+    variance += np.square(support.walls.errors * volume / (corners[1] - corners[0])).sum()
+    return Estimate(float(volume), math.sqrt(variance), "support", cloud.dim, len(cloud.points))
+
+
+def _from_neighbours(support: Support, workers: Workers) -> Estimate:
+    """Give each point a share of the ball out to its reach, or of half of it at an edge."""
+    cloud, n = support.cloud, len(support.cloud.points)
+    probes = cloud.points[probe_rows(cloud.tree, _PROBES)]
+    count = min(NEIGHBOURS, n - 1)
+    rows, distances = nearest(cloud.tree, probes, count + 1, workers)
+    volumes = ball_volume(cloud.dim) * distances[:, -1] ** cloud.dim / count
+    centroids = cloud.offsets(probes[:, None], rows).mean(axis=1)
+    lean = np.einsum("ij,ij->i", centroids, centroids) / distances[:, -1] ** 2
+    # Chance alone gives a lean of about 1 / (count + 1), less what the dimension takes.
+    by_chance = cloud.dim / (cloud.dim + 2) * count / (count + 1) ** 2
+    empty = float(np.clip(volumes @ (lean - by_chance) / volumes.sum() / _ONE_SIDED, 0, 0.75))
+    whole = n * float(volumes.mean())
+    error = whole * math.hypot(n**-0.5, volumes.std() / volumes.mean() / math.sqrt(len(probes)))
+    doubt = whole * empty / 2
+    value = whole * (1 - empty)
+    return Estimate(value, error, "local volumes", cloud.dim, n, shortfall=doubt, excess=doubt)
