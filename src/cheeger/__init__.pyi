@@ -25,3 +25,5 @@ from .measure.interface_table import Interfaces as Interfaces
 from .measure.perimeter import length_curve as length_curve
 from .partition.result import Cut as Cut
 from .sampling.sample import Sample as Sample
+
+__version__: str

@@ -41,7 +41,7 @@ class Cloud(NamedTuple):
     def spacing_for(self, reach: Floats | float) -> Floats:
         """Return the spacing of an even sample whose points have this reach."""
         neighbours = max(min(NEIGHBOURS, len(self.points) - 1), 1)
-        return np.multiply(reach, (ball_volume(self.dim) / neighbours) ** (1 / self.dim))
+        return np.asarray(reach * (ball_volume(self.dim) / neighbours) ** (1 / self.dim))
 
 
 def reach_of(points: Floats, tree: Tree, workers: Workers) -> Floats:

@@ -11,7 +11,7 @@ from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.estimate import Estimate
 from cheeger._core.validation import as_points
 from cheeger._core.workers import Workers
-from cheeger.geometry.box import Box, as_box, wrap
+from cheeger.geometry.box import Box, as_box, upright, wrap, wrap_cloud
 from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
 from cheeger.geometry.duplicates import Copies, find_copies
 from cheeger.geometry.fine_structure import one_a_cell, space_shown
@@ -33,10 +33,10 @@ _MOST_OUTSIDE = 0.02  # of the points may lie beyond an outline, which is drawn 
 
 
 class Prepared(NamedTuple):
-    """The cloud that stands for a sample, in its `frame` if it is flat.
+    """The cloud that stands for a sample, in its `frame` if it is flat or had to be turned.
 
-    `rows` are the input's rows of its points, and `reach` is their usual reach. `outliers` marks the
-    distinct points of `copies`. Scan lines and sections are about `pitch` apart, or it is 0.
+    `rows` are the input's rows of its points, and `reach` is their usual reach. `outliers` marks
+    the distinct points of `copies`. Scan lines and sections are about `pitch` apart, or it is 0.
     """
 
     cloud: Cloud
@@ -141,7 +141,8 @@ class Sample:
     def depths(self, places: Floats, limit: float) -> Floats:
         """Return how far inside the region some projected places are, up to `limit`."""
         to_walls = self.region.walls.depths(places).min(axis=(0, 2))
-        return np.minimum(self.region.depths(places, limit, self._workers), to_walls)
+        depths: Floats = np.minimum(self.region.depths(places, limit, self._workers), to_walls)
+        return depths
 
     @property
     def region(self) -> Region:
@@ -160,9 +161,11 @@ class Sample:
     def prepared(self) -> Prepared:
         """The points less copies, outliers, idle coordinates and the fine structure of a scan."""
         workers, dim = self._workers, self.given_dim
-        points, period = wrap(self.points, self.box)
+        points, period = wrap_cloud(self.points, self.box)
+        rotation, box = upright(self.box)
+        frame = None if rotation is None else Frame(np.zeros(len(period)), rotation.T)
         copies = find_copies(points)
-        rows, box = copies.first, self.box
+        rows = copies.first
         points = points if len(rows) == len(points) else points[rows]
         tree = build_tree(points, period, workers)
         reach = reach_of(probes := points[probe_rows(tree, _PROBES)], tree, workers)
@@ -177,8 +180,8 @@ class Sample:
             rows, points = rows[~outliers], points[~outliers]
             tree = build_tree(points, period, workers)
             reach = reach_of(probes := points[probe_rows(tree, _PROBES)], tree, workers)
-        frame = None
-        if not self.outline and (flat := flat_frame(points, probes, np.median(reach), box)):
+        may_be_flat = not self.outline and not (box and box.vectors)
+        if may_be_flat and (flat := flat_frame(points, probes, np.median(reach), box)):
             frame, box = flat
             points, period = wrap(frame.project(points), box)
             tree = build_tree(points, period, workers)

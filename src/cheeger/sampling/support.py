@@ -128,7 +128,8 @@ class Support:
     def span(self, margin: float) -> Floats:
         """Return the corners of a box that ends at walls and periodic faces, or past the cloud."""
         domain, walls = self.cloud.domain, self.walls.positions
-        corners = np.where(np.isinf(walls), self.cloud.tree.corners + [[-margin], [margin]], walls)
+        past = self.cloud.tree.corners + margin * np.array([[-1], [1]])
+        corners = np.where(np.isinf(walls), past, walls)
         if domain is not None:
             corners = np.where(domain.periodic, [domain.low, domain.high], corners)
         return corners
@@ -153,7 +154,7 @@ class Support:
         boxes = tree.boxes[leaves[np.argsort(tree.spans[leaves, 0])]]
         widths = np.linalg.norm(boxes[:, 1] - boxes[:, 0], axis=1)
         gaps = nearest(asked, self.cloud.points[order[starts[:-1]]], 1, workers).distances[:, 0]
-        return order[np.repeat(gaps < 2 * widths + 2 * self.radius, np.diff(starts))]
+        return order.compress(np.repeat(gaps < 2 * widths + 2 * self.radius, np.diff(starts)))
 
     def _ranges(self, rows: Integers, workers: Workers) -> _Ranges:
         cloud, reach = self.cloud, np.full(len(self.cloud.points), self._even_radius)
@@ -180,7 +181,7 @@ class Support:
         return self._shrunk(Balls(centres, clearances), ranges.reach[rows], vacant)
 
     def _on_lattice(self, ranges: _Ranges, asked: Tree | None, workers: Workers) -> Balls:
-        """Follow the border of the vacant places down an octree, and keep the balls just past it."""
+        """Follow the rim of the vacant places down an octree, and keep the balls just past it."""
         cloud, found = self.cloud, []
         corners = self.span(2 * ranges.balls.radii.max(initial=self.radius))
         cubes = cubes_over(corners, _FINEST_CUBE * self.radius)

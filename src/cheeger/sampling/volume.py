@@ -33,8 +33,8 @@ def volume_of(support: Support, spacing: float, workers: Workers) -> Estimate:
         depths = support.depths(cubes.centres, cubes.radius, workers)
         finest = cubes.side < 1.4 * _FINEST_CUBE * support.radius
         done = finest | (np.abs(depths) >= cubes.radius)
-        volume += within[done] @ np.clip(depths[done] / cubes.side + 0.5, 0, 1)
-        area += within[done] @ (np.abs(depths[done]) < cubes.side / 2) / cubes.side
+        volume += float(within[done] @ np.clip(depths[done] / cubes.side + 0.5, 0, 1))
+        area += float(within[done] @ (np.abs(depths[done]) < cubes.side / 2) / cubes.side)
         cubes = cubes.where(~done).split()
     error = support.edge_error * spacing if len(voids.radii) else 0.0
     variance = area * error**2 * support.radius ** (cloud.dim - 1) + (EDGE_BIAS * error * area) ** 2
