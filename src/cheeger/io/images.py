@@ -91,7 +91,8 @@ def read_images(
     ...     print([(image.place, image.pixels.shape) for image in read_images(path, axes="TYX")])
     [({'frame': 0}, (30, 40)), ({'frame': 1}, (30, 40))]
     """
-    stacks = _scenes(as_source(path, format), key)
+    source = as_source(path, format)  # held, since an unpacked copy lasts only as long
+    stacks = _scenes(source, key)
     for stack in stacks:
         stack = _with_axes(stack, axes)
         scene = {"scene": stack.scene} if len(stacks) > 1 else {}

@@ -83,7 +83,7 @@ def las_columns(source: InputFile, rows: range) -> dict[str, NDArray[Any]]:
             parts.append([np.array(chunk[field])[kept] for field in fields])
     columns = dict(zip(fields, map(np.concatenate, zip(*parts, strict=True)), strict=True))
     if system.up and system.across:
-        columns["z"] *= system.up / system.across
+        columns["z"] *= round(system.up / system.across, 12)  # 1 for two spellings of a unit
     return {name: column for name, column in columns.items() if column.ndim == 1}
 
 

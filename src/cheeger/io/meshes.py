@@ -99,7 +99,15 @@ def _read_ply(source: InputFile) -> _Mesh:
         require_room(sum(map(int, counts)), "vertices and faces", source.size)
         file.seek(0)
         load = optional("trimesh.exchange.ply", "mesh").load_ply
-        elements = load(file, fix_texture=False, skip_materials=True)["metadata"]["_ply_raw"]
+        try:
+            elements = load(file, fix_texture=False, skip_materials=True)["metadata"]["_ply_raw"]
+        except ValueError as error:
+            if "unexpected length" not in str(error):
+                raise
+            raise FileError(
+                "The file is cut short, or its faces differ in their numbers of corners, which "
+                "cannot be read from binary PLY. Save the mesh as triangles, or as OBJ."
+            ) from error
     if "tristrips" in elements:
         raise FileError("The mesh is stored as strips. Save it again with plain faces.")
     of_vertices, of_faces = (_properties(elements, name) for name in ("vertex", "face"))

@@ -1,5 +1,7 @@
 """NIfTI, NRRD, MRC and OME-Zarr volumes."""
 
+import gzip
+import io
 import re
 import warnings
 from collections.abc import Iterator
@@ -10,7 +12,7 @@ import numpy as np
 
 from cheeger.io.errors import FileError, optional, parsing, require_room
 from cheeger.io.source import InputFile
-from cheeger.io.stacks import Stack, edge_lengths, require_pixels
+from cheeger.io.stacks import Stack, edge_lengths, on_disk, require_pixels
 from cheeger.io.units import symbol_of
 
 # The table of labels that Caret defined, and that TotalSegmentator writes into its headers.
@@ -73,11 +75,26 @@ def read_nrrd(source: InputFile) -> list[Stack]:
                 layer = int(header.get(segment[1] + "Layer", 0))
                 names[layer][int(value)] = header.get(segment[1] + "Name", value)
     axes = "".join(letter or "Q" for letter in letters[::-1])
+    return [Stack(partial(_nrrd_voxels, source), shape[::-1], axes, sizes, names=names)]
 
-    def load() -> Any:
-        return nrrd.read(str(source.path), index_order="C")[0]
 
-    return [Stack(load, shape[::-1], axes, sizes, names=names)]
+def _nrrd_voxels(source: InputFile) -> Any:
+    """Copy plain or gzipped voxels to disk. pynrrd reads the rarer layouts, into memory."""
+    nrrd = optional("nrrd", "volumes")
+    with source.path.open("rb") as file:
+        header = nrrd.read_header(file)
+        elsewhere = any(re.fullmatch("data ?file|(line|byte) ?skip", field) for field in header)
+        if elsewhere or header["encoding"] not in ("raw", "gzip", "gz"):
+            return nrrd.read_data(header, file, str(source.path), index_order="C")
+        one = {"encoding": "raw", "sizes": np.ones(header["dimension"], int)}
+        dtype = nrrd.read_data(header | one, io.BytesIO(bytes(8))).dtype
+        voxels = on_disk(header["sizes"][::-1], dtype)
+        stream = file if header["encoding"] == "raw" else gzip.GzipFile(fileobj=file)
+        for plane in voxels:
+            plane[...] = np.frombuffer(stream.read(plane.nbytes), dtype).reshape(plane.shape)
+        if stream.read(1):  # which also has gzip verify its checksum
+            raise ValueError("there are more voxels than the header declares")
+    return voxels
 
 
 def read_mrc(source: InputFile) -> list[Stack]:
