@@ -117,7 +117,7 @@ def test_several_files_survive_a_bad_one(run):
     first, second = run("perimeter b.csv a.csv --json --output a.geojson", status=1)["results"]
     assert (first["error"], round(second["value"], 1)) == ("The file is empty.", 1.6)
     features = json.loads(Path("a.geojson").read_text())["features"]
-    assert [feature["properties"] for feature in features] == [{"file": "a.csv"}]
+    assert [feature["properties"]["file"] for feature in features] == ["a.csv"]
 
 
 def test_frames_are_measured_in_their_own_boxes(run):

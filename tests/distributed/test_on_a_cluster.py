@@ -19,7 +19,7 @@ from distributed import Client
 
 import cheeger
 from cheeger import shapes
-from cheeger.cli import large, main
+from cheeger.cli import main
 from cheeger.distributed import cut as cutting
 from cheeger.distributed import quotient, tasks
 from cheeger.distributed.local import local_cluster
@@ -456,7 +456,7 @@ def test_the_command_refuses(command, monkeypatch):
     assert "--memory-limit must be a size" in command("cut parts --memory-limit lots", 2)
     assert "not for --scheduler" in command("cut parts JOIN --workers 2", 2)
     assert "would replace the input" in command("cut parts JOIN --output parts/1.parquet", 2)
-    monkeypatch.setattr(large, "_physical_memory", lambda: 1e6)
+    monkeypatch.setattr(pieces, "_physical_memory", lambda: 1e6)
     for name in ("parts", "whole.parquet"):
         assert "Give --workers 1 --memory-limit" in command(f"perimeter {name}", 1)
 

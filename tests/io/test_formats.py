@@ -2,7 +2,6 @@
 
 import gzip
 import pickle
-import struct
 import sys
 
 import numpy as np
@@ -13,15 +12,12 @@ import scipy.sparse
 import tifffile
 from PIL import Image
 
-from cheeger import Box
 from cheeger.io import (
-    read_frames,
     read_graph,
     read_graph_file,
     read_image,
     read_named_graph,
     read_points,
-    read_spacing,
 )
 from cheeger.io.formats import holds_image
 from cheeger.io.source import InputFile
@@ -114,12 +110,6 @@ def test_small_and_text_masks_are_not_taken_for_points(tmp_path):
     np.testing.assert_array_equal(read_image(tmp_path / "b.csv"), np.eye(12))
 
 
-def test_the_voxels_of_an_ome_tiff(tmp_path):
-    sizes = {"axes": "ZYX", "PhysicalSizeX": 0.5, "PhysicalSizeY": 0.25, "PhysicalSizeZ": 2}
-    tifffile.imwrite(tmp_path / "a.ome.tif", np.zeros((5, 6, 7), np.uint8), metadata=sizes)
-    assert read_spacing(tmp_path / "a.ome.tif") == (2, 0.25, 0.5)
-
-
 def test_several_vertex_weights_count_alike(tmp_path):
     (tmp_path / "a.graph").write_text("2 1 110 2\n9 1 100 2\n9 3 100 1\n")
     assert read_graph_file(tmp_path / "a.graph").vertex_weights.tolist() == [0.75, 1.25]
@@ -174,15 +164,6 @@ def test_an_absurd_size_is_refused(tmp_path, name):
         (read_graph if name.endswith(("mtx", "graph")) else read_points)(tmp_path / name)
 
 
-@pytest.mark.parametrize("suffix", ["las", "laz"])
-def test_a_survey_of_absurd_size_is_refused(tmp_path, suffix):
-    write_las(path := tmp_path / f"a.{suffix}")
-    content = path.read_bytes()
-    path.write_bytes(content[:107] + struct.pack("<I", 4_000_000_000) + content[111:])
-    with pytest.raises(ValueError, match="declares 4,000,000,000 points"):
-        read_points(path)
-
-
 def test_nothing_is_unpickled(tmp_path, monkeypatch):
     objects = np.array([[1, None]])
     np.save(tmp_path / "a.npy", objects)
@@ -213,57 +194,6 @@ def test_a_large_array_is_not_copied(tmp_path):
     assert (type(points), points.dtype, points.shape) == (np.memmap, np.float32, (50, 40))
 
 
-@pytest.mark.parametrize("suffix", ["ply", "obj", "off", "stl"])
-def test_a_mesh_is_sampled_by_area(tmp_path, suffix):
-    import trimesh
-
-    trimesh.creation.box([1, 1, 4]).export(tmp_path / f"box.{suffix}")
-    points = read_points(tmp_path / f"box.{suffix}", samples=20_000).points
-    np.testing.assert_allclose(np.abs(points / [0.5, 0.5, 2]).max(axis=1), 1)
-    assert np.isclose(np.abs(points[:, 2]), 2).mean() == pytest.approx(2 / 18, abs=0.01)
-
-
-def test_each_frame_has_its_own_box(tmp_path):
-    (tmp_path / "a.dump").write_text(dump(0, 9) + dump(50, 3, "type xs ys zs", "1 0.5 0.25 1\n"))
-    first, second = read_frames(tmp_path / "a.dump")
-    assert (first.box, second.name) == (Box(-1, 9, [True, True, False]), 50)
-    assert second.points.tolist() == [[1, 0, 3]]
-    assert read_points(tmp_path / "a.dump", frame=1).name == 50
-    with pytest.raises(ValueError, match="several frames"):
-        read_points(tmp_path / "a.dump")
-
-
-def test_a_cell_in_brackets_with_no_height_holds_its_atoms(tmp_path):
-    cell = "Lattice=[[9, 0, 0], [1e-7, 9, 0], [0, 0, 0]] pbc=[T, T, F]"
-    (tmp_path / "a.xyz").write_text(f"2\n{cell}\nO 1 2 -3\nC 1 2 5\n")
-    assert read_points(tmp_path / "a.xyz").box == Box([0, 0, -3], [9, 9, 5], [True, True, False])
-
-
-def test_a_dump_may_have_tilts_only_of_zero(tmp_path):
-    upright = dump(0, "9 0.0", bounds="xy xz yz pp pp pp")
-    (tmp_path / "a.dump").write_text(upright + upright.replace("9 0.0", "9 1.5", 1))
-    frames = read_frames(tmp_path / "a.dump")
-    assert next(frames).box == Box([-1] * 3, 9, True)
-    with pytest.raises(ValueError, match=r"triclinic, with a tilt of 1\.5"):
-        next(frames)
-
-
-def test_a_lammps_data_file_is_not_taken_for_a_table(tmp_path):
-    (tmp_path / "a.data").write_text(f"300 atoms\n\n0 9 xlo xhi\n\nAtoms\n\n{ATOMS}")
-    with pytest.raises(ValueError, match="LAMMPS data file"):
-        read_points(tmp_path / "a.data")
-
-
-def test_extended_xyz(tmp_path):
-    frame = '1\nLattice="{} 0 0 0 3 0 {} 0 4" Properties=pos:R:3:species:S:1 pbc="T F T"\n1 2 3 O\n'
-    (tmp_path / "a.xyz").write_text(frame.format(2, 0) + frame.format(5, 0) + frame.format(2, 1))
-    frames = read_frames(tmp_path / "a.xyz")
-    assert next(frames).box == Box(0, [2, 3, 4], [True, False, True])
-    assert next(frames).box.high == (5, 3, 4)
-    with pytest.raises(ValueError, match="triclinic"):
-        next(frames)
-
-
 @pytest.mark.parametrize(
     ("content", "ids"),
     [
@@ -285,13 +215,3 @@ def test_edge_lists(tmp_path, content, ids):
 def test_a_negative_weight_survives_for_the_cut_to_refuse(tmp_path):
     (tmp_path / "a.edges").write_text("a b -2\nb c 3\nc b 3\n")
     assert read_graph(tmp_path / "a.edges").toarray()[1].tolist() == [-2, 0, 3]
-
-
-def test_colours_slices_and_spacing(tmp_path):
-    for number, plane in zip([8, 9, 10, 11, 12], VOLUME, strict=True):
-        Image.fromarray(np.eye(3, dtype=np.uint8)[plane] * 255).save(tmp_path / f"z{number}.png")
-    colours = np.array([0xFF0000, 0x00FF00, 0x0000FF])
-    np.testing.assert_array_equal(read_image(tmp_path), colours[VOLUME])
-    settings = {"spacing": 3, "unit": "um", "axes": "ZYX"}
-    tifffile.imwrite(tmp_path / "a.tif", VOLUME, imagej=True, resolution=(2, 4), metadata=settings)
-    assert read_spacing(tmp_path / "a.tif") == (3, 0.25, 0.5)

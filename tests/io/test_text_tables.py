@@ -92,7 +92,7 @@ SAVED = {
         row="1,2,{x},{y},{label}",
     ),
     "scikit-image": lambda n: text(
-        n, header="centroid-0,centroid-1,area,class", row="{x},{y},{x},{label}"
+        n, header="centroid-0,centroid-1,area,class", row="{y},{x},{x},{label}"
     ),
     "typographic minus": lambda n: text(n).replace("-", "−"),
 }

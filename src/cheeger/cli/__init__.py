@@ -1,5 +1,5 @@
 """The `cheeger` command. It parses and displays; the work is done by the library."""
 
-from cheeger.cli.commands import main
+from cheeger.cli.group import main
 
 __all__ = ["main"]

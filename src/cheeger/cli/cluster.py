@@ -1,7 +1,6 @@
 """`cheeger cluster`."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import click
@@ -10,7 +9,9 @@ import numpy as np
 from cheeger._core.arrays import Integers
 from cheeger._core.labels import MISSING
 from cheeger._core.workers import Workers
-from cheeger.cli.inputs import given, point_file, points_or_graph, refuse, what_was_read
+from cheeger.cli.commands import Cluster
+from cheeger.cli.inputs import NOT_FOR_GRAPHS, points_or_graph, what_was_read
+from cheeger.cli.options import given
 from cheeger.cli.outputs import LABEL_SUFFIXES, Outputs
 from cheeger.cli.terminal import Terminal, blaming
 from cheeger.cli.wording import counted, number, table
@@ -18,15 +19,15 @@ from cheeger.cluster.arguments import as_request, as_table
 from cheeger.cluster.fitting import find_clusters
 from cheeger.cluster.sources import Labeller
 from cheeger.geometry.neighbours.rows import as_rows
-from cheeger.io import GraphFile, PointSet
+from cheeger.io import PointFile, PointSet
 from cheeger.io.cells import is_whole
-from cheeger.io.errors import ChoiceError
-from cheeger.io.formats import read_tables
+from cheeger.io.errors import ChoiceError, refuse
+from cheeger.io.formats import read_table
+from cheeger.io.graphs import Network
 from cheeger.io.source import InputFile
 
 _NEAREST = "nearest_neighbors"
 _SCORES_SHOWN = 4
-_SEARCH = ("n_clusters", "objective", "effort", "n_neighbors", "min_size")
 
 
 class _Found(NamedTuple):
@@ -38,42 +39,46 @@ class _Found(NamedTuple):
     summary: dict[str, Any]
 
 
-def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
+def run(options: Cluster, terminal: Terminal) -> None:
     """Cluster the file's points or graph, and label the rows of other files."""
-    if (chosen.saved is None) == (chosen.n_clusters is None):
+    if (options.saved is None) == (options.n_clusters is None):
         raise click.UsageError("Give either -k, the number of clusters, or --saved.")
-    inputs = [chosen.file, *(new for new, _ in chosen.predict), *given(chosen, "saved").values()]
-    outputs = Outputs(inputs, chosen.plot)
-    outputs.claim(chosen.output, "--output", LABEL_SUFFIXES)
-    for _, target in chosen.predict:
+    inputs = [
+        options.file,
+        *(new for new, _ in options.predict),
+        *given(saved=options.saved).values(),
+    ]
+    outputs = Outputs(inputs, options.plot)
+    outputs.claim(options.output, "--output", LABEL_SUFFIXES)
+    for _, target in options.predict:
         outputs.claim(target, "--predict's output", LABEL_SUFFIXES)
-    name, content = points_or_graph(chosen)
-    if isinstance(content, GraphFile):
-        reason = "is for points, and this is a graph"
-        refuse(chosen, reason, "predict", "saved", "metric", "n_neighbors")
-        if content.vertex_weights is not None:
+    content = points_or_graph(options.file, options)
+    if isinstance(content, Network):
+        refuse(NOT_FOR_GRAPHS, predict=options.predict, saved=options.saved)
+        refuse(NOT_FOR_GRAPHS, metric=options.metric, n_neighbors=options.n_neighbors)
+        if content.graph.vertex_weights is not None:
             raise ChoiceError("Only `cut` uses a file's vertex weights. Give `unweighted`.")
-        data, columns, newcomers = content.adjacency, None, []
-        found = _search(data, "precomputed", chosen, terminal)
+        data, columns, newcomers = content.graph.adjacency, None, []
+        found = _search(data, "precomputed", options, terminal)
     else:
         data, columns = content.points, content.columns
-        newcomers = [(_read_like(content, new, chosen), target) for new, target in chosen.predict]
-        if chosen.saved:
-            found = _recall(content, chosen)
+        newcomers = [(_read_like(content, new, options), target) for new, target in options.predict]
+        if options.saved:
+            found = _recall(content, options.saved, options)
         else:
-            found = _search(_features(content), _NEAREST, chosen, terminal)
-    outputs.labels(chosen.output, content, "cluster", found.labels)
+            found = _search(_features(content), _NEAREST, options, terminal)
+    outputs.labels(options.output, content, "cluster", found.labels)
     for cloud, target in newcomers:
         terminal.progress("labelling new rows")
         new, rows = as_table(_features(cloud), _NEAREST), np.arange(len(cloud.points))
         outputs.labels(
-            target, cloud, "cluster", found.labeller.label(new, rows, Workers(chosen.jobs))
+            target, cloud, "cluster", found.labeller.label(new, rows, Workers(options.jobs))
         )
     headline = counted(found.summary["n_clusters"], "cluster")
     outputs.figure(
-        chosen.plot, lambda plot: plot.clusters(found.labels, data, names=columns), headline
+        options.plot, lambda plot: plot.clusters(found.labels, data, names=columns), headline
     )
-    lines, facts = what_was_read(name, content)
+    lines, facts = what_was_read(options.file, content)
     agreement = _agreement(content, found.labels)
     lines += found.lines + [
         f"Agreement with the labels (adjusted Rand index): {index:.3f}."
@@ -87,11 +92,21 @@ def _features(cloud: PointSet) -> Any:
     return (cloud.in_metres(globe=True) if len(cloud.columns) == 2 else cloud).points
 
 
-def _search(data: Any, affinity: str, chosen: SimpleNamespace, terminal: Terminal) -> _Found:
-    request = as_request(
-        **given(chosen, *_SEARCH, "metric"), affinity=affinity, random_state=chosen.seed
+def _search_options(options: Cluster) -> dict[str, Any]:
+    sizes = given(n_clusters=options.n_clusters, n_neighbors=options.n_neighbors)
+    return sizes | given(
+        objective=options.objective, effort=options.effort, min_size=options.min_size
     )
-    workers = Workers(chosen.jobs, terminal.progress)
+
+
+def _search(data: Any, affinity: str, options: Cluster, terminal: Terminal) -> _Found:
+    request = as_request(
+        **_search_options(options),
+        **given(metric=options.metric),
+        affinity=affinity,
+        random_state=options.seed,
+    )
+    workers = Workers(options.jobs, terminal.progress)
     found, _ = find_clusters(as_table(data, affinity), request, workers)
     clusters = counted(found.n_clusters, "cluster")
     lines = [f"{clusters}; the {found.objective} objective is {number(found.value)}."]
@@ -105,13 +120,13 @@ def _search(data: Any, affinity: str, chosen: SimpleNamespace, terminal: Termina
     return _Found(found.labels, found.labeller, lines, found.to_dict())
 
 
-def _recall(cloud: PointSet, chosen: SimpleNamespace) -> _Found:
+def _recall(cloud: PointSet, path: str, options: Cluster) -> _Found:
     """Take the clusters from the last column of a file that `--output` wrote."""
-    refuse(chosen, "has no effect on saved clusters", *_SEARCH)
-    if chosen.predict and chosen.metric is None:
+    refuse("has no effect on saved clusters", **_search_options(options))
+    if options.predict and options.metric is None:
         raise ChoiceError("Give the `metric` that the saved clusters were found with.")
-    with blaming(chosen.saved):
-        saved = next(read_tables(InputFile(chosen.saved)))
+    with blaming(path):
+        saved = read_table(InputFile(path))
         column = saved.fetch([len(saved.names) - 1], [])[0][:, 0]
         if len(column) != cloud.table.length:
             raise ValueError(f"It has {len(column):,} rows, not {cloud.table.length:,}.")
@@ -124,9 +139,9 @@ def _recall(cloud: PointSet, chosen: SimpleNamespace) -> _Found:
         if not (is_whole(column) and np.all((column >= 0) & (column < len(column)))):
             raise ValueError("Its last column does not give every row the number of a cluster.")
     labels = column.astype(np.int64)
-    features = as_rows(as_table(_features(cloud), _NEAREST), unit=chosen.metric == "cosine")
+    features = as_rows(as_table(_features(cloud), _NEAREST), unit=options.metric == "cosine")
     sizes = np.bincount(labels)
-    lines = [f"{counted(len(sizes), 'cluster')}, from {chosen.saved}.", *_sizes(labels)]
+    lines = [f"{counted(len(sizes), 'cluster')}, from {options.saved}.", *_sizes(labels)]
     summary = {"n_clusters": len(sizes), "sizes": sizes, "n": len(labels)}
     labeller = Labeller(_NEAREST, features, np.arange(len(labels)), labels)
     return _Found(labels, labeller, lines, summary)
@@ -138,10 +153,10 @@ def _sizes(labels: Integers) -> list[str]:
     return table(["Cluster", "Size", "Share"], rows)
 
 
-def _read_like(fitted: PointSet, path: str, chosen: SimpleNamespace) -> PointSet:
+def _read_like(fitted: PointSet, path: str, options: Cluster) -> PointSet:
     """Read new rows: by the fitted columns' names where both files have a header."""
     with blaming(path):
-        source, reading = InputFile(path), replace(point_file(chosen), label=None)
+        source, reading = InputFile(path), replace(PointFile(**options.choices()), label=None)
         cloud = reading.one_cloud(source)
         if fitted.table.named and cloud.table.named and cloud.columns != fitted.columns:
             cloud = replace(reading, columns=fitted.columns).one_cloud(source)
@@ -153,8 +168,8 @@ def _read_like(fitted: PointSet, path: str, chosen: SimpleNamespace) -> PointSet
         return replace(cloud, columns=fitted.columns)
 
 
-def _agreement(content: PointSet | GraphFile, clusters: Any) -> dict[str, float]:
-    if isinstance(content, GraphFile) or content.coded is None or len(content.coded.values) < 2:
+def _agreement(content: PointSet | Network, clusters: Any) -> dict[str, float]:
+    if content.coded is None or len(content.coded.values) < 2:
         return {}
     known = content.coded.codes != MISSING
     return {"adjusted_rand_index": _adjusted_rand(content.coded.codes[known], clusters[known])}

@@ -1,12 +1,12 @@
 """`cheeger constant`."""
 
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 import cheeger
-from cheeger.cli.inputs import in_space, one_specimen, what_was_read
+from cheeger.cli.commands import Constant
+from cheeger.cli.inputs import one_specimen, what_was_read
 from cheeger.cli.outputs import LABEL_SUFFIXES, Outputs
 from cheeger.cli.terminal import Terminal, blaming
 from cheeger.cli.wording import counted, number, table, with_interval
@@ -15,42 +15,42 @@ from cheeger.io.writing import TABLE_SUFFIXES
 from cheeger.plot.words import quantity
 
 
-def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
+def run(options: Constant, terminal: Terminal) -> None:
     """Estimate the Cheeger constant, or the isoperimetric profile, of the file's points."""
-    outputs = Outputs([chosen.file], chosen.plot)
-    outputs.claim(chosen.output, "--output", TABLE_SUFFIXES if chosen.profile else LABEL_SUFFIXES)
-    with blaming(chosen.file):
-        cloud = in_space(one_specimen(InputFile(chosen.file, chosen.format), chosen), chosen.box)
-    lines, facts = what_was_read(chosen.file, cloud)
-    estimator = cheeger.isoperimetric_profile if chosen.profile else cheeger.cheeger_constant
+    outputs = Outputs([options.file], options.plot)
+    outputs.claim(options.output, "--output", TABLE_SUFFIXES if options.profile else LABEL_SUFFIXES)
+    with blaming(options.file):
+        cloud = one_specimen(InputFile(options.file, options.format), options).in_space(options.box)
+    lines, facts = what_was_read(options.file, cloud)
+    estimator = cheeger.isoperimetric_profile if options.profile else cheeger.cheeger_constant
     result: Any = estimator(
         cloud.points,
-        dim=chosen.dim,
+        dim=options.dim,
         domain=cloud.box,
-        rng=chosen.seed,
-        n_jobs=chosen.jobs,
+        rng=options.seed,
+        n_jobs=options.jobs,
         progress=terminal.progress,
     )
-    if chosen.profile:
+    if options.profile:
         lines += _profile(result)
-        outputs.rows(chosen.output, result.to_dict()["results"])
-        outputs.figure(chosen.plot, lambda plot: plot.profile(result))
+        outputs.rows(options.output, result.to_dict()["results"])
+        outputs.figure(options.plot, lambda plot: plot.profile(result))
     else:
-        lines += _constant(result)
-        outputs.labels(chosen.output, cloud, "side", result.labels)
+        lines += _constant(result, cloud.unit)
+        outputs.labels(options.output, cloud, "side", result.labels)
         sides = np.array(["larger side", "smaller side"], object)[result.labels.astype(int)]
         outputs.figure(
-            chosen.plot,
+            options.plot,
             lambda plot: plot.classes(cloud.points, sides, names=cloud.columns),
             f"Cheeger constant: {with_interval(result)[0]}",
         )
     terminal.report(lines + outputs.summary(), lambda: result.to_dict() | {"input": facts})
 
 
-def _constant(result: Any) -> list[str]:
+def _constant(result: Any, unit: str | None) -> list[str]:
     value, interval = with_interval(result)
     lines = [
-        f"Cheeger constant: {value} per unit length (95% interval {interval})",
+        f"Cheeger constant: {value} per {unit or 'unit length'} (95% interval {interval})",
         f"The shape has {counted(result.dim, 'dimension')} and volume {number(result.volume)}. A "
         f"perimeter of {number(result.perimeter)} parts {result.fraction:.1%} of it from the rest.",
     ]

@@ -1,16 +1,26 @@
 """`cheeger cut`."""
 
-from types import SimpleNamespace
 from typing import Any
 
 import cheeger
-from cheeger.cli.inputs import given, in_space, points_or_graph, refuse, what_was_read
-from cheeger.cli.large import on_dask, one_cloud
+from cheeger import batch
+from cheeger.cli.commands import Cut
+from cheeger.cli.inputs import (
+    IN_MEMORY,
+    NOT_FOR_GRAPHS,
+    find_files,
+    on_dask,
+    points_or_graph,
+    what_was_read,
+    without_vertex_weights,
+)
+from cheeger.cli.options import given
 from cheeger.cli.outputs import LABEL_SUFFIXES, Outputs
 from cheeger.cli.terminal import Terminal
 from cheeger.cli.wording import number
-from cheeger.geometry.box import Box
-from cheeger.io import GraphFile, PointSet
+from cheeger.io import PointSet
+from cheeger.io.errors import ChoiceError, refuse
+from cheeger.io.graphs import Network
 from cheeger.partition.twoway.objective import BY_DEGREE
 
 _NAMES = {
@@ -22,63 +32,82 @@ _NAMES = {
 }
 
 
-def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
+def run(options: Cut, terminal: Terminal) -> None:
     """Cut the file's points or graph in two."""
-    if chosen.radius is not None:
-        refuse(chosen, "and --radius are two ways to join points: give one", "n_neighbors")
-    if chosen.objective != "modularity":
-        refuse(chosen, "needs --objective modularity", "gamma")
-    if parts := one_cloud(chosen, [chosen.file]):
-        on_dask().cut(chosen, terminal, parts)
+    if options.radius is not None:
+        refuse(
+            "and `radius` are two ways to join points: give one", n_neighbors=options.n_neighbors
+        )
+    if options.objective != "modularity":
+        refuse("needs `objective` modularity", gamma=options.gamma)
+    files, in_pieces = find_files([options.file], options)
+    outputs = Outputs(files, options.plot)
+    outputs.claim(options.output, "--output", (".parquet", ".npy") if in_pieces else LABEL_SUFFIXES)
+    if in_pieces:
+        _run_on_dask(files, options, outputs, terminal)
         return
-    outputs = Outputs([chosen.file], chosen.plot)
-    outputs.claim(chosen.output, "--output", LABEL_SUFFIXES)
-    name, content = points_or_graph(chosen)
-    if isinstance(content, GraphFile):
-        reason = "is for points, and this is a graph"
-        refuse(chosen, reason, "radius", "n_neighbors", "kernel", "dim", "box", "label")
-        if chosen.objective in BY_DEGREE:  # which weighs each vertex by its edges instead
-            content = content._replace(vertex_weights=None)
-        data, domain, columns, weights = content.adjacency, None, None, content.vertex_weights
+    if len(files) > 1:
+        raise ChoiceError(f"{options.file!r} matches {len(files):,} files, and `cut` takes one.")
+    content = points_or_graph(files[0], options)
+    if isinstance(content, Network):
+        refuse(NOT_FOR_GRAPHS, radius=options.radius, n_neighbors=options.n_neighbors)
+        refuse(NOT_FOR_GRAPHS, kernel=options.kernel, dim=options.dim, box=options.box)
+        if options.objective in BY_DEGREE:  # which weighs each vertex by its edges instead
+            content = without_vertex_weights(content)
+        data, columns = content.graph.adjacency, None
+        result = _cut(data, options, terminal, vertex_weights=content.graph.vertex_weights)
     else:
-        content = in_space(content, chosen.box)
-        data, domain, columns, weights = content.points, content.box, content.columns, None
-    result = cut_of(data, domain, chosen, terminal, weights)
-    outputs.labels(chosen.output, content, "side", result.labels)
-    outputs.figure(chosen.plot, lambda plot: plot.cut(result, data, names=columns), _title(result))
-    report_cut(result, (name, content), chosen, outputs, terminal)
+        content = content.in_space(options.box)
+        data, columns = content.points, content.columns
+        result = _cut(data, options, terminal, domain=content.box)
+    outputs.labels(options.output, content, "side", result.labels)
+    outputs.figure(options.plot, lambda plot: plot.cut(result, data, names=columns), _title(result))
+    _report(result, content, options, outputs, terminal)
 
 
-def cut_of(
-    data: Any,
-    domain: Box | None,
-    chosen: SimpleNamespace,
-    terminal: Terminal,
-    vertex_weights: Any = None,
-) -> "cheeger.Cut":
-    """Make the cut that the options ask for."""
+def _run_on_dask(files: list[str], options: Cut, outputs: Outputs, terminal: Terminal) -> None:
+    refuse(
+        IN_MEMORY,
+        plot=options.plot,
+        n_neighbors=options.n_neighbors,
+        lower_bound=options.lower_bound,
+    )
+    with on_dask(options, options, terminal):
+        cloud: Any = batch.read_chunked(
+            files,
+            box=options.box,
+            pool=options.pool,
+            labelled=False,
+            progress=terminal.progress,
+            **options.choices(),
+        ).content
+        result = _cut(cloud.points, options, terminal, domain=cloud.box)
+        if options.output is not None:
+            cloud.write_sides(outputs.ready(options.output), result.labels)
+        _report(result, cloud, options, outputs, terminal)
+
+
+def _cut(data: Any, options: Cut, terminal: Terminal, **more: Any) -> "cheeger.Cut":
     return cheeger.cut(
         data,
-        **given(chosen, "objective", "effort", "radius", "n_neighbors", "kernel", "min_size"),
-        **given(chosen, "gamma", "dim"),
-        vertex_weights=vertex_weights,
-        domain=domain,
-        rng=chosen.seed,
-        n_jobs=chosen.jobs,
+        **given(objective=options.objective, effort=options.effort, gamma=options.gamma),
+        **given(radius=options.radius, n_neighbors=options.n_neighbors, kernel=options.kernel),
+        **given(min_size=options.min_size, dim=options.dim, **more),
+        rng=options.seed,
+        n_jobs=options.jobs,
         progress=terminal.progress,
     )
 
 
-def report_cut(
+def _report(
     result: "cheeger.Cut",
-    read: tuple[str, PointSet | GraphFile],
-    chosen: SimpleNamespace,
+    content: PointSet | Network,
+    options: Cut,
     outputs: Outputs,
     terminal: Terminal,
 ) -> None:
-    """Print what was read, the cut, and what was written."""
-    bound = {"lower_bound": result.lower_bound()} if chosen.lower_bound else {}
-    lines, facts = what_was_read(*read)
+    bound = {"lower_bound": result.lower_bound()} if options.lower_bound else {}
+    lines, facts = what_was_read(options.file, content)
     lines += [_title(result) + (", proved the least." if result.optimal else ""), *_details(result)]
     lines += [f"No cut is below {number(value)}." for value in bound.values()]
     terminal.report(lines + outputs.summary(), lambda: result.to_dict() | bound | {"input": facts})

@@ -1,11 +1,11 @@
 """`cheeger demo`."""
 
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 import cheeger
+from cheeger.cli.commands import Demo
 from cheeger.cli.outputs import Outputs
 from cheeger.cli.terminal import Terminal
 from cheeger.cli.wording import number, with_interval
@@ -15,11 +15,11 @@ from cheeger.shapes import Flower, SolidDumbbell
 _POINTS = 20_000
 
 
-def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
+def run(options: Demo, terminal: Terminal) -> None:
     """Measure a flower and cut a dumbbell, and print each answer beside the true one."""
-    outputs = Outputs([], chosen.plot)
-    outputs.claim(chosen.output, "--output", TABLE_SUFFIXES)
-    settings = {"n_jobs": chosen.jobs, "progress": terminal.progress}
+    outputs = Outputs([], options.plot)
+    outputs.claim(options.output, "--output", TABLE_SUFFIXES)
+    settings: dict[str, Any] = {"n_jobs": options.jobs, "progress": terminal.progress}
     flower = Flower()
     points, petals = flower.sample(_POINTS, grading=4)
     length = cheeger.perimeter(points, petals, **settings)
@@ -52,6 +52,6 @@ def run(chosen: SimpleNamespace, terminal: Terminal) -> None:
         plot.cut(cut, balls[:, :2], ax=figure.add_subplot(1, 2, 2)).set_title("Cheeger cut")
         return figure
 
-    outputs.rows(chosen.output, results)
-    outputs.figure(chosen.plot, draw)
+    outputs.rows(options.output, results)
+    outputs.figure(options.plot, draw)
     terminal.report(lines + outputs.summary(), lambda: {"results": results})

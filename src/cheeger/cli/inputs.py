@@ -1,110 +1,135 @@
 """Opening the files that a command was given, and saying what was read."""
 
+import contextlib
+import glob
+import os
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from types import SimpleNamespace
 from typing import Any
 
 import click
 import numpy as np
 
-from cheeger.cli.terminal import blaming
+from cheeger.cli.options import Dask, Graphs, Reading
+from cheeger.cli.terminal import Terminal, blaming
 from cheeger.cli.wording import column_list, counted
-from cheeger.geometry.box import Box
-from cheeger.io import GraphFile, PointFile, PointSet, read_graph_file
-from cheeger.io.axes import axis_of
-from cheeger.io.errors import ChoiceError, listed
-from cheeger.io.formats import DEFAULT_SAMPLES, holds_graph
-from cheeger.io.point_set import stacked_specimens
+from cheeger.io import PointFile, PointSet
+from cheeger.io.errors import optional, refuse
+from cheeger.io.formats import holds_graph
+from cheeger.io.graphs import Network, read_network
+from cheeger.io.pieces import files_under, require_memory
 from cheeger.io.source import InputFile
 
-
-def point_file(chosen: SimpleNamespace, *, labelled: bool = False) -> PointFile:
-    """Return the choices for reading points that the options make."""
-    return PointFile(
-        chosen.columns,
-        chosen.label,
-        chosen.key,
-        chosen.decimal,
-        chosen.format,
-        chosen.samples or DEFAULT_SAMPLES,
-        chosen.skip_incomplete,
-        labelled=labelled,
-    )
+NOT_FOR_GRAPHS = "is for points, and this is a graph"
+IN_MEMORY = "needs the points in memory, and these are read in pieces"
+_LEAST_MEMORY = 500e6  # bytes: a worker takes half of this before it holds a point
 
 
-def points_or_graph(chosen: SimpleNamespace) -> tuple[str, PointSet | GraphFile]:
-    """Read the command's one file, and return its name and its content."""
-    with blaming(chosen.file):
-        source = InputFile(chosen.file, chosen.format)
-        if chosen.columns is None and holds_graph(source):
-            refuse(chosen, "is for points, and this is a graph", "pool")
-            graph = read_graph_file(source)
-            return source.name, graph._replace(vertex_weights=None) if chosen.unweighted else graph
-        refuse(chosen, "is for graphs, and these are points", "unweighted")
-        return source.name, one_specimen(source, chosen)
-
-
-def one_specimen(source: InputFile, chosen: SimpleNamespace) -> PointSet:
-    """Read one cloud, and refuse to lay the places of several slides over each other.
-
-    Features, unlike places, mean the same on every slide.
-    """
-    cloud = point_file(chosen).one_cloud(source, chosen.frame)
-    if chosen.frame is not None:
-        refuse(chosen, "and --frame cannot go together", "pool")
-        cloud.table.notes += [f"Only {cloud.by} {cloud.name} was taken."] * bool(cloud.by)
-    elif not chosen.pool and all(map(axis_of, cloud.columns)) and (by := stacked_specimens(cloud)):
-        raise ChoiceError(
-            f"The rows come from several specimens, by {listed(by)}, which lie on top of each "
-            "other. Take one with `frame`, counted from 0, or give `pool` to join them."
+def points_or_graph(file: str, options: Graphs) -> PointSet | Network:
+    """Read the command's one file."""
+    with blaming(file):
+        source = InputFile(file, options.format)
+        if options.columns is not None or not holds_graph(source, options.key, options.header):
+            refuse(
+                "is for graphs, and these are points",
+                unweighted=options.unweighted,
+                weight=options.weight,
+            )
+            return one_specimen(source, options)
+        refuse(NOT_FOR_GRAPHS, pool=options.pool, by=options.by, frame=options.frame)
+        network = read_network(
+            source,
+            weight=options.weight,
+            key=options.key,
+            decimal=options.decimal,
+            header=options.header,
+            label=options.label,
         )
-    return cloud
+    return without_vertex_weights(network) if options.unweighted else network
 
 
-def in_space(cloud: PointSet, sides: tuple[float, ...] | None) -> PointSet:
-    """Make a cloud fit to be measured: in its periodic box, with no flat axis and no degrees."""
-    axes = cloud.points.shape[1]
-    box = box_of(sides, axes) or cloud.box
-    cloud = replace(cloud, box=box if box and any(box.periodic) else None)
-    cloud = cloud.without_flat_axes() if axes == 3 else cloud
-    return cloud if cloud.box else cloud.in_metres()
+def without_vertex_weights(network: Network) -> Network:
+    """Count each vertex as 1."""
+    return replace(network, graph=network.graph._replace(vertex_weights=None))
 
 
-def box_of(sides: tuple[float, ...] | None, axes: int) -> Box | None:
-    """Return the periodic box of --box, if that was given."""
-    if sides is not None and len(sides) not in (1, axes):
-        raise ChoiceError(f"`box` has {len(sides)} sides, but the points have {axes} coordinates.")
-    return None if sides is None else Box(np.zeros(axes), sides, periodic=True)
+def one_specimen(source: InputFile, options: Reading) -> PointSet:
+    """Read one cloud: all of a table, or one slide or frame."""
+    return PointFile(**options.choices()).one_specimen(source, options.frame, options.division())
 
 
-def refuse(chosen: SimpleNamespace, reason: str, *names: str) -> None:
-    """Stop if any of these options, which would have no effect, was given."""
-    for name in names:
-        value = getattr(chosen, name)
-        if value is not False and value not in (None, ()):  # 0 equals False, but was given
-            raise click.UsageError(f"--{name.replace('_', '-')} {reason}.")
+def find_files(names: Sequence[str], options: Dask | None = None) -> tuple[list[str], bool]:
+    """Expand folders and patterns, and tell whether the files are the pieces of one cloud."""
+    within = {name: files_under(name) for name in names if not _is_one_file(name)}
+    files = [
+        file
+        for name in names
+        for file in within.get(name)
+        or (
+            [name]
+            if name == "-" or os.path.exists(name)
+            else sorted(glob.glob(name, recursive=True))
+        )
+    ]
+    if options and (options.workers or options.memory_limit or options.scheduler):
+        return files, True
+    in_pieces = any(within.values())
+    for together in [files] if in_pieces else [[file] for file in files]:
+        require_memory(together)
+    return files, in_pieces
 
 
-def given(chosen: SimpleNamespace, *names: str) -> dict[str, Any]:
-    """Return those of some options that were given, so that the rest keep their defaults."""
-    return {name: getattr(chosen, name) for name in names if getattr(chosen, name) is not None}
+@contextlib.contextmanager
+def on_dask(options: Dask, reading: Reading, terminal: Terminal) -> Iterator[None]:
+    """Join or start the cluster that the options ask for. With none, Dask uses threads."""
+    refuse(IN_MEMORY, frame=reading.frame, key=reading.key, format=reading.format, by=reading.by)
+    refuse(IN_MEMORY, decimal=reading.decimal, samples=reading.samples, atoms=reading.atoms)
+    distributed = optional("distributed", "dask")
+    from cheeger.distributed.local import local_cluster
+
+    with terminal.unwinding(), contextlib.ExitStack() as stack:
+        if options.scheduler is not None:
+            reason = "is for a local cluster, not for `scheduler`"
+            refuse(reason, workers=options.workers, memory_limit=options.memory_limit)
+            stack.enter_context(distributed.Client(options.scheduler))
+        elif options.workers or options.memory_limit:
+            limit = "auto" if options.memory_limit is None else _as_bytes(options.memory_limit)
+            cluster = stack.enter_context(local_cluster(options.workers, limit))
+            stack.enter_context(distributed.Client(cluster))
+        try:
+            yield
+        except distributed.KilledWorker:
+            raise MemoryError("Workers died again and again. Raise their `memory_limit`.") from None
 
 
-def what_was_read(name: str, content: PointSet | GraphFile) -> tuple[list[str], dict[str, Any]]:
+def what_was_read(name: str, content: PointSet | Network) -> tuple[list[str], dict[str, Any]]:
     """Say what a file held, in words and for JSON."""
-    if isinstance(content, GraphFile):
-        matrix = content.adjacency
-        edges = ((matrix != 0) + (matrix != 0).T).nnz - np.count_nonzero(matrix.diagonal())
-        facts = {"file": name, "vertices": len(content.ids), "edges": edges // 2}
-        facts["vertex_weights"] = weighted = content.vertex_weights is not None
-        lines = [f"{name}: {len(content.ids):,} vertices, {counted(edges // 2, 'edge')}."]
-        note = "Sides are measured by the file's vertex weights; `unweighted` would count vertices."
-        return lines + [note] * weighted, facts
+    name = "standard input" if name == "-" else name
     labels = "" if content.label is None else f", with labels in column {content.label}"
-    line = (
-        f"{name}: {counted(len(content.points), 'point')} in {column_list(content.columns)}"
-        f"{labels}; {counted(content.skipped, 'row')} left out."
-    )
-    facts = {"file": name, "columns": content.columns, "label": content.label}
-    facts |= {"left_out": content.skipped, "notes": content.table.notes}
-    return [line, *content.table.notes], facts
+    facts: dict[str, Any] = {"file": name, "label": content.label}
+    if isinstance(content, Network):
+        matrix, ids, weights = content.graph
+        edges = (((matrix != 0) + (matrix != 0).T).nnz - np.count_nonzero(matrix.diagonal())) // 2
+        facts |= {"vertices": len(ids), "edges": edges, "vertex_weights": weights is not None}
+        note = "Sides are measured by the file's vertex weights; `unweighted` would count vertices."
+        line = f"{name}: {len(ids):,} vertices, {counted(edges, 'edge')}{labels}."
+        notes = content.notes + [note] * (weights is not None)
+    else:
+        facts |= {"columns": content.columns, "left_out": content.skipped, "unit": content.unit}
+        columns, notes = column_list(content.columns, content.unit), content.table.notes
+        line = (
+            f"{name}: {counted(len(content.points), 'point')} in {columns}{labels}; "
+            f"{counted(content.skipped, 'row')} left out."
+        )
+    return [line, *notes], facts | {"notes": notes}
+
+
+def _is_one_file(name: str) -> bool:
+    return name == "-" or (os.path.exists(name) and not os.path.isdir(name))
+
+
+def _as_bytes(size: str) -> int:
+    with contextlib.suppress(ValueError):
+        if (count := optional("dask.utils", "dask").parse_bytes(size)) >= _LEAST_MEMORY:
+            return int(count)
+    raise click.UsageError(f"--memory-limit must be a size such as 2GB, from 500MB; got {size!r}.")

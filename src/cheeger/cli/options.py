@@ -1,17 +1,18 @@
-"""The options that several commands share."""
+"""The options that several commands share. Each is declared once, as a typed field."""
 
+import dataclasses
 import glob
 import math
 import os
 from collections.abc import Callable
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import Any
 
 import click
 
-Command = TypeVar("Command", bound=Callable[..., Any])
-
 FILE = click.Path(exists=True, allow_dash=True)
 TARGET = click.Path(dir_okay=False, writable=True)
+COUNT = click.IntRange(1)
 
 
 class _Cloud(click.Path):
@@ -24,6 +25,44 @@ class _Cloud(click.Path):
 
 
 CLOUD = _Cloud(exists=True, allow_dash=True)
+
+
+def option(about: str, metavar: str | None = None, kind: Any = None, **settings: Any) -> Any:
+    """Declare a field as an option. `kind` is a parser or a list of choices; `flags` its names."""
+    flags = settings.pop("flags", None)
+    settings |= {"type": click.Choice(kind) if isinstance(kind, list) else kind}
+    return _field(
+        lambda name: click.Option(
+            [*(flags or [f"--{name.replace('_', '-')}"]), name],
+            help=about,
+            metavar=metavar,
+            **settings,
+        )
+    )
+
+
+def flag(about: str) -> Any:
+    """Declare a field as an option that takes no value."""
+    return option(about, is_flag=True)
+
+
+def argument(kind: Any, **settings: Any) -> Any:
+    """Declare a field as the command's argument."""
+    return _field(lambda name: click.Argument([name], type=kind, required=True, **settings))
+
+
+def output(about: str, *, multiple: bool = False) -> Any:
+    """Declare --output, with what this command writes there."""
+    return option(about, None, TARGET, flags=["--output", "-o"], multiple=multiple)
+
+
+def plot(about: str) -> Any:
+    """Declare --plot, with what this command draws."""
+    return option(about, None, TARGET, multiple=True)
+
+
+def _field(parameter: Callable[[str], click.Parameter]) -> Any:
+    return dataclasses.field(kw_only=True, metadata={"parameter": parameter})
 
 
 def positive(text: str) -> float:
@@ -49,77 +88,112 @@ def count_or_auto(text: str) -> int | str:
     return text if text == "auto" else int(text)
 
 
-def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
-    """Join options into one decorator, which lists them in this order."""
-
-    def decorate(command: Command) -> Command:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
+def given(**values: Any) -> dict[str, Any]:
+    """Keep the options that were given, so that the rest have the library's defaults."""
+    return {name: value for name, value in values.items() if value is not None}
 
 
-columns = together(
-    click.option("--columns", metavar="X,Y", help="The coordinates: names, or numbers like 2-17."),
-    click.option("--label", metavar="COLUMN", help="The column of classes."),
-)
-reading = together(
-    click.option(
-        "--frame", type=click.IntRange(0), metavar="N", help="Take one frame or slide, from 0."
-    ),
-    click.option("--pool", is_flag=True, help="Take all the slides or sections of a table as one."),
-    click.option("--key", help="The array of .npz, obsm entry of .h5ad or sheet of .xlsx."),
-    click.option("--format", metavar="KIND", help="Read as this extension, 'edges' or 'points'."),
-    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
-    click.option("--skip-incomplete", is_flag=True, help="Leave out rows that lack a coordinate."),
-    click.option(
-        "--samples",
-        type=click.IntRange(1),
-        metavar="N",
-        help="Points to sample from a mesh.  [default: 100000]",
-    ),
-)
-geometry = together(
-    click.option("--dim", type=click.IntRange(1), metavar="N", help="The intrinsic dimension."),
-    click.option("--box", type=positives, metavar="A,B,C", help="The sides of a periodic box."),
-)
-dask = together(
-    click.option("--workers", type=click.IntRange(1), metavar="N", help="Start N Dask workers."),
-    click.option("--memory-limit", metavar="SIZE", help="For each of them, such as 2GB."),
-    click.option("--scheduler", metavar="ADDRESS", help="Join this Dask cluster instead."),
-)
-effort = click.option(
-    "--effort",
-    type=click.Choice(["fast", "default", "best"]),
-    help="How hard to search.",
-)
-neighbours = click.option(
-    "--n-neighbors", type=click.IntRange(1), metavar="K", help="Join each point to K neighbours."
-)
-min_size = click.option(
-    "--min-size",
-    type=click.FloatRange(0, 0.5),
-    metavar="SHARE",
-    help="The least share of the points in a part.",
-)
-unweighted = click.option(
-    "--unweighted", is_flag=True, help="Count each vertex of a METIS graph as 1."
-)
-seed = click.option(
-    "--seed", type=click.IntRange(0), default=0, metavar="N", help="The random seed."
-)
-as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-jobs = click.option(
-    "--jobs", "-j", type=click.IntRange(1), metavar="N", help="Threads.  [default: all]"
-)
+@dataclass(frozen=True)
+class Printing:
+    """What every command takes."""
+
+    json: bool = flag("Print one JSON object.")
+    jobs: int | None = option("Threads.  [default: all]", "N", COUNT, flags=["--jobs", "-j"])
 
 
-def results(output: str, plot: str) -> Callable[[Command], Command]:
-    """Return the options that every command has, with what its files hold."""
-    return together(
-        click.option("--output", "-o", type=TARGET, help=output),
-        click.option("--plot", type=TARGET, multiple=True, help=plot),
-        as_json,
-        jobs,
+@dataclass(frozen=True)
+class Seeded:
+    """For commands that draw random numbers."""
+
+    seed: int = option("The random seed.", "N", click.IntRange(0), default=0)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read points."""
+
+    columns: str | None = option("The coordinates: names, or numbers like 2-17.", "X,Y")
+    label: str | None = option("The column of classes.", "COLUMN")
+    by: str | None = option("What tells slides apart.  [default: found]", "COLUMN")
+    pool: bool = flag("Take all the slides or sections of a table as one.")
+    frame: int | None = option("Take one frame or slide, from 0.", "N", click.IntRange(0))
+    key: str | None = option("The array of .npz, entry of .h5ad or sheet of .xlsx.")
+    format: str | None = option("Read as this extension, 'edges' or 'points'.", "KIND")
+    decimal: str | None = option("The decimal mark.", None, [".", ","])
+    header: bool | None = option(
+        "Whether the first row holds names.", flags=["--header/--no-header"], default=None
+    )
+    skip_incomplete: bool = flag("Leave out rows that lack a coordinate.")
+    samples: int | None = option("Points to sample from a mesh.  [default: 100000]", "N", COUNT)
+    topology: str | None = option("The file that names a trajectory's atoms.", "FILE", FILE)
+    atoms: str | None = option("The atoms to keep, such as 'name OW' or 'protein'.", "TEXT")
+
+    def choices(self) -> dict[str, Any]:
+        """Return the keywords of `read_points`."""
+        text = given(columns=self.columns, label=self.label, key=self.key, format=self.format)
+        text |= given(decimal=self.decimal, header=self.header, samples=self.samples)
+        return text | given(
+            topology=self.topology, atoms=self.atoms, skip_incomplete=self.skip_incomplete
+        )
+
+    def division(self) -> str | tuple[()] | None:
+        """Return the `by` of `read_frames`."""
+        if self.pool and (self.by is not None or self.frame is not None):
+            raise click.UsageError("--pool cannot go with --by or --frame.")
+        return () if self.pool else self.by
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """Where points lie."""
+
+    dim: int | None = option("The intrinsic dimension.", "N", COUNT)
+    box: tuple[float, ...] | None = option("The sides of a periodic box.", "A,B,C", positives)
+
+
+@dataclass(frozen=True)
+class Masks:
+    """How to read images."""
+
+    spacing: tuple[float, ...] | None = option("A mask's voxel size.", "Z,Y,X", positives)
+    threshold: float | None = option("Pixels above T are inside.", "T", float)
+    channel: str | None = option("The channel of an image, by name or from 0.", "NAME")
+    axes: str | None = option("An image's axes, where the file does not say, such as TYX.", "TEXT")
+
+
+@dataclass(frozen=True)
+class Graphs(Reading, Seeded):
+    """How to read or build a graph, and how hard to search it."""
+
+    effort: str | None = option("How hard to search.", None, ["fast", "default", "best"])
+    n_neighbors: int | None = option("Join each point to K neighbours.", "K", COUNT)
+    min_size: float | None = option(
+        "The least share of the points in a part.", "SHARE", click.FloatRange(0, 0.5)
+    )
+    weight: str | None = option("An edge list's column of weights, or 'none'.", "COLUMN")
+    unweighted: bool = flag("Count each vertex of a METIS graph as 1.")
+
+
+@dataclass(frozen=True)
+class Dask:
+    """Where to work on a cloud in pieces."""
+
+    workers: int | None = option("Start N Dask workers.", "N", COUNT)
+    memory_limit: str | None = option("For each of them, such as 2GB.", "SIZE")
+    scheduler: str | None = option("Join this Dask cluster instead.", "ADDRESS")
+
+
+@dataclass(frozen=True)
+class Batch(Reading, Geometry, Masks):
+    """What the commands take that measure each slide, frame or mask."""
+
+    files: tuple[str, ...] = argument(CLOUD, nargs=-1, metavar="FILE...")
+    inside: tuple[str, ...] = option("The class, or A,B, to go around.", "VALUE", multiple=True)
+    outside: tuple[str, ...] = option("Its other side.  [default: rest]", "VALUE", multiple=True)
+    periodic: bool = flag("Join the opposite faces of a mask.")
+    distances: str | None = option("Every row with its signed distance.", None, TARGET)
+    pixel_size: float | None = option("Save shapes in pixels of this size.", "SIZE", positive)
+    plot: tuple[str, ...] = plot(
+        "A figure. For several slides or frames it is their summary, or one for each if its name "
+        "holds {}. May be repeated."
     )

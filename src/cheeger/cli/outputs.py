@@ -11,11 +11,12 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from cheeger.io import GraphFile, PointSet, write_partition, write_table
-from cheeger.io.writing import TABLE_SUFFIXES, replacing
+from cheeger.io import PointSet, write_partition, write_table
+from cheeger.io.graphs import Network
+from cheeger.io.writing import ROW_SUFFIXES, replacing
 
 PLOT_SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".tif", ".tiff", ".eps")
-LABEL_SUFFIXES = (*TABLE_SUFFIXES, ".npy", ".part")
+LABEL_SUFFIXES = (*ROW_SUFFIXES, ".npy", ".part")
 _LONGEST_NAME = 100
 _DOTS_PER_INCH, _MARGIN = 150, 0.1
 
@@ -23,9 +24,10 @@ _DOTS_PER_INCH, _MARGIN = 150, 0.1
 class Outputs:
     """Checks each target before the work starts, so that none is refused after it."""
 
-    def __init__(self, inputs: Iterable[str], plots: Sequence[str]) -> None:
+    def __init__(self, inputs: Sequence[str], plots: Sequence[str]) -> None:
         self._inputs = [_identity(name) for name in inputs]
         self._inputs += [_identity(file) for name in inputs for file in Path(name).glob("*.*")]
+        self._anndata = any(".h5ad" in name.lower() for name in inputs)
         self._claimed: set[Path] = set()
         self.written: list[str] = []
         for path in plots:
@@ -40,6 +42,8 @@ class Outputs:
         target = Path(path).resolve()  # as it will be written, through folders yet to be made
         if target.exists() and _identity(target) in self._inputs:
             raise click.UsageError(f"{option} would replace the input {path!r}. Give another name.")
+        if suffix_of(path) == ".h5ad" and not self._anndata:
+            raise click.UsageError(f"{option} can be .h5ad only if the input is.")
         if target in self._claimed:
             raise click.UsageError(f"{path!r} would be written twice. Give {option} another name.")
         self._claimed.add(target)
@@ -76,7 +80,7 @@ class Outputs:
         )
 
     def labels(
-        self, path: str | None, content: PointSet | GraphFile, name: str, labels: NDArray[Any]
+        self, path: str | None, content: PointSet | Network, name: str, labels: NDArray[Any]
     ) -> None:
         """Write a label for each row of the input, or for each vertex."""
         if path is None:
@@ -86,10 +90,10 @@ class Outputs:
             every = np.full(content.table.length, -1, np.int32)
             every[content.rows] = labels
             labels = every
-        if suffix_of(path) not in TABLE_SUFFIXES:
+        if suffix_of(path) not in ROW_SUFFIXES:
             write_partition(self.ready(path), labels)
-        elif isinstance(content, GraphFile):
-            write_table(self.ready(path), {"vertex": content.ids, name: labels})
+        elif isinstance(content, Network) and content.table is None:
+            write_table(self.ready(path), {"vertex": content.graph.ids, name: labels})
         else:
             column = labels if labels.min() >= 0 else np.where(labels < 0, np.array(None), labels)
             write_table(self.ready(path), {name: column}, beside=content.table)

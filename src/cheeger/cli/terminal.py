@@ -5,11 +5,13 @@ import contextlib
 import gc
 import io
 import json
+import os
 import re
+import signal
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import click
@@ -17,8 +19,7 @@ import click
 _SECONDS_BEFORE_A_BAR = 1.0
 # Python looks for cycles after 700 new objects, which makes importing Numba a third slower.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
-#: What the library raises for bad data, a missing extra or a file that cannot be opened.
-FAULTS = (ValueError, TypeError, OSError, ImportError, MemoryError)
+_STOPS = {signal.SIGINT: "Interrupted.", signal.SIGTERM: "Terminated."}
 
 
 class _WrongCall(click.ClickException):
@@ -32,10 +33,13 @@ class Terminal:
         self.as_json = as_json
         self.task = ""
         self._stack = contextlib.ExitStack()
+        self._display = contextlib.ExitStack()
         self._bar: Any = None
         self._said: set[str] = set()
+        self._temporary: Iterable[Any] = ()
 
     def __enter__(self) -> "Terminal":
+        self._stack.enter_context(_handling(self._stop))
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         self._stack.callback(gc.set_threshold, *gc.get_threshold())
@@ -44,14 +48,37 @@ class Terminal:
         self._stack.enter_context(warnings.catch_warnings())
         warnings.showwarning = lambda message, *_, **__: self.warn(str(message))
         if sys.stderr.isatty():
+            self._stack.enter_context(self._display)
             self._start_bar()
         self._announce_compiling()
+        from cheeger.io.source import TEMPORARY
+
+        self._temporary = TEMPORARY
         return self
 
     def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
+        from cheeger.io.errors import FAULTS
+
         self._stack.close()
         if isinstance(error, FAULTS) and not isinstance(error, BrokenPipeError):
             raise failure(error) from error
+
+    @contextlib.contextmanager
+    def unwinding(self) -> Iterator[None]:
+        """Let the `with` blocks inside this one end their processes before a signal stops all."""
+        received: list[signal.Signals] = []
+
+        def interrupt(number: int, _: Any) -> None:
+            received.append(signal.Signals(number))
+            raise KeyboardInterrupt
+
+        try:
+            with _handling(interrupt):
+                yield
+        finally:
+            if received:
+                self.warn(_STOPS[received[0]])
+                raise SystemExit(128 + received[0])
 
     def progress(self, stage: str, fraction: float = 0.0) -> None:
         """Show how far a stage of the work has come."""
@@ -73,8 +100,21 @@ class Terminal:
         from cheeger._core.results import json_ready
 
         text = json.dumps(json_ready(content())) if self.as_json else None
-        self._stack.close()
+        self._display.close()
         click.echo(text or "\n".join(printable(with_options(line)) for line in lines))
+
+    def _stop(self, number: int, _: Any) -> None:
+        """End the process at once, with one line and no temporary file left.
+
+        An exception would not do: DuckDB and the compiler swallow it, or turn it into their own.
+        """
+        for folder in list(self._temporary):
+            folder.remove()
+        if self._bar is not None:
+            self._bar.live.stop()
+        os.write(2, f"{_STOPS[signal.Signals(number)]}\n".encode())
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)  # so that a shell's loop stops too
 
     def _start_bar(self) -> None:
         from rich import progress
@@ -92,7 +132,7 @@ class Terminal:
         timer = threading.Timer(_SECONDS_BEFORE_A_BAR, self._bar.start)
         timer.start()
         for step in (self._bar.live.stop, timer.join, timer.cancel):
-            self._stack.callback(step)
+            self._display.callback(step)
 
     def _announce_compiling(self) -> None:
         from numba.core import event
@@ -110,8 +150,20 @@ class Terminal:
 
 
 @contextlib.contextmanager
+def _handling(handler: Callable[[int, Any], None]) -> Iterator[None]:
+    """Handle Ctrl-C and SIGTERM, unless they are ignored or this thread may not."""
+    with contextlib.ExitStack() as stack:
+        for number in _STOPS if threading.current_thread() is threading.main_thread() else ():
+            if signal.getsignal(number) is not signal.SIG_IGN:
+                stack.callback(signal.signal, number, signal.signal(number, handler))
+        yield
+
+
+@contextlib.contextmanager
 def blaming(name: str) -> Iterator[None]:
     """Put the name of a file before any fault found in it."""
+    from cheeger.io.errors import FAULTS
+
     try:
         yield
     except FAULTS as error:
@@ -131,7 +183,7 @@ def describe(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
     if isinstance(error, MemoryError):
-        return f"There is not enough memory. {error}"
+        return f"There is not enough memory. {with_options(str(error))}"
     return with_options(" ".join(str(error).splitlines()))
 
 
@@ -139,7 +191,12 @@ def with_options(message: str) -> str:
     """Show the library's `argument` as this command's --option."""
     command = click.get_current_context(silent=True)
     known = (
-        {each.name: max(each.opts, key=len) for each in command.command.params} if command else {}
+        {
+            each.name: " or ".join([max(each.opts, key=len), *each.secondary_opts])
+            for each in command.command.params
+        }
+        if command
+        else {}
     )
     return re.sub(r"`(\w+)`", lambda match: known.get(match[1], match[0]), message)
 

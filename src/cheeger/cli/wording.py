@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
+from cheeger.io.axes import unit_of
 from cheeger.measure.estimate import Estimate
 
 _MOST_ROWS = 80
@@ -29,15 +30,24 @@ def with_interval(estimate: Estimate) -> tuple[str, str]:
     return number(estimate.value, digits), f"{number(low, digits)} to {number(high, digits)}"
 
 
+def in_unit(unit: str | None, power: int, form: str = " {}") -> str:
+    """Write what follows a length, an area or a volume, such as " µm²", if the unit is known."""
+    if unit is None or power == 0:
+        return ""
+    return form.format(unit + {1: "", 2: "²", 3: "³", -1: "⁻¹"}.get(power, f"^{power}"))
+
+
 def counted(count: int, noun: str) -> str:
     """Write "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def column_list(names: Sequence[str]) -> str:
-    """Name the columns that were used, or the first and last few of many."""
+def column_list(names: Sequence[str], unit: str | None) -> str:
+    """Name the columns that were used, or the first and last few of many, and their unit."""
     if len(names) <= _COLUMNS_NAMED:
-        return f"column{'s' * (len(names) > 1)} {', '.join(names)}"
+        return f"column{'s' * (len(names) > 1)} {', '.join(names)}" + in_unit(
+            None if unit_of(names) else unit, 1, " ({})"
+        )
     return f"{len(names):,} columns ({', '.join(names[:3])}, ..., {', '.join(names[-2:])})"
 
 

@@ -5,10 +5,11 @@ the cause. Writers replace their target only once the new file is whole.
 """
 
 from cheeger.io.graphs import GraphFile, read_graph, read_graph_file, read_named_graph
-from cheeger.io.images import read_image, read_spacing
+from cheeger.io.images import read_image, read_images, read_spacing
 from cheeger.io.point_set import PointSet
 from cheeger.io.points import PointFile, read_frames, read_points
-from cheeger.io.writing import write_boundary, write_partition, write_table
+from cheeger.io.shapes import write_boundary
+from cheeger.io.writing import write_partition, write_table
 
 __all__ = [
     "GraphFile",
@@ -18,6 +19,7 @@ __all__ = [
     "read_graph",
     "read_graph_file",
     "read_image",
+    "read_images",
     "read_named_graph",
     "read_points",
     "read_spacing",

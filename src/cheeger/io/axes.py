@@ -1,75 +1,91 @@
 """Finding the coordinates in a table by their names."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TypeAlias
 
 from cheeger.io.cells import ID_WORDS, words
 from cheeger.io.degrees import LATITUDE, LONGITUDE
 from cheeger.io.errors import ChoiceError, quoted
 from cheeger.io.table import Table
 
-#: Sets of columns whose names differ only in the axis, under the words that the names share.
-Families: TypeAlias = dict[tuple[str, ...], list[int]]
-
-# Each word's axis, and a mark that keeps the three ways of naming them apart.
+# Each word's axis, and a mark that keeps the ways of naming them apart.
 _AXIS_WORDS: dict[str, tuple[int, tuple[str, ...]]] = {
     **{letter: (axis, ()) for axis, letter in enumerate("xyz")},
-    **dict.fromkeys(("col", "imagecol"), (0, ("grid",))),
-    **dict.fromkeys(("row", "imagerow"), (1, ("grid",))),
+    **{word: (axis, ("grid",)) for axis, word in enumerate(("col", "row"))},
+    **{word: (axis, ("image",)) for axis, word in enumerate(("imagecol", "imagerow"))},
     **dict.fromkeys(LONGITUDE, (0, ("degrees",))),
     **dict.fromkeys(LATITUDE, (1, ("degrees",))),
 }
-# Visium's "array" counts spots, and CosMx's "local" and "FOV" start again in each field of view.
-_SECOND_BEST = {"array", "local", "fov"}
-_CENTRE = {"center", "centre", "centroid"}
+# Words for what is not an object's place on the whole slide: the index of a spot, a place within
+# one field of view, a corner, or a vector.
+_SECOND_BEST = re.compile(
+    r"^grid$|\b(array|local|fov|min(imum)?|max(imum)?|bbox|bounding|normal|velocity|force)\b"
+)
+_UNIT = re.compile(r"[ _(\[]([µμunmck]?m|microns?|px|pixels?|ft|Å)[)\]]?\s*$")
 
 
-def named_axes(table: Table) -> tuple[list[int], list[int]]:
-    """Find columns such as "Cell X Position" and "Cell Y Position".
+def named_axes(table: Table, *, spatial: bool) -> tuple[list[int], list[int]]:
+    """Find columns such as "Cell X Position" and "Cell Y Position", or ask which set is meant.
 
     Where a table has only a box around each object, as HALO's has, they are its low corner, and
     the second list holds the high one.
     """
-    families = _families(table)
-    if set(families) == {("min",), ("max",)} and len({*map(len, families.values())}) == 1:
-        return families["min",], families["max",]
-    preferences = (
-        lambda shared: shared == (),
-        _SECOND_BEST.isdisjoint,
-        _CENTRE.intersection,
-        lambda shared: shared == ("location", "center"),  # among CellProfiler's several centres
-    )
-    for preferred in preferences:
-        families = {shared: families[shared] for shared in filter(preferred, families)} or families
-    if len(families) > 1:
-        choices = (",".join(table.names[at] for at in axes) for axes in families.values())
+    sets = _coordinate_sets(table, table.names)
+    if spatial and not sets:  # names with no break beside the axis, such as cellx or xpos
+        for glued in (r"()([xyz])$", r"^([xyz])()"):
+            broken = [re.sub(glued, r"\1 \2", name.casefold()) for name in table.names]
+            sets |= _coordinate_sets(table, broken)
+    if set(sets) == {"min", "max"} and len(sets["min"]) == len(sets["max"]):
+        return sets["min"], sets["max"]
+    names = [shared for shared in sets if not _SECOND_BEST.search(shared)] or list(sets)
+    names = [shared for shared in names if "global" in shared.split()] or names
+    if "location center" in names:  # CellProfiler's own choice among its several centres
+        names = ["location center"]
+    if len(names) > 1:
+        choices = (",".join(table.names[at] for at in sets[shared]) for shared in names)
         raise ChoiceError(f"Give the coordinates as `columns`: {' or '.join(map(repr, choices))}.")
-    return next(iter(families.values()), []), []
+    return sets[names[0]] if names else [], []
 
 
-def axis_of(name: str) -> tuple[int, tuple[str, ...]] | None:
-    """Return the axis that a column's name speaks of, and what else the name says."""
+def axis_of(name: str) -> tuple[int, str] | None:
+    """Return the axis that a column's name speaks of, and what else the name says.
+
+    scikit-image and napari number the axes of an array, of which x is the last. Those count down.
+    """
+    if numbered := re.fullmatch(r"(centroid|axis)-([012])", name.strip().casefold()):
+        return -int(numbered[2]), numbered[1]
     said = words(name)
-    if said[:1] == ["centroid"] and said[1:] in (["0"], ["1"], ["2"]):  # scikit-image
-        return int(said[1]), ("centroid",)
     found = [word for word in said if word in _AXIS_WORDS]
-    if len(found) != 1 or ID_WORDS.intersection(said):
+    gene = re.fullmatch(r"[A-Z]+\d+[A-Z]?[XY]", name)  # such as DDX3X beside DDX3Y
+    if len(found) != 1 or gene or ID_WORDS.intersection(said):
         return None
     axis, mark = _AXIS_WORDS[found[0]]
-    return axis, (*(word for word in said if word != found[0]), *mark)
+    return axis, " ".join([*(word for word in said if word != found[0]), *mark])
+
+
+def are_places(names: Sequence[str]) -> bool:
+    """Tell positions, which mean something on one slide only, from features such as embeddings."""
+    return all(axis_of(name) or "spatial" in words(name) for name in names)
+
+
+def unit_of(names: Sequence[str]) -> str | None:
+    """Return the unit that all these names end in, as "Centroid X µm" does."""
+    units = {found[1] if (found := _UNIT.search(name)) else None for name in names}
+    return units.pop() if len(units) == 1 else None
 
 
 def angle_columns(names: Sequence[str]) -> list[int]:
     """Return the positions of longitude and latitude, or none unless both are there."""
     named = ((axis_of(name), at) for at, name in enumerate(names))
-    angles = {axis[0]: at for axis, at in named if axis and axis[1][-1:] == ("degrees",)}
+    angles = {axis[0]: at for axis, at in named if axis and axis[1].endswith("degrees")}
     return [angles[0], angles[1]] if {0, 1} <= set(angles) else []
 
 
-def _families(table: Table) -> Families:
-    found: dict[tuple[str, ...], dict[int, int]] = defaultdict(dict)
-    for at, name in enumerate(table.names):
+def _coordinate_sets(table: Table, names: list[str]) -> dict[str, list[int]]:
+    """Return the columns whose names differ only in the axis, under the words that they share."""
+    found: dict[str, dict[int, int]] = defaultdict(dict)
+    for at, name in enumerate(names):
         if named := axis_of(name):
             axis, shared = named
             if found[shared].setdefault(axis, at) != at and not shared:
@@ -79,5 +95,5 @@ def _families(table: Table) -> Families:
     return {
         shared: [at for axis, at in sorted(axes.items()) if axis < 2 or table.is_numeric(at)]
         for shared, axes in found.items()
-        if {0, 1} <= set(axes)
+        if {0, 1} <= set(map(abs, axes))
     }

@@ -24,50 +24,54 @@ _LETTERED = ("abc", "uvw", "ijk")  # other names for three axes
 _MOST_UNNAMED_CLASSES = 32
 # Where chance would give this many equal pairs, it gives none about once in 3,000 times.
 _REPEATS_BY_CHANCE = 8
-# No coordinate spans this many times as far as another.
-_MOST_ELONGATION = 1000
 
 
 class Choice(NamedTuple):
-    """The positions of the columns to read.
-
-    If there is a `far_corner`, the points lie midway between it and `axes`. `specimens` may tell
-    slides or frames apart, and are sought where no `by` was given.
-    """
+    """The positions of the columns to read. Points lie midway to a `far_corner`, if any."""
 
     axes: list[int]
     far_corner: list[int]
     label: int | None
     by: list[int]
-    specimens: list[int]
 
 
 def choose(
     table: Table,
     columns: Columns | None,
     label: str | int | None,
-    by: Columns | None,
+    by: Columns = (),
     *,
     labelled: bool,
+    spatial: bool,
 ) -> Choice:
-    """Resolve the columns that were named, and find the others. `labelled` insists on a label."""
-    groups = [] if by is None else _find_all(table, by, "by")
+    """Resolve the columns that were named, and find the others.
+
+    `labelled` insists on a label, and `spatial` on coordinates that plausibly share one unit.
+    """
+    groups = _find_all(table, by, "by")
     known = table.axes if columns is None else _find_all(table, columns, "columns")
-    axes, far_corner = (known, []) if known else named_axes(table)
+    axes, far_corner = (known, []) if known else named_axes(table, spatial=spatial)
     if label is not None:
         classes: int | None = find(table, label)
     else:
-        classes = _named_label(table, groups + (axes if columns else []), labelled=labelled)
+        classes = named_label(table, groups + (axes if columns else []), labelled=labelled)
     if columns is None:
         axes = [axis for axis in axes if axis not in (*groups, classes)]
     elif classes in axes:
         raise ChoiceError(f"Column {quoted(label)} cannot be both `label` and one of `columns`.")
     taken = {*axes, *far_corner, *groups, classes}
-    rest = [at for at in range(len(table.names)) if at not in taken]
-    if not axes or (labelled and classes is None):
-        axes, classes = _from_contents(table, rest, axes, classes, labelled=labelled)
-    sought = [at for at in rest if by is None and at != classes and names_specimens(table, at)]
-    return Choice(axes, far_corner, classes, groups, sought)
+    rest = [at for at in range(len(table.names)) if at not in taken and not named_as_id(table, at)]
+    if not axes:
+        ids = _ids_by_content(table, rest)
+        rest = [at for at in rest if at not in ids]
+        classes = _likely_label(table, rest, labelled=labelled) if classes is None else classes
+        axes = [at for at in rest if at != classes and table.is_numeric(at)]
+        _require_plausible(table, axes, spatial=spatial)
+        if labelled and classes is None:
+            raise _asking_for_label(table, rest)
+    elif labelled and classes is None:
+        classes = _only_label(table, [at for at in rest if axis_of(table.names[at]) is None])
+    return Choice(axes, far_corner, classes, groups)
 
 
 def find(table: Table, name: str | int) -> int:
@@ -101,7 +105,7 @@ def _find_all(table: Table, columns: Columns, argument: str) -> list[int]:
     return found
 
 
-def _named_label(table: Table, taken: list[int], *, labelled: bool) -> int | None:
+def named_label(table: Table, taken: list[int], *, labelled: bool) -> int | None:
     """Return the column that is called like one of classes. Of several, one must stand out."""
     if table.label is not None:
         return None if table.label in taken else table.label
@@ -124,7 +128,8 @@ def _named_label(table: Table, taken: list[int], *, labelled: bool) -> int | Non
 
 def _asking_for_label(table: Table, columns: list[int]) -> ValueError:
     if not columns:
-        return ValueError("There is no column of labels, so no classes and no interface.")
+        atoms = " Give the `topology` that names the atoms." * (table.frame is not None)
+        return ValueError(f"There is no column of labels, so no classes and no interface.{atoms}")
     names = listed([table.names[at] for at in columns])
     return ChoiceError(f"Give the column of classes as `label`: one of {names}.")
 
@@ -135,78 +140,49 @@ def _names_objects(table: Table, column: int) -> bool:
     return _MOST_UNNAMED_CLASSES < len(cells) == len(set(cells))
 
 
-def _from_contents(
-    table: Table, rest: list[int], axes: list[int], classes: int | None, *, labelled: bool
-) -> tuple[list[int], int | None]:
-    """Find the coordinates or the label, whichever no name gave, among the `rest`."""
-    spare = [at for at in rest if not _is_id(table, at)]
-    if axes:
-        spare = [at for at in spare if axis_of(table.names[at]) is None]
-        possible = [at for at in spare if _may_be_label(table, at, alone=len(spare) == 1)]
-        possible = [at for at in possible if not names_specimens(table, at)] or possible
-        if len(possible) != 1:
-            raise _asking_for_label(table, possible or spare)
-        return axes, possible[0]
-    shuffled = _shuffled_ids(table, spare)
-    spare = [at for at in spare if at not in shuffled]
-    classes = _likely_label(table, spare, labelled=labelled) if classes is None else classes
-    axes = [at for at in spare if at != classes and table.is_numeric(at)]
-    _require_plausible(table, axes, labelled=labelled)
-    if labelled and classes is None:
-        raise _asking_for_label(table, spare)
-    return axes, classes
-
-
-def _may_be_label(table: Table, column: int, *, alone: bool) -> bool:
-    if (values := table.sample(column)) is None:
-        return not _names_objects(table, column)
-    return is_whole(values) and (alone or len(np.unique(values)) <= _MOST_UNNAMED_CLASSES)
-
-
-def _is_id(table: Table, column: int) -> bool:
-    """Tell whether a column is named like an id, or counts the rows."""
-    name = table.names[column]
-    if table.named and (folded(name) in _ID_NAMES or ID_WORDS.intersection(words(name))):
-        return True
-    values = table.sample(column)
-    if values is None or len(values) < 3 or len(table.names) == 1 or not is_whole(values):
-        return False
-    if np.all(np.diff(values) == 1):
-        return not _others_stand_still(table, column)
-    return column == 0 and bool(np.all(np.diff(values) > 0))
-
-
-def _others_stand_still(table: Table, column: int) -> bool:
-    """Tell whether a column that counts up is the fastest axis of a lattice."""
-    others = (table.sample(at) for at in range(len(table.names)) if at != column)
-    return all(
-        values is None or np.count_nonzero(np.diff(values)) < len(values) / 50 for values in others
-    )
-
-
-def _shuffled_ids(table: Table, spare: list[int]) -> list[int]:
-    """Find whole numbers that never repeat, where a coordinate would, or that resemble no other.
-
-    Under a header, only the first column is suspected.
-    """
-    samples = {at: values for at in spare if (values := table.sample(at)) is not None}
-    distinct = {at: len(np.unique(values)) for at, values in samples.items()}
-    whole = {at: np.ptp(values) for at, values in samples.items() if is_whole(values)}
-    suspects = [
-        at for at in whole if (at == 0 or not table.named) and 2 < len(samples[at]) == distinct[at]
+def _only_label(table: Table, columns: list[int]) -> int:
+    """Return the one column that could hold classes."""
+    possible = [
+        at
+        for at in columns
+        if ((values := table.sample(at)) is None or is_whole(values))
+        and not _names_objects(table, at)
     ]
+    few = [at for at in possible if len(set(table.head(at))) <= _MOST_UNNAMED_CLASSES]
+    possible = [at for at in possible if at in few or len(columns) == 1 or not table.is_numeric(at)]
+    possible = [at for at in possible if not names_specimens(table, at)] or possible
+    if len(possible) != 1:
+        raise _asking_for_label(table, possible or columns)
+    return possible[0]
+
+
+def named_as_id(table: Table, column: int) -> bool:
+    """Recognise a heading such as "Cell ID", "index" or none."""
+    name = table.names[column]
+    return table.named and (folded(name) in _ID_NAMES or not ID_WORDS.isdisjoint(words(name)))
+
+
+def _ids_by_content(table: Table, columns: list[int]) -> list[int]:
+    """Return the columns that never repeat a name, or a whole number where a coordinate would."""
+    samples = {at: values for at in columns if (values := table.sample(at)) is not None}
+    ids = [at for at in columns if at not in samples and _names_objects(table, at)]
+    whole = [at for at, values in samples.items() if is_whole(values)]
+    suspects = [at for at in whole if 2 < len(samples[at]) == len(np.unique(samples[at]))]
     if not suspects or len(samples) == 1:
-        return []
-    ids = []
+        return ids
     for at, values in zip(suspects, table.fetch(suspects, [])[0].T, strict=True):
         count, span = len(values), float(np.ptp(values))
-        would_repeat = count**2 / 2 > _REPEATS_BY_CHANCE * span or span == count - 1
-        few = min(_MOST_UNNAMED_CLASSES, count / 2)
-        axes = [other for other in samples if other != at and distinct[other] > few]
-        alike = any(whole.get(axis, 0) * _MOST_ELONGATION > span for axis in axes)
-        if len(np.unique(values)) == count and (would_repeat or (len(axes) > 1 and not alike)):
+        if len(np.unique(values)) < count:
+            continue
+        ascending = at == 0 and np.all(np.diff(values) > 0)
+        if ascending or span == count - 1 or count**2 / 2 > _REPEATS_BY_CHANCE * span:
             ids.append(at)
-    return ids if len(ids) < len(samples) else []
+        elif len(whole) < len(samples) and count > _MOST_UNNAMED_CLASSES:
+            raise ChoiceError(
+                f"Column {quoted(table.names[at])} may hold ids or a coordinate. Give the "
+                f"coordinates as `columns`, out of {listed([table.names[at] for at in samples])}."
+            )
+    return ids if set(samples) - set(ids) else []
 
 
 def _likely_label(table: Table, spare: list[int], *, labelled: bool) -> int | None:
@@ -236,11 +212,16 @@ def _holds_classes(values: Floats | None, others: list[Floats | None], *, labell
     return classes <= min(_MOST_UNNAMED_CLASSES, usual / 2) and not lattice
 
 
-def _require_plausible(table: Table, axes: list[int], *, labelled: bool) -> None:
-    """Refuse to take a table of unrelated measurements for coordinates with a common unit."""
+def _require_plausible(table: Table, axes: list[int], *, spatial: bool) -> None:
+    """Refuse to take unrelated measurements, or indices beside pixels, for places in space."""
     if not axes:
         raise ValueError(f"None of the columns {listed(table.names)} holds coordinates.")
     names = [table.names[at] for at in axes]
     stems = {re.sub(r"\d+", "", name) for name in names}
-    if labelled and len(stems) > 1 and len(axes) != 2 and "".join(names).lower() not in _LETTERED:
-        raise ChoiceError(f"Give the coordinates as `columns`, out of {listed(names)}.")
+    unrelated = len(stems) > 1 and len(axes) != 2 and "".join(names).lower() not in _LETTERED
+    counts = len(axes) > 3 and any(is_whole(np.asarray(table.sample(at))) for at in axes)
+    if spatial and (unrelated or counts):
+        raise ChoiceError(
+            f"Give the coordinates as `columns`, out of {listed(names)}, and any classes as "
+            "`label`."
+        )

@@ -35,11 +35,13 @@ class TextTable(QueryTable):
     one, which is also where a faulty line is found and named.
     """
 
-    def __init__(self, source: InputFile, decimal: str | None = None) -> None:
+    def __init__(
+        self, source: InputFile, decimal: str | None = None, header: bool | None = None
+    ) -> None:
         self._source = source
         with parsing("a table of text"):
             self._separator = self._find_separator()
-            self.layout = find_layout(list(itertools.islice(self._read(), SAMPLE_ROWS)))
+            self.layout = find_layout(list(itertools.islice(self._read(), SAMPLE_ROWS)), header)
         super().__init__(self.layout.names, self.layout.width)
         if decimal is not None:
             require_choice(decimal, (".", ","), "decimal")
@@ -96,8 +98,8 @@ class TextTable(QueryTable):
             lines = list(itertools.islice(file, SAMPLE_ROWS))
         if any(line.count("\0") > 1 for line in lines):
             raise FileError(
-                "The file is not text, or is UTF-16 with no byte-order mark. Save it as UTF-8, or "
-                "give its real kind as `format`."
+                "This is a binary file of a kind that cheeger does not read, or UTF-16 with no "
+                "byte-order mark. Give its real kind as `format`."
             )
         return find_separator(lines)
 
@@ -195,9 +197,11 @@ def _is_totals(row: Row) -> bool:
 class SheetTable(TextTable):
     """One sheet of an Excel workbook."""
 
-    def __init__(self, source: InputFile, key: str | None, decimal: str | None = None) -> None:
+    def __init__(
+        self, source: InputFile, key: str | None, decimal: str | None, header: bool | None
+    ) -> None:
         self._key = key
-        super().__init__(source, decimal)
+        super().__init__(source, decimal, header)
 
     def _find_separator(self) -> str:
         return ","

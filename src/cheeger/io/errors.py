@@ -8,6 +8,8 @@ from typing import Any
 
 _NAMES_LISTED = 12
 _LONGEST_QUOTE = 60
+#: What the library raises for bad data, a missing extra or a file that cannot be opened.
+FAULTS = (ValueError, TypeError, OSError, ImportError, MemoryError)
 
 
 class ChoiceError(ValueError):
@@ -48,6 +50,13 @@ def parsing(kind: str) -> Iterator[None]:
             f"The file cannot be read as {kind}: it is cut short, damaged or of another kind "
             f"({cause})."
         ) from error
+
+
+def refuse(reason: str, **choices: object) -> None:
+    """Stop if any of these choices, which would have no effect, was made."""
+    for name, value in choices.items():
+        if value is not False and value not in (None, ()):  # 0 equals False, but is a choice
+            raise ChoiceError(f"`{name}` {reason}.")
 
 
 def require_room(declared: int, things: str, room: int) -> None:

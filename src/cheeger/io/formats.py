@@ -1,85 +1,80 @@
 """Which reader a file goes to."""
 
-import re
 from collections.abc import Iterator
-from typing import Literal
 
 import numpy as np
 
-from cheeger.io import arrays, particles
-from cheeger.io.cells import folded, is_whole
+from cheeger.io import arrays, scientific
+from cheeger.io.anndata import holds_neighbours, read_anndata
+from cheeger.io.cells import is_whole
 from cheeger.io.delimited import SheetTable, TextTable
-from cheeger.io.errors import ChoiceError, FileError
-from cheeger.io.meshes import MESH_SUFFIXES, read_mesh
-from cheeger.io.parquet import read_parquet
+from cheeger.io.edge_lists import from_networkx, kind_of_table
+from cheeger.io.errors import ChoiceError, FileError, refuse
+from cheeger.io.parquet import PARQUET_SUFFIXES, read_parquet
 from cheeger.io.source import InputFile
 from cheeger.io.table import SAMPLE_ROWS, Table
 
 DEFAULT_SAMPLES = 100_000
 
-IMAGE_SUFFIXES = ("png", "tif", "tiff", "bmp", "gif")
-TEXT_SUFFIXES = ("csv", "tsv", "txt")
 METIS_SUFFIXES = ("graph", "mgraph", "metis")
 GRAPH_SUFFIXES = ("mtx", "mm", "edges", "edgelist", "el", *METIS_SUFFIXES)
-_LAMMPS_SUFFIXES = ("lammpstrj", "dump", "lammps")
-_BINARY_SUFFIXES = ("parquet", "pq", "xlsx", "xlsm", "npy", "npz", "h5ad", "las", "laz")
-_NOT_TABLES = (*_BINARY_SUFFIXES, *MESH_SUFFIXES, *_LAMMPS_SUFFIXES, "xyz", "extxyz", "points")
-_AS_ATOMS = "Save the atoms as extended XYZ or as a LAMMPS dump, as OVITO and ASE can."
+_SHEET_SUFFIXES = ("xlsx", "xlsm")
 _UNREAD = {
     suffix: remedy
     for suffixes, remedy in {
         "json rds rdata mat h5 hdf5": "Save the points as CSV.",
         "geojson shp": "It holds outlines. Sample points from them, and save those as CSV.",
+        "gml graphml gexf net dot": "Save the graph as an edge list.",
         "xls ods": "Save the sheet as .xlsx or CSV.",
         "zip bz2 xz zst": "Unpack it first.",
         "jpg jpeg": "JPEG blurs the labels of a mask. Save it as PNG or TIFF.",
+        "dcm czi nd2 lif svs": "Convert it to OME-TIFF or NIfTI.",
         "pkl pickle": "Pickles are unsafe to load. Save the data as .npy, Parquet or CSV.",
-        "gro pdb cif gsd dcd xtc trr traj": _AS_ATOMS,
+        "traj": "Save the atoms as extended XYZ.",
+        "e57 pcd vtk vtu": "Save it as PLY or LAZ.",
     }.items()
     for suffix in suffixes.split()
 }
-_EDGE_END = re.compile(r"(source|src|target|dst|from|to|node|vertex)[ _]?(node)?[ _]?(id|[12ab])?")
-_SPEAKS_OF_GRAPHS = re.compile(r"\b(graph|edges?|nodes|network)\b|FromNode", re.IGNORECASE)
 # An array of whole numbers with more columns than this is an image, not points with a label.
 _MOST_COLUMNS_OF_POINTS = 9
 # Text with more values than this holds features, such as counts.
 _MOST_CLASSES_IN_TEXT = 8
 
 
-def read_tables(
+def read_table(
     source: InputFile,
     key: str | None = None,
     decimal: str | None = None,
-    samples: int = DEFAULT_SAMPLES,
-) -> Iterator[Table]:
-    """Yield the table of points that a file holds, or one for each frame of a trajectory."""
+    header: bool | None = None,
+) -> Table:
+    """Open a file of rows and columns: text, a workbook, Parquet, NumPy or AnnData."""
     suffix = source.suffix
-    if source.path.is_dir() or suffix in IMAGE_SUFFIXES + GRAPH_SUFFIXES:
-        kind = "a graph" if suffix in GRAPH_SUFFIXES else "an image or a folder"
-        raise FileError(f"This is {kind}, but points are needed here.")
     if suffix in _UNREAD:
         raise FileError(f"A .{suffix} file cannot be read. {_UNREAD[suffix]}")
-    if suffix == "extxyz" or (suffix == "xyz" and particles.starts_with_count(source)):
-        yield from particles.read_xyz(source)
-    elif suffix in _LAMMPS_SUFFIXES or _starts_with(source, b"ITEM:"):
-        yield from particles.read_lammps(source)
-    elif suffix in MESH_SUFFIXES:
-        yield read_mesh(source, samples)
-    elif suffix in ("npy", "npz"):
-        yield arrays.read_numpy(source, key)
-    elif suffix == "h5ad":
-        yield arrays.read_anndata(source, key)
-    elif suffix in ("las", "laz"):
-        yield arrays.read_las(source)
-    elif suffix in ("parquet", "pq"):
-        yield read_parquet(source)
-    elif suffix in ("xlsx", "xlsm"):
-        yield SheetTable(source, key, decimal)
-    else:
-        table = TextTable(source, decimal)
-        if "xlo xhi" in table.layout.preamble:
-            raise FileError(f"A LAMMPS data file cannot be read. {_AS_ATOMS}")
-        yield table
+    if suffix in ("npy", "npz"):
+        return arrays.read_numpy(source, key)
+    if suffix == "h5ad":
+        return read_anndata(source, key)
+    if suffix in PARQUET_SUFFIXES:
+        return read_parquet(source)
+    if suffix in _SHEET_SUFFIXES:
+        return SheetTable(source, key, decimal, header)
+    return from_networkx(source) or TextTable(source, decimal, header)
+
+
+def read_fields(
+    source: InputFile, samples: int, frame: int | None, topology: str | None, atoms: str | None
+) -> Iterator[Table] | None:
+    """Return the frames of a simulation, a mesh or a survey, or None for a plain table."""
+    if scientific.is_image(source) or source.suffix in GRAPH_SUFFIXES:
+        kind = "a graph" if source.suffix in GRAPH_SUFFIXES else "an image or a folder"
+        raise FileError(f"This is {kind}, but points are needed here.")
+    if source.suffix in _UNREAD or not scientific.reads(source):
+        refuse("is for simulations, and this is a table", topology=topology, atoms=atoms)
+        return None
+    return scientific.read_tables(
+        source, samples=samples, frame=frame, topology=topology, atoms=atoms
+    )
 
 
 def holds_image(source: InputFile, key: str | None = None) -> bool:
@@ -93,60 +88,32 @@ def holds_image(source: InputFile, key: str | None = None) -> bool:
         if array.shape[1] > _MOST_COLUMNS_OF_POINTS:
             return is_whole(array[:SAMPLE_ROWS].astype(np.float64))
         return array.shape[0] < SAMPLE_ROWS and len(np.unique(array)) <= 2 < array.shape[1]
-    if source.suffix in TEXT_SUFFIXES:
-        return _is_text_image(source)
-    return source.path.is_dir() or source.suffix in IMAGE_SUFFIXES
+    if source.suffix in ("csv", "tsv", "txt") and not scientific.reads(source):
+        layout = TextTable(source).layout
+        if layout.names or layout.width <= _MOST_COLUMNS_OF_POINTS:
+            return False
+        return len({cell for row in layout.sample for cell in row}) <= _MOST_CLASSES_IN_TEXT
+    return scientific.is_image(source)
 
 
-def _is_text_image(source: InputFile) -> bool:
-    if _starts_with(source, b"ITEM:"):
-        return False
-    layout = TextTable(source).layout
-    if layout.names or layout.width <= _MOST_COLUMNS_OF_POINTS:
-        return False
-    return len({cell for row in layout.sample for cell in row}) <= _MOST_CLASSES_IN_TEXT
-
-
-def holds_graph(source: InputFile) -> bool:
-    """Tell a graph from points, and refuse a table of text that could be either."""
+def holds_graph(source: InputFile, key: str | None = None, header: bool | None = None) -> bool:
+    """Tell a graph from points, and refuse a table that could be either."""
+    if source.holds:
+        return source.holds == "edges"
     if source.suffix == "npz":
         return arrays.holds_sparse_matrix(source)
-    if source.suffix in (*_NOT_TABLES, *IMAGE_SUFFIXES, *_UNREAD) or source.path.is_dir():
-        return False
+    if source.suffix == "h5ad":
+        return holds_neighbours(source, key)
     if source.suffix in GRAPH_SUFFIXES:
         return True
-    kind = _kind_of_table(TextTable(source))
+    if source.suffix in ("npy", "xyz", *_UNREAD):
+        return False
+    if scientific.is_image(source) or scientific.reads(source):
+        return False
+    kind = kind_of_table(read_table(source, key, None, header))
     if kind == "either":
         raise ChoiceError(
-            "Columns of whole numbers with no header may be edges or coordinates. Give 'edges' or "
-            "'points' as `format`."
+            "The first two columns hold whole numbers, which may be the ends of edges or "
+            "coordinates. Give 'edges' or 'points' as `format`."
         )
     return kind == "edges"
-
-
-def named_ends(table: TextTable) -> list[int]:
-    """Return the two columns headed as in an edge list, such as source and target, or none."""
-    names = table.layout.names or table.layout.sample[0]  # a header over text looks like data
-    ends = [at for at, name in enumerate(names) if _EDGE_END.fullmatch(folded(name))]
-    return ends if len(ends) == 2 else []
-
-
-def _kind_of_table(table: TextTable) -> Literal["edges", "points", "either"]:
-    if named_ends(table):
-        return "edges"
-    if len(table.names) not in (2, 3):
-        return "points"
-    first, second = table.sample(0), table.sample(1)
-    if first is None or second is None:
-        return "edges" if first is second else "points"
-    ends = np.concatenate([first, second])
-    if not is_whole(ends) or np.any(ends < 0):
-        return "points"
-    if _SPEAKS_OF_GRAPHS.search(table.layout.preamble):
-        return "edges"
-    return "points" if table.named else "either"
-
-
-def _starts_with(source: InputFile, start: bytes) -> bool:
-    with source.path.open("rb") as file:
-        return file.read(len(start)) == start

@@ -1,24 +1,24 @@
 """Reading graphs: Matrix Market, METIS, edge lists and SciPy's own files."""
 
-import re
-import unicodedata
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cheeger._core.arrays import Floats
+from cheeger.io.anndata import read_neighbours
 from cheeger.io.arrays import load_arrays
-from cheeger.io.cells import Coded
-from cheeger.io.delimited import TextTable
-from cheeger.io.errors import FileError, parsing, quoted, require_room
-from cheeger.io.formats import METIS_SUFFIXES, named_ends
+from cheeger.io.cells import Coded, merge_spellings
+from cheeger.io.columns import find, named_label
+from cheeger.io.edge_lists import read_edges
+from cheeger.io.errors import FileError, parsing, refuse, require_room
+from cheeger.io.formats import METIS_SUFFIXES, read_table
 from cheeger.io.source import InputFile, Location, as_source
+from cheeger.io.table import Table
 
 # A vertex with no edge takes no room in a file, so this many are allowed beyond its size in bytes.
 _MOST_BARE_VERTICES = 1_000_000
-_WEIGHT = re.compile(r"weight|^(w|value|count|strength|similarity|affinity)$", re.IGNORECASE)
-_WHOLE_ID = re.compile(r"(0|[1-9][0-9]{0,17})(\.0+)?")
 
 
 class GraphFile(NamedTuple):
@@ -32,16 +32,33 @@ class GraphFile(NamedTuple):
     vertex_weights: Floats | None = None
 
 
-def read_graph(path: Location, *, format: str | None = None) -> Any:
+@dataclass(frozen=True)
+class Network:
+    """A graph with notes on how it was read. AnnData adds a `table` of vertices, and classes."""
+
+    graph: GraphFile
+    notes: list[str] = field(default_factory=list)
+    table: Table | None = None
+    label: str | None = None
+    coded: Coded | None = None
+
+
+def read_graph(path: Location, **choices: Any) -> Any:
     """Read a graph as a SciPy sparse adjacency matrix.
 
     Parameters
     ----------
     path : str or path-like
-        A Matrix Market (.mtx), METIS (.graph) or SciPy (.npz) file, or an edge list: two columns of
-        ids and perhaps one of weights. An edge that a list gives in both directions is one edge.
+        A Matrix Market (.mtx), METIS (.graph), SciPy (.npz) or AnnData file, or an edge list: two
+        columns of ids and perhaps one of weights. An edge given in both directions is one edge.
     format : {"mtx", "metis", "npz", "edges"}, optional
         The kind of file, where its extension misleads.
+    weight : str or int, optional
+        The column of an edge list that holds its weights, or "none".
+    key : str, optional
+        Which `obsp` entry of a .h5ad file, by default scanpy's, or which sheet of a workbook.
+    decimal, header
+        As in `read_points`.
 
     Examples
     --------
@@ -54,22 +71,54 @@ def read_graph(path: Location, *, format: str | None = None) -> Any:
      [1. 0. 1.]
      [0. 1. 0.]]
     """
-    return read_graph_file(path, format=format).adjacency
+    return read_graph_file(path, **choices).adjacency
 
 
-def read_named_graph(path: Location, *, format: str | None = None) -> tuple[Any, NDArray[Any]]:
+def read_named_graph(path: Location, **choices: Any) -> tuple[Any, NDArray[Any]]:
     """Read a graph as `read_graph` does, and return with it the id of each vertex in the file."""
-    return read_graph_file(path, format=format)[:2]
+    return read_graph_file(path, **choices)[:2]
 
 
-def read_graph_file(path: Location, *, format: str | None = None) -> GraphFile:
+def read_graph_file(path: Location, **choices: Any) -> GraphFile:
     """Read a graph as `read_graph` does, with the ids and any weights of its vertices."""
+    return read_network(path, **choices).graph
+
+
+def read_network(
+    path: Location,
+    *,
+    format: str | None = None,
+    weight: str | int | None = None,
+    key: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    label: str | int | None = None,
+) -> Network:
+    """Read a graph as `read_graph` does, with all else that its file says."""
     source = as_source(path, format)
-    if source.suffix in METIS_SUFFIXES:
-        return _read_metis(source)
-    if source.suffix in ("mtx", "mm"):
-        return _read_matrix_market(source)
-    return _read_scipy(source) if source.suffix == "npz" else _read_edge_list(source)
+    if source.suffix == "h5ad":
+        refuse("is for edge lists", weight=weight)
+        return _read_anndata(source, key, label)
+    refuse("needs a table of vertices, which only AnnData has beside a graph", label=label)
+    readers = {"mtx": _read_matrix_market, "mm": _read_matrix_market, "npz": _read_scipy}
+    if read := (readers | dict.fromkeys(METIS_SUFFIXES, _read_metis)).get(source.suffix):
+        refuse("is for edge lists", weight=weight)
+        return Network(read(source))
+    table = read_table(source, key, decimal, header)
+    return Network(GraphFile(*read_edges(table, weight, header)), table.notes)
+
+
+def _read_anndata(source: InputFile, key: str | None, label: str | int | None) -> Network:
+    import scipy.sparse
+
+    adjacency, table = read_neighbours(source, key)
+    table.length = adjacency.shape[0]
+    graph = GraphFile(scipy.sparse.csr_array(adjacency), table.fetch([], [1])[1][0].decoded())
+    column = named_label(table, [], labelled=False) if label is None else find(table, label)
+    if column is None:
+        return Network(graph, table.notes, table)
+    classes = merge_spellings(table.fetch([], [column])[1][0])
+    return Network(graph, table.notes, table, table.names[column], classes)
 
 
 def _require_graph_shape(rows: int, columns: int, source: InputFile) -> None:
@@ -112,16 +161,25 @@ def _read_metis(source: InputFile) -> GraphFile:
         require_room(vertices, "vertices", len(lines) + 1)
         # The code's three digits: whether a line has a size, vertex weights, and edge weights.
         sized, stride = code // 100, 1 + code % 10
-        leading = sized + code // 10 % 10 * constraints
+        leading = sized + code // 10 % 10 * (constraints or 1)
         rows = [np.array(line.split(), float) for line in [*lines, ""][:vertices]]
         lists = [row[leading:] for row in rows]
         entries = np.concatenate(lists)
-        require_room(edges, "edges", len(entries) // (2 * stride))
+        listed = len(entries) / (2 * stride)
+        if listed != edges or any(line.strip() for line in lines[vertices:]):
+            raise FileError(
+                f"The first line declares {vertices:,} vertices and {edges:,} edges, but "
+                f"{len(lines):,} lines list {listed:,.12g} edges, each from both its ends."
+            )
         starts = np.cumsum([0, *map(len, lists)]) // stride
         weights = entries[1::2] if stride == 2 else np.ones(len(entries))
         neighbours = entries[::stride].astype(np.int64) - 1
         matrix = scipy.sparse.csr_array((weights, neighbours, starts), (vertices, vertices))
         matrix.check_format()
+        if (matrix != matrix.T).nnz or any(len(each) % stride for each in lists):
+            raise FileError(
+                "A METIS graph lists each edge alike from both its ends; this does not."
+            )
         loads = np.array([row[sized:leading] for row in rows])
     return GraphFile(matrix, np.arange(vertices) + 1, _one_weight(loads))
 
@@ -132,53 +190,3 @@ def _one_weight(loads: Floats) -> Floats | None:
     if np.all(loads == 1):
         return None
     return np.asarray((loads if loads.shape[1] == 1 else loads / loads.mean(axis=0)).mean(axis=1))
-
-
-def _read_edge_list(source: InputFile) -> GraphFile:
-    import scipy.sparse
-
-    table = TextTable(source)
-    if len(table.names) < 2:
-        raise FileError("An edge list needs two ids on each line; this file has one column.")
-    columns = named_ends(table)
-    skip = int(bool(columns) and not table.named)
-    weight = _weight_column(table, columns or [0, 1])
-    weights, ends = table.fetch([] if weight is None else [weight], columns or [0, 1])
-    ids, vertices = _number_vertices([Coded(end.codes[skip:], end.values) for end in ends])
-    values = np.ones(len(vertices) // 2) if weight is None else weights[skip:, 0]
-    if weight is not None and not np.isfinite(values).all():
-        row = skip + int(np.flatnonzero(~np.isfinite(values))[0])
-        cell = quoted(table.cells(row, [weight])[0])
-        raise FileError(f"The weight in row {row + 1:,} of the data is {cell}, not a number.")
-    matrix = scipy.sparse.csr_array((values, tuple(vertices.reshape(2, -1))), (len(ids),) * 2)
-    if weight is None:
-        matrix.data[:] = 1
-    # Subtraction keeps a negative weight, for `cut` to refuse; `maximum` alone would drop it.
-    return GraphFile(matrix.maximum(matrix.T) - (-matrix).maximum(-matrix.T).maximum(0), ids)
-
-
-def _weight_column(table: TextTable, ends: list[int]) -> int | None:
-    """Return the column called weight or, with no header, a third column of numbers."""
-    others = [at for at in range(len(table.names)) if at not in ends]
-    if table.named:
-        return next((at for at in others if _WEIGHT.search(table.names[at])), None)
-    return others[0] if len(others) == 1 and table.is_numeric(others[0]) else None
-
-
-def _number_vertices(ends: list[Coded]) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """Return the ids in order, as numbers if they all are, and the vertex at each edge's ends."""
-    used = [np.unique(end.codes, return_inverse=True) for end in ends]
-    names: list[Any] = [
-        unicodedata.normalize("NFC", end.values[code].strip())
-        for end, (codes, _) in zip(ends, used, strict=True)
-        for code in codes.tolist()
-    ]
-    if "" in names or not names:
-        raise FileError("An edge lacks one of its two ids: the file is cut short or damaged.")
-    if all(map(_WHOLE_ID.fullmatch, names)):
-        names = [int(name.partition(".")[0]) for name in names]
-    vertex, ids = Coded.of(np.array(names, object))
-    first, second = np.split(vertex.astype(np.intp), [len(used[0][0])])
-    return Coded(np.arange(len(ids)), ids).decoded(), np.append(
-        first[used[0][1]], second[used[1][1]]
-    )

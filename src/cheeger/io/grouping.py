@@ -1,7 +1,7 @@
-"""Telling the slides, frames and sections in one table apart."""
+"""Telling the slides, frames and sections in one table apart, by name or by evidence."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from cheeger._core.arrays import Floats, Integers
 from cheeger._core.labels import MISSING
-from cheeger.io.cells import Coded, words
+from cheeger.io.cells import Coded, merge_spellings, words
+from cheeger.io.errors import ChoiceError, listed
+from cheeger.io.overlay import Overlay
 from cheeger.io.table import Table
 
 _SPECIMEN = re.compile(
@@ -21,8 +23,8 @@ _FIELD = re.compile(r"(metadata )?(fov|field|tile|site|roi)( ?(name|ids?|number)
 _IMAGE_FILE = re.compile(r"\.(\w*tiff?|png|jpe?g|svs|ndpi|czi|nd2|lif|vsi|im3)\b", re.IGNORECASE)
 # A column with fewer rows to a value than this numbers the points, whatever it is called.
 FEWEST_ROWS = 10
-# The fields of one slide overlap a little. Those that share an origin cover each other.
-_MOST_LAYERS = 1.5
+# A table with more columns of repeated values than this holds counts, such as those of genes.
+_MOST_CANDIDATES = 32
 _ROWS_FOR_SECTIONS = 2000
 # Planes further apart than this many spacings of their points show nothing of what lies between.
 # A stack of many planes bears a wider gap than two do.
@@ -42,33 +44,74 @@ def is_field(name: str) -> bool:
     return _FIELD.fullmatch(" ".join(words(name))) is not None
 
 
-def separating(
-    points: NDArray[Any], labels: Coded | None, candidates: Mapping[str, Coded]
-) -> dict[str, Coded]:
-    """Return the fewest of some columns that tell all the specimens apart.
+def candidate_columns(table: Table, used: Collection[int | None]) -> list[int]:
+    """Return the columns that might tell specimens apart: named so, or with repeated values."""
+    width = len(table.names)
+    spare = [at for at in range(width) if at not in used]
+    named = [at for at in spare if names_specimens(table, at)]
+    repeating = [
+        at
+        for at in spare
+        if at not in named and 0 < FEWEST_ROWS * len(set(cells := table.head(at))) <= len(cells)
+    ]
+    repeating.sort(key=lambda at: (table.is_numeric(at), min(at, width - at)))
+    return sorted(named + repeating[:_MOST_CANDIDATES])
 
-    Some columns may instead name the pieces of one specimen, and count only if their values lie on
-    top of each other: fields of view, the time of a survey, and any that restates the labels.
-    Lines, such as boreholes, are always pieces. Fields are numbered, unlike QuPath's "ROI".
+
+def specimen_columns(
+    table: Table, points: NDArray[Any], labels: Coded | None, candidates: Mapping[int, Coded]
+) -> dict[int, Coded]:
+    """Return the fewest of some columns that tell all the specimens apart, or ask.
+
+    A name such as "Slide" is enough. Fields of view, the time of a survey and a column that
+    restates the labels may name the pieces of one specimen, and count only if those cover each
+    other. Any other column counts if its values are stored one after another and hold borders that
+    contradict each other. Lines, such as boreholes, are always pieces.
     """
-    kept: dict[str, Coded] = {}
+    names, kept, doubtful = table.names, {}, []
+    named = {at for at in candidates if names_specimens(table, at)}
     groups: Integers = np.zeros(len(points), np.intp)
-    for name in sorted(
-        candidates, key=lambda name: (is_field(name), -len(candidates[name].values))
+    overlay = Overlay(points, groups)
+    for at in sorted(
+        candidates,
+        key=lambda at: (at not in named, is_field(names[at]), -len(candidates[at].values)),
     ):
-        codes, values = column = _without_objects(candidates[name])
+        column = merge_spellings(candidates[at], names=True)
+        codes, values = column = _without_objects(column) if at in named else column
         if not 1 < len(values) <= len(points) / FEWEST_ROWS:
             continue
-        finer = group_numbers([groups, codes])
-        if len(_sides(points, finer)) < 2 <= len(_sides(points, groups)):
+        if at not in named and (points.shape[1] > 3 or not overlay.touch(codes)):
             continue
-        if is_field(name) and not re.search(r"\d", str(values[0])):
+        finer = group_numbers([groups, codes])
+        if finer.max() == groups.max() or _are_lines(points, finer, groups):
             continue
         restates = labels is not None and _restates(finer, labels)
-        doubtful = is_field(name) or words(name) in (["t"], ["time"]) or restates
-        if finer.max() > groups.max() and (not doubtful or pile_up(points, finer, groups)):
-            kept[name], groups = column, finer
-    return {name: kept[name] for name in candidates if name in kept}
+        if at in named and not is_field(names[at]):
+            divides = not (restates or words(names[at]) in (["t"], ["time"]))
+            divides = divides or overlay.cover(codes)
+        elif at in named and re.search(r"\d", str(values[0])):  # unlike QuPath's ROI, "Polygon"
+            divides = overlay.cover(codes)
+        else:
+            in_turn = np.count_nonzero(np.diff(finer)) <= 2 * finer.max()
+            some, clear = (False, False) if labels is None else overlay.conflict(finer, labels)
+            divides = clear and in_turn
+            if not divides and (some or (in_turn and not restates and overlay.cover(codes))):
+                doubtful.append(at)
+        if divides:
+            kept[at], groups = column, finer
+            overlay = Overlay(points, groups)
+            doubtful = [other for other in doubtful if overlay.cover(candidates[other].codes)]
+    if doubtful:
+        by = ",".join(names[at] for at in [*kept, doubtful[0]])
+        raise ChoiceError(
+            f"The values of {listed([names[at] for at in doubtful])} lie on top of each other, as "
+            f"separate slides would. Give {by!r} as `by` if they are, or else `pool`."
+        )
+    return dict(sorted(kept.items()))
+
+
+def _are_lines(points: NDArray[Any], parts: Integers, wholes: Integers) -> bool:
+    return len(_sides(points, parts)) < 2 <= len(_sides(points, wholes))
 
 
 def _restates(groups: Integers, labels: Coded) -> bool:
@@ -99,7 +142,7 @@ def lie_in_sections(points: NDArray[Any], specimens: Sequence[Coded]) -> bool:
     groups = group_numbers([np.zeros(len(points), np.intp), *(each.codes for each in specimens)])
     planes = group_numbers([groups, Coded.of(points[:, 2]).codes])
     depth = (planes.max() + 1) / (groups.max() + 1)
-    spacing = np.sqrt(_volumes(points[:, :2], planes).sum() / len(points))
+    spacing = np.sqrt(_sides(points[:, :2], planes).prod(axis=0).sum() / len(points))
     widest = spacing * min(1 + _GAP_FOR_EACH_PLANE * depth, _WIDEST_GAP)
     return bool(depth > 1 and 0 < widest < np.median(np.diff(heights)))
 
@@ -111,19 +154,6 @@ def group_numbers(columns: Sequence[Integers]) -> Integers:
         pairs = groups * (int(codes.max()) + 2) + codes + 1
         groups = np.searchsorted(np.unique(pairs), pairs)
     return groups
-
-
-def pile_up(points: NDArray[Any], parts: Integers, specimens: Integers) -> bool:
-    """Tell whether the parts of some specimen cover each other."""
-    specimen_of = np.zeros(parts.max() + 1, np.intp)
-    specimen_of[parts] = specimens
-    covered = np.bincount(specimen_of, _volumes(points, parts))
-    return bool(np.any(covered > _MOST_LAYERS * _volumes(points, specimens)))
-
-
-def _volumes(points: NDArray[Any], groups: Integers) -> Floats:
-    volumes: Floats = _sides(points, groups).prod(axis=0)
-    return volumes
 
 
 def _sides(points: NDArray[Any], groups: Integers) -> Floats:

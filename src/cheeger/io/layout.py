@@ -6,6 +6,7 @@ both.
 """
 
 import csv
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -62,8 +63,11 @@ def find_separator(lines: Sequence[str]) -> str:
     return SPACES if glued and numbers[best] < 2 <= numbers[SPACES] else best
 
 
-def find_layout(rows: Sequence[Row]) -> Layout:
-    """Tell titles, comments, the header and a row of units from the data below them."""
+def find_layout(rows: Sequence[Row], has_header: bool | None = None) -> Layout:
+    """Tell titles, comments, the header and a row of units from the data below them.
+
+    `has_header` settles whether a first row that looks like the others is one.
+    """
     content = [row for row in rows if any(row) and not is_comment(row)]
     if len(content) < 2:  # every row of data may start with a cell such as #ff0000
         content = [row for row in rows if any(row) and not is_comment(row, len(row))]
@@ -75,10 +79,10 @@ def find_layout(rows: Sequence[Row]) -> Layout:
     numeric = _numeric_columns(even)
     data = (at for at, row in enumerate(rows) if _is_data(row, width, numeric, later))
     first = next(data, len(rows))
-    if first + 1 < len(rows) and _numbers_the_columns(rows[first], rows[first + 1]):
+    header, names = _find_header(rows[:first], content, width, numeric)
+    numbered = first + 1 < len(rows) and _numbers_the_columns(rows[first], rows[first + 1])
+    if first < len(rows) and (numbered if has_header is None else has_header and not names):
         header, names = first, list(rows[first])
-    else:
-        header, names = _find_header(rows[:first], content, width, numeric)
     start = header + 1 if names else first
     if names and start < first and _is_units(rows[start], width, numeric):
         start += 1
@@ -92,6 +96,17 @@ def find_layout(rows: Sequence[Row]) -> Layout:
         raise FileError("The file has no rows of data below its first line.")
     preamble = " ".join(cell for row in rows[:start] for cell in row)
     return Layout(names or None, start, width, sample, preamble)
+
+
+def may_be_numeric_header(rows: Sequence[Row]) -> bool:
+    """Tell whether the first row rises in whole steps, as numbered columns do, unlike the next."""
+
+    def rises(row: Row) -> bool:
+        numbers = [int(cell) for cell in row if re.fullmatch(r"\d{1,9}", cell)]
+        steps = {second - first for first, second in itertools.pairwise(numbers)}
+        return len(numbers) == len(row) > 2 and len(steps) == 1 and min(steps) > 0
+
+    return len(rows) > 2 and rises(rows[0]) and not any(map(rises, rows[1:3]))
 
 
 def _even_rows(lines: Sequence[str], separator: str) -> list[Row]:
@@ -122,7 +137,9 @@ def _is_data(row: Row, width: int, numeric: Sequence[int], later: Sequence[Row])
     if len(row) < width or not any(row) or is_comment(row, width):
         return False
     cells = [row[index] for index in numeric]
-    if not numeric or (not any(map(is_word, cells)) and any(cells[1:] or cells)):
+    if not numeric:
+        return all(row[:2])
+    if not any(map(is_word, cells)) and any(cells[1:] or cells):
         return True
     labels = [at for at in range(width) if at not in numeric and row[at]]
     return any(map(is_number, cells)) and any(

@@ -12,6 +12,8 @@ from cheeger.io.queries import QueryTable, bind_path, connect
 from cheeger.io.source import InputFile
 from cheeger.io.table import SAMPLE_ROWS, ArrayTable, Table
 
+PARQUET_SUFFIXES = ("parquet", "pq")
+
 
 def read_parquet(source: InputFile) -> Table:
     """Open a Parquet file. With no columns x and y, a column of vectors holds the points."""

@@ -1,20 +1,23 @@
 """Parquet, LAS and LAZ files that together hold one cloud, as pieces that are read one by one."""
 
+import contextlib
 import glob
+import math
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cheeger.io.arrays import las_columns, las_length, read_las
-from cheeger.io.errors import FileError, not_found, optional, parsing
-from cheeger.io.parquet import ParquetTable
+from cheeger.io.errors import FAULTS, ChoiceError, FileError, not_found, optional, parsing
+from cheeger.io.lidar import in_degrees, las_columns, las_length, read_las
+from cheeger.io.parquet import PARQUET_SUFFIXES, ParquetTable
 from cheeger.io.queries import bind_path, connect
 from cheeger.io.source import InputFile
 from cheeger.io.table import SAMPLE_ROWS, Table
 
-_PARQUET_SUFFIXES = ("parquet", "pq")
-SUFFIXES = (*_PARQUET_SUFFIXES, "las", "laz")
+SUFFIXES = (*PARQUET_SUFFIXES, "las", "laz")
 _PIECE_ROWS = 1 << 20  # enough to dwarf the cost of a task, and some tens of megabytes
+_BYTES_PER_ROW = 100  # at the least, to read a point and to measure or cut it in memory
 
 
 class Piece(NamedTuple):
@@ -70,7 +73,7 @@ def files_under(name: str) -> list[str]:
 
 def count_rows(path: str) -> int:
     """Return the number of rows in a divisible file, from its header."""
-    if _suffix(path) not in _PARQUET_SUFFIXES:
+    if _suffix(path) not in PARQUET_SUFFIXES:
         return las_length(InputFile(path))
     with parsing("Parquet"), connect() as connection:
         query = f"SELECT num_rows FROM parquet_file_metadata({bind_path(connection, Path(path))})"
@@ -80,7 +83,9 @@ def count_rows(path: str) -> int:
 def pieces_of(path: str) -> Iterator[Piece]:
     """Divide a file. The pieces name it in full, for workers that start in another folder."""
     path = str(Path(path).absolute())
-    if _suffix(path) not in _PARQUET_SUFFIXES:
+    if _suffix(path) not in PARQUET_SUFFIXES:
+        if in_degrees(InputFile(path)):
+            raise ChoiceError("Read in pieces, a survey must be projected, and not in degrees.")
         rows = range(count_rows(path))
         yield from (Piece(path, rows[at : at + _PIECE_ROWS]) for at in rows[::_PIECE_ROWS])
         return
@@ -92,6 +97,35 @@ def pieces_of(path: str) -> Iterator[Piece]:
         if end > begin and (2 * (end - begin) > _PIECE_ROWS or end == footer.num_rows):
             yield Piece(path, range(begin, end), range(first, group + 1))
             first, begin = group + 1, end
+
+
+def require_memory(files: Sequence[str]) -> None:
+    """Refuse files that cannot fit in this machine's memory together, before they are read."""
+    needed, memory = sum(map(_bytes_needed, files)), _physical_memory()
+    if needed > memory:
+        workers = min(os.cpu_count() or 1, max(int(memory / 4e9), 1))
+        first = "" if is_divisible(files[0]) else "Save it as Parquet. "
+        raise MemoryError(
+            f"{files[0]}{' and the other files' * (len(files) > 1)} would need at least "
+            f"{needed / 1e9:,.0f} GB, and there are {memory / 1e9:,.0f} GB. {first}"
+            f"Give `workers` {workers} `memory_limit` {0.75 * memory / workers / 1e9:.1f}GB to "
+            "work on it in pieces here, or `scheduler` ADDRESS to use a Dask cluster."
+        )
+
+
+def _bytes_needed(file: str) -> int:
+    with contextlib.suppress(*FAULTS):  # a damaged file is for its reader to describe
+        if _suffix(file) in ("csv", "tsv"):
+            return Path(file).stat().st_size
+        if is_divisible(file) and Path(file).is_file():
+            return _BYTES_PER_ROW * count_rows(file)
+    return 0
+
+
+def _physical_memory() -> float:
+    if not hasattr(os, "sysconf"):
+        return math.inf
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
 def _suffix(path: str | Path) -> str:

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from cheeger._core.arrays import Integers
 from cheeger._core.labels import MISSING
 from cheeger.geometry.box import Box
-from cheeger.io.axes import angle_columns
+from cheeger.io.axes import angle_columns, unit_of
 from cheeger.io.cells import BLANKS, Coded, folded, merge_spellings
 from cheeger.io.columns import Choice
 from cheeger.io.degrees import FlatMap, to_metres
 from cheeger.io.errors import ChoiceError, FileError, listed, quoted
-from cheeger.io.grouping import group_numbers, lie_in_sections, names_specimens, pile_up, separating
+from cheeger.io.grouping import candidate_columns, group_numbers, lie_in_sections, specimen_columns
+from cheeger.io.overlay import Overlay
 from cheeger.io.table import Table
 
 
@@ -40,6 +41,8 @@ class PointSet:
         The row of the table that each point came from, unless they are all of its rows.
     skipped : int
         The number of rows left out for want of a coordinate.
+    unit : str or None
+        The unit of the coordinates, where the file gives one.
     flat_map : FlatMap or None
         After `in_metres`, its `to_degrees` leads back to longitude and latitude.
     """
@@ -55,11 +58,17 @@ class PointSet:
     rows: Integers | None = None
     skipped: int = 0
     flat_map: FlatMap | None = None
+    unit: str | None = None
 
     @property
     def labels(self) -> NDArray[Any] | None:
         """The label of each point, with None where it has none."""
         return None if self.coded is None else self.coded.decoded()
+
+    def relabelled(self, by_class: NDArray[Any]) -> Any:
+        """Return each point's entry of `by_class`, whose last is for those with no label."""
+        assert self.coded is not None
+        return by_class[self.coded.codes]
 
     def take(self, chosen: Integers) -> "PointSet":
         """Return the cloud of the points at these positions."""
@@ -92,7 +101,17 @@ class PointSet:
         points, flat_map = to_metres(self.points[:, angles], globe=globe)
         self.table.notes.append(f"{listed(self.columns)} are degrees, and lengths are in metres.")
         columns = ("east (m)", "north (m)") if flat_map else ("x (m)", "y (m)", "z (m)")
-        return replace(self, points=points, columns=columns, flat_map=flat_map)
+        return replace(self, points=points, columns=columns, flat_map=flat_map, unit="m")
+
+    def in_space(self, sides: Sequence[float] | None = None) -> "PointSet":
+        """Make the cloud fit to be measured: with no flat axis, no degrees and no open box.
+
+        `sides` are those of a periodic box that replaces the file's.
+        """
+        box = periodic_box(sides, len(self.columns)) or self.box
+        cloud = replace(self, box=box if box and any(box.periodic) else None)
+        cloud = cloud.without_flat_axes() if len(self.columns) == 3 else cloud
+        return cloud if cloud.box else cloud.in_metres()
 
     def __repr__(self) -> str:
         return (
@@ -100,42 +119,60 @@ class PointSet:
         )
 
 
-def point_sets(table: Table, choice: Choice, *, pooled: bool) -> Iterator[PointSet]:
-    """Read the chosen columns, and divide the rows into slides and sections unless `pooled`."""
-    cloud, spelled = _read(table, choice)
-    groups = {name: merge_spellings(column, names=True) for name, column in spelled.items()}
-    if choice.specimens:
-        groups = separating(cloud.points, cloud.coded, groups)
-    if not pooled and table.frame is None and lie_in_sections(cloud.points, [*groups.values()]):
+def periodic_box(sides: Sequence[float] | None, axes: int) -> Box | None:
+    """Return the periodic box with these sides, if there are any."""
+    if sides is not None and len(sides) not in (1, axes):
+        raise ChoiceError(f"`box` has {len(sides)} sides, but the points have {axes} coordinates.")
+    return None if sides is None else Box(np.zeros(axes), sides, periodic=True)
+
+
+def point_sets(table: Table, choice: Choice, *, divide: bool) -> Iterator[PointSet]:
+    """Read the chosen columns, and split the rows by `choice.by`. `divide` seeks such columns."""
+    used = {*choice.axes, *choice.far_corner, choice.label}
+    cloud, spelled = _read(table, choice, candidate_columns(table, used) if divide else choice.by)
+    if divide:
+        found = specimen_columns(table, cloud.points, cloud.coded, spelled)
+    else:
+        found = {at: merge_spellings(column, names=True) for at, column in spelled.items()}
+    groups = {table.names[at]: column for at, column in found.items()}
+    if (
+        (divide or groups)
+        and table.frame is None
+        and lie_in_sections(cloud.points, [*groups.values()])
+    ):
         groups[cloud.columns[2]] = merge_spellings(Coded.of(cloud.points[:, 2]))
     if len(groups) > len(choice.by):
         table.notes.append(f"The rows were divided by {listed([*groups])}; `pool` would join them.")
-    return _split(cloud, groups, spelled) if groups else iter([cloud])
+    if not groups:
+        return iter([cloud])
+    return _split(cloud, groups, [spelled[at] for at in found])
 
 
-def stacked_specimens(cloud: PointSet) -> list[str]:
-    """Return the columns that tell apart slides or frames which cover each other in this cloud."""
+def require_one_specimen(cloud: PointSet) -> None:
+    """Refuse a cloud in which slides or frames cover each other."""
     table, used = cloud.table, (*cloud.columns, cloud.label)
-    named = [
-        at for at, name in enumerate(table.names) if name not in used and names_specimens(table, at)
-    ]
-    if not named:
-        return []
+    columns = candidate_columns(table, [at for at, name in enumerate(table.names) if name in used])
+    if not columns:
+        return
     rows = slice(None) if cloud.rows is None else cloud.rows
-    columns = {
-        table.names[at]: merge_spellings(Coded(codes[rows], values), names=True)
-        for at, (codes, values) in zip(named, table.fetch([], named)[1], strict=True)
-    }
-    groups = separating(cloud.points, cloud.coded, columns)
+    coded = [Coded(codes[rows], values) for codes, values in table.fetch([], columns)[1]]
+    found = specimen_columns(
+        table, cloud.points, cloud.coded, dict(zip(columns, coded, strict=True))
+    )
     whole = np.zeros(len(cloud.points), np.intp)
-    parts = group_numbers([whole, *(column.codes for column in groups.values())])
-    return [*groups] if pile_up(cloud.points, parts, whole) else []
+    parts = group_numbers([whole, *(column.codes for column in found.values())])
+    if found and Overlay(cloud.points, whole).cover(parts):
+        names = listed([table.names[at] for at in found])
+        raise ChoiceError(
+            f"The rows come from several specimens, by {names}, which lie on top of each other. "
+            "Take one with `frame`, counted from 0, or give `pool` to join them."
+        )
 
 
-def _read(table: Table, choice: Choice) -> tuple[PointSet, dict[str, Coded]]:
-    """Return the whole cloud, and the columns that may divide it."""
-    labels, dividing = [] if choice.label is None else [choice.label], choice.by + choice.specimens
-    points, coded = table.fetch(choice.axes + choice.far_corner, dividing + labels)
+def _read(table: Table, choice: Choice, others: list[int]) -> tuple[PointSet, dict[int, Coded]]:
+    """Return the whole cloud, and some other columns as the file spells them."""
+    labels = [] if choice.label is None else [choice.label]
+    points, coded = table.fetch(choice.axes + choice.far_corner, others + labels)
     table.length = len(points)
     if choice.far_corner:
         near, far = np.hsplit(points, 2)
@@ -144,22 +181,24 @@ def _read(table: Table, choice: Choice) -> tuple[PointSet, dict[str, Coded]]:
         table.notes.append(f"The points are the centres of the boxes that reach to {corner}.")
     if labels and (blanks := BLANKS.intersection(coded[-1].values) - {""}):
         table.notes.append(f"Rows labelled {listed(sorted(blanks))} have no class.")
+    columns = tuple(table.names[axis] for axis in choice.axes)
+    as_stored = set(choice.axes) <= set(table.axes or ())
     cloud = PointSet(
         points,
-        tuple(table.names[axis] for axis in choice.axes),
+        columns,
         table.names[labels[0]] if labels else None,
         merge_spellings(coded[-1]) if labels else None,
         table,
         _box_along(table.box, choice.axes),
         by=None if table.frame is None else table.clock,
         name=table.frame,
+        flat_map=table.flat_map if choice.axes[:2] == [0, 1] else None,
+        unit=table.unit if as_stored and table.unit else unit_of(columns),
     )
-    return cloud, {table.names[at]: column for at, column in zip(dividing, coded, strict=False)}
+    return cloud, dict(zip(others, coded, strict=False))
 
 
-def _split(
-    cloud: PointSet, groups: dict[str, Coded], spelled: dict[str, Coded]
-) -> Iterator[PointSet]:
+def _split(cloud: PointSet, groups: dict[str, Coded], spelled: list[Coded]) -> Iterator[PointSet]:
     notes, by = cloud.table.notes, ", ".join(groups)
     numbers = group_numbers([column.codes for column in groups.values()])
     order = np.argsort(numbers, kind="stable")
@@ -175,7 +214,7 @@ def _split(
         ]
         if not names:
             continue
-        for codes, values in (spelled[name] for name in groups if name in spelled):
+        for codes, values in spelled:
             spellings = {str(values[at]).strip() for at in np.unique(codes[rows])}
             if len(spellings) > 1 and len(set(map(folded, spellings))) == 1:
                 notes.append(f"{listed(sorted(spellings))} were taken for one name.")
@@ -187,4 +226,9 @@ def _split(
 def _box_along(box: Box | None, axes: Sequence[int]) -> Box | None:
     if box is None or max(axes) >= len(box.low):
         return None
+    if list(axes) == list(range(len(box.low))):
+        return box
+    if box.vectors is not None:
+        origin, periodic = np.take(box.origin or (), axes), np.take(box.periodic, axes)
+        return Box.from_vectors(np.array(box.vectors)[np.ix_(axes, axes)], origin, periodic)
     return Box(*(np.take(part, axes) for part in (box.low, box.high, box.periodic)))

@@ -1,26 +1,34 @@
 """Reading points, with their labels, from any kind of file."""
 
 import contextlib
+import itertools
 import re
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from cheeger._core.arrays import Integers
 from cheeger._core.validation import as_count
+from cheeger.io.axes import are_places
 from cheeger.io.cells import is_finite, is_number
-from cheeger.io.columns import Columns, choose
-from cheeger.io.errors import ChoiceError, FileError, quoted
-from cheeger.io.formats import DEFAULT_SAMPLES, read_tables
-from cheeger.io.point_set import PointSet, point_sets
+from cheeger.io.columns import Choice, Columns, choose
+from cheeger.io.delimited import TextTable
+from cheeger.io.errors import ChoiceError, FileError, listed, quoted
+from cheeger.io.formats import DEFAULT_SAMPLES, read_fields, read_table
+from cheeger.io.layout import may_be_numeric_header
+from cheeger.io.point_set import PointSet, point_sets, require_one_specimen
 from cheeger.io.source import Location, as_source
+from cheeger.io.table import Table
 
 
 @dataclass(frozen=True)
 class PointFile:
-    """The choices of `read_points`, to read files alike. `labelled` insists on labels."""
+    """The choices of `read_points`, to read files alike.
+
+    `labelled` insists on labels. It, or `spatial`, insists on coordinates that are places.
+    """
 
     columns: Columns | None = None
     label: str | int | None = None
@@ -29,16 +37,44 @@ class PointFile:
     format: str | None = None
     samples: int = DEFAULT_SAMPLES
     skip_incomplete: bool = False
-    labelled: bool = field(default=False, kw_only=True)
+    _: KW_ONLY
+    header: bool | None = None
+    topology: str | None = None
+    atoms: str | None = None
+    labelled: bool = False
+    spatial: bool = False
 
-    def clouds(self, path: Location, by: Columns | None = None) -> Generator[PointSet, None, None]:
-        """Yield what `read_frames` does, before `completed` has checked it."""
+    def clouds(
+        self, path: Location, by: Columns | None = None, frame: int | None = None
+    ) -> Generator[PointSet, None, None]:
+        """Yield what `read_frames` does, or only `frame`, before `completed` has checked it."""
         source, samples = as_source(path, self.format), as_count(self.samples, "samples")
-        for table in read_tables(source, self.key, self.decimal, samples):
-            if table.frame is not None and by in (None, "frame", "timestep"):
-                by = ()
-            choice = choose(table, self.columns, self.label, by, labelled=self.labelled)
-            yield from point_sets(table, choice, pooled=by is not None and not choice.by)
+        if (frames := read_fields(source, samples, frame, self.topology, self.atoms)) is not None:
+            for table in frames:
+                table.one_specimen = True
+                by = () if table.frame is not None and by in ("frame", "timestep") else by
+                choice = self.choose(table, by or ())
+                yield from point_sets(table, choice, divide=False)
+            return
+        table = read_table(source, self.key, self.decimal, self.header)
+        parts = point_sets(table, self.choose(table, by or ()), divide=by is None)
+        if frame is None:
+            yield from parts
+        elif cloud := next(itertools.islice(parts, frame, None), None):
+            yield cloud
+        else:
+            raise ChoiceError(f"`frame` is counted from 0, and the file has no frame {frame}.")
+
+    def choose(self, table: Table, by: Columns = ()) -> Choice:
+        """Find the columns of a table."""
+        rows = table.layout.sample if isinstance(table, TextTable) and not table.named else []
+        if self.header is None and may_be_numeric_header(rows):
+            raise ChoiceError(
+                f"The first row, {listed(rows[0][:3])} and so on, may number the "
+                "columns or be a point. Say which with `header`."
+            )
+        spatial = self.spatial or self.labelled
+        return choose(table, self.columns, self.label, by, labelled=self.labelled, spatial=spatial)
 
     def completed(self, cloud: PointSet) -> PointSet:
         """Refuse a cloud with rows that lack a coordinate, or leave them out if asked to."""
@@ -51,13 +87,26 @@ class PointFile:
 
     def one_cloud(self, path: Location, frame: int | None = None) -> PointSet:
         """Read all of a table, or the frame at a position counted from 0."""
-        with contextlib.closing(self.clouds(path, () if frame is None else None)) as clouds:
-            for position, cloud in enumerate(clouds):
-                if frame is None and next(clouds, None) is not None:
-                    raise ChoiceError("The file has several frames. Give one, from 0, as `frame`.")
-                if frame in (None, position):
-                    return self.completed(cloud)
-        raise ChoiceError(f"`frame` is counted from 0, and the file has no frame {frame}.")
+        return self.one_specimen(path, frame, () if frame is None else None)
+
+    def one_specimen(
+        self, path: Location, frame: int | None = None, by: Columns | None = None
+    ) -> PointSet:
+        """Read one cloud, and refuse to lay the places of slides over each other unless `by=()`.
+
+        Features, unlike places, mean the same on every slide.
+        """
+        with contextlib.closing(
+            self.clouds(path, by if frame is not None else by or (), frame)
+        ) as clouds:
+            cloud = self.completed(next(clouds))
+            if next(clouds, None) is not None:
+                raise ChoiceError("The file has several frames. Give one, from 0, as `frame`.")
+        if frame is not None and cloud.by:
+            cloud.table.notes.append(f"Only {cloud.by} {cloud.name} was taken.")
+        elif by is None and not cloud.table.one_specimen and are_places(cloud.columns):
+            require_one_specimen(cloud)
+        return cloud
 
 
 def read_points(
@@ -71,6 +120,9 @@ def read_points(
     format: str | None = None,
     samples: int = DEFAULT_SAMPLES,
     skip_incomplete: bool = False,
+    header: bool | None = None,
+    topology: str | None = None,
+    atoms: str | None = None,
 ) -> PointSet:
     """Read points from a table, an array, an AnnData file, a survey, a mesh or a simulation.
 
@@ -96,6 +148,12 @@ def read_points(
         The number of points to sample from a mesh.
     skip_incomplete : bool, default=False
         Leave out the rows that lack a coordinate, which are otherwise an error.
+    header : bool, optional
+        Whether a first row that could be data holds the columns' names.
+    topology : str, optional
+        The file that names the atoms of a trajectory, such as a .gro or .pdb file.
+    atoms : str, optional
+        The atoms to keep, such as "name OW", "protein" or "not resname SOL NA".
 
     Examples
     --------
@@ -108,7 +166,7 @@ def read_points(
     ([[0.5, 2.0], [1.5, 3.0]], ['Tumor', None])
     """
     choices = PointFile(columns, label, key, decimal, format, samples, skip_incomplete)
-    return choices.one_cloud(path, frame)
+    return replace(choices, header=header, topology=topology, atoms=atoms).one_cloud(path, frame)
 
 
 def read_frames(path: Location, *, by: Columns | None = None, **choices: Any) -> Iterator[PointSet]:
@@ -122,7 +180,8 @@ def read_frames(path: Location, *, by: Columns | None = None, **choices: Any) ->
     path : str or path-like
     by : str or sequence, optional
         The columns that tell the parts apart. By default they are those with names such as "Slide",
-        "Image" or "Frame". Sections that lie far apart in z are parts too. `()` pools all the rows.
+        "Image" or "Frame", and any whose values hold different borders in the same place. Sections
+        that lie far apart in z are parts too. `()` pools all the rows.
     **choices
         As in `read_points`.
     """

@@ -81,15 +81,19 @@ class QueryTable(Table):
             rows = self._rows(connection, numbers=set(axes) - set(texts))
             found = connection.sql(f"SELECT {', '.join(wanted)} FROM ({rows})").fetchnumpy()
             columns = list(found.values())
-            coded = [
-                Coded(positions - 1, tuple(values))
-                if positions.all() and all(at + 1 in positions for at in range(len(values)))
-                else _coded(connection, self._rows(connection), column)
+            coded = {
+                column: Coded(positions - 1, tuple(values))
                 for column, values, positions in zip(
                     texts, likely, columns[len(axes) :], strict=True
                 )
-            ]
-        return _side_by_side(columns[: len(axes)], len(columns[0])), coded
+                if positions.all() and all(at + 1 in positions for at in range(len(values)))
+            }
+            if others := set(texts) - set(coded):
+                cells = ", ".join(f"{_text(column)} c{column}" for column in others)
+                rows = self._rows(connection)
+                connection.execute(f"CREATE TEMP TABLE cells AS SELECT {cells} FROM ({rows})")
+                coded |= {column: _coded(connection, f"c{column}") for column in others}
+        return _side_by_side(columns[: len(axes)], len(columns[0])), [coded[at] for at in texts]
 
     def cells(self, row: int, columns: Sequence[int]) -> list[str]:
         wanted = ", ".join(map(_text, columns))
@@ -105,13 +109,11 @@ def _text(column: int) -> str:
     return f"coalesce(c{column}::VARCHAR, '')"
 
 
-def _coded(connection: Any, rows: str, column: int) -> Coded:
-    connection.execute(
-        f"CREATE OR REPLACE TEMP TABLE cells AS SELECT {_text(column)} c FROM ({rows})"
-    )
-    connection.execute("CREATE OR REPLACE TEMP TYPE classes AS ENUM (SELECT DISTINCT c FROM cells)")
-    values = connection.execute("SELECT enum_range(NULL::classes)").fetchall()[0][0]
-    codes = connection.execute("SELECT enum_code(c::classes) code FROM cells").fetchnumpy()
+def _coded(connection: Any, column: str) -> Coded:
+    kind = f"{column}_values"
+    connection.execute(f"CREATE TEMP TYPE {kind} AS ENUM (SELECT DISTINCT {column} FROM cells)")
+    values = connection.execute(f"SELECT enum_range(NULL::{kind})").fetchall()[0][0]
+    codes = connection.execute(f"SELECT enum_code({column}::{kind}) code FROM cells").fetchnumpy()
     return Coded(codes["code"].astype(np.int32), tuple(values))
 
 

@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import tempfile
+import uuid
 import weakref
 from functools import cached_property
 from pathlib import Path
@@ -16,19 +17,37 @@ from cheeger.io.errors import FileError, parsing
 # Any text of this many bytes shows its encoding, and they are judged in a few milliseconds.
 _ENCODING_SAMPLE = 1 << 23
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_BINARY_TABLES = ("xlsx", "xlsm", "parquet", "pq", "npy")
+#: The temporary folders that are in use, for a command to remove if it is stopped.
+TEMPORARY: "weakref.WeakSet[TemporaryFolder]" = weakref.WeakSet()
+
+
+class TemporaryFolder:
+    """A new folder, which goes with its contents at `remove()` or along with this object."""
+
+    def __init__(self, parent: Path | None = None) -> None:
+        name = f".cheeger-{uuid.uuid4().hex}"
+        self.path = Path(parent or tempfile.gettempdir(), name)
+        self.remove = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+        TEMPORARY.add(self)  # first, so that the folder never exists unlisted
+        self.path.mkdir(0o700)
 
 
 class InputFile:
     """A file on disk, which is a temporary copy for gzip, pipes and standard input ("-").
 
-    `suffix` is the extension in lower case, without ".gz", unless `format` overrides it.
+    `suffix` is the extension in lower case, without ".gz", unless `format` overrides it. `holds`
+    is "edges" or "points" where either says so.
     """
 
     def __init__(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         self.name = "standard input" if path == "-" else os.fspath(path)
         self.path = Path(path).absolute()
-        plain_name = Path(self.path.name.lower().removesuffix(".gz"))
-        self.suffix = (format or plain_name.suffix).lower().lstrip(".")
+        own = Path(self.path.name.lower().removesuffix(".gz")).suffix.lstrip(".")
+        self.suffix = (format or own).lower().lstrip(".")
+        self.holds = self.suffix if self.suffix in ("edges", "points") else None
+        if self.holds and own in _BINARY_TABLES:
+            self.suffix = own
         if path == "-":
             self._copy(sys.stdin.buffer)
         elif self.path.is_fifo():
@@ -44,9 +63,8 @@ class InputFile:
     @cached_property
     def scratch(self) -> Path:
         """A folder that lasts as long as this object."""
-        folder = tempfile.mkdtemp(prefix="cheeger-")
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        return Path(folder)
+        self._scratch = TemporaryFolder()
+        return self._scratch.path
 
     @cached_property
     def encoding(self) -> str:
@@ -63,8 +81,8 @@ class InputFile:
         ).best()
         if match is None:
             raise FileError(
-                "The file is not text in UTF-8, UTF-16 or Windows-1252. Unpack it if it is "
-                "compressed, or give its real kind as `format`."
+                "This is a binary file of a kind that cheeger does not read, or text in none of "
+                "UTF-8, UTF-16 and Windows-1252. Give its real kind as `format`."
             )
         return match.encoding.replace("utf_8", "utf_8_sig")  # which passes over a byte-order mark
 

@@ -11,6 +11,7 @@ from cheeger.geometry.box import Box
 from cheeger.io.cells import Coded
 from cheeger.io.degrees import FlatMap
 from cheeger.io.errors import FileError, quoted
+from cheeger.io.source import InputFile
 
 #: The number of rows from which the kind of each column is judged.
 SAMPLE_ROWS = 400
@@ -31,6 +32,8 @@ class Table(ABC):
         The unit of `axes` where the file gives one, and the map on which degrees were laid out.
     one_specimen : bool
         True where the format rules out several slides in one table, as a survey's does.
+    anndata : InputFile or None
+        The AnnData file whose `obs` this is, to which results can be added.
     length : int
         The number of rows, once some columns have been read.
     notes : list of str
@@ -46,6 +49,7 @@ class Table(ABC):
         self.unit: str | None = None
         self.flat_map: FlatMap | None = None
         self.one_specimen = False
+        self.anndata: InputFile | None = None
         self.frame: int | float | None = None
         self.clock = "frame"
         self.length = 0
@@ -96,6 +100,16 @@ class ArrayTable(Table):
         self._columns = [*matrix.T, *(others or {}).values()]
         if names is not None or others:
             self.axes = list(range(matrix.shape[1]))
+
+    @classmethod
+    def of_columns(cls, columns: dict[str, NDArray[Any]]) -> "ArrayTable":
+        """Make a table of named arrays, among which the coordinates are yet to be found."""
+        numeric = [name for name, column in columns.items() if column.dtype.kind in "iuf"]
+        if not numeric or any(column.ndim != 1 for column in columns.values()):
+            raise FileError("The file has no plain columns of numbers.")
+        table = cls(columns.pop(numeric[0])[:, None], numeric[:1], columns)
+        table.axes = None
+        return table
 
     def sample(self, column: int) -> NDArray[np.float64] | None:
         values = self._columns[column][:SAMPLE_ROWS]

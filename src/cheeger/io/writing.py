@@ -1,11 +1,9 @@
-"""Writing tables, boundaries and partitions, each whole or not at all."""
+"""Writing tables and partitions, each whole or not at all."""
 
 import contextlib
 import glob
-import json
 import os
 import re
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,13 +12,16 @@ import duckdb
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cheeger.io.anndata import copy_with_columns
+from cheeger.io.errors import ChoiceError
 from cheeger.io.queries import connect
+from cheeger.io.source import TemporaryFolder
 from cheeger.io.table import Table, register
 
 Target: TypeAlias = str | os.PathLike[str]
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")
-BOUNDARY_SUFFIXES = (".geojson", ".ply")
+ROW_SUFFIXES = (*TABLE_SUFFIXES, ".h5ad")
 # What a spreadsheet would run as a formula. A plain number, such as -1, is left alone.
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _SIGNED_NUMBER = r"\s*[-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?\s*"
@@ -30,11 +31,14 @@ _SIGNED_NUMBER = r"\s*[-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?\s*"
 def replacing(path: Target) -> Iterator[Path]:
     """Give a path to write to, which takes the place of `path` only if all goes well."""
     target = Path(path).resolve()
-    with tempfile.TemporaryDirectory(prefix=".cheeger-", dir=target.parent) as folder:
-        draft = Path(folder, "draft" + Path(path).suffix.lower())
+    folder = TemporaryFolder(target.parent)
+    try:
+        draft = folder.path / f"draft{Path(path).suffix.lower()}"
         yield draft
         if draft.exists():
             draft.replace(target)
+    finally:
+        folder.remove()
 
 
 def require_suffix(path: Target, allowed: Sequence[str]) -> str:
@@ -48,7 +52,7 @@ def require_suffix(path: Target, allowed: Sequence[str]) -> str:
 def write_table(
     path: Target, columns: Mapping[str, ArrayLike], *, beside: Table | None = None
 ) -> None:
-    """Write columns as CSV, TSV or Parquet, by the extension of `path`.
+    """Write columns as CSV, TSV, Parquet or AnnData, by the extension of `path`.
 
     Parameters
     ----------
@@ -57,10 +61,12 @@ def write_table(
         None and NaN are written as empty cells. In CSV and TSV, text that a spreadsheet would run
         as a formula is given a leading apostrophe.
     beside : Table, optional
-        The `table` of a `PointSet`. Its columns come first, and its rows keep their order.
+        The `table` of a `PointSet`. Its columns come first, and its rows keep their order. For
+        .h5ad it must be of such a file, which is copied whole with the new columns in `obs`.
 
     Examples
     --------
+    >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     write_table(Path(folder, "a.csv"), {"slide": ["A", "=1+1"], "length": [2.5, None]})
     ...     print(Path(folder, "a.csv").read_text(), end="")
@@ -76,7 +82,7 @@ class TableWriter:
     """Collects parts of a table, such as the frames of a trajectory, and writes it on leaving."""
 
     def __init__(self, path: Target) -> None:
-        self._path, self._suffix = path, require_suffix(path, TABLE_SUFFIXES)
+        self._path, self._suffix = path, require_suffix(path, ROW_SUFFIXES)
         self._parts: list[tuple[Path, list[str]]] = []
         self._stack = contextlib.ExitStack()
 
@@ -91,6 +97,12 @@ class TableWriter:
         if len(set(lengths)) != 1:
             raise ValueError(f"The columns must have one length; got {lengths}.")
         names = _distinct([*(beside.names if beside else []), *columns])
+        if self._suffix == ".h5ad":
+            if beside is None or beside.anndata is None or self._draft.exists():
+                raise ChoiceError("Results go to .h5ad only as columns for the rows of one .h5ad.")
+            added = dict(zip(names[len(beside.names) :], arrays, strict=True))
+            copy_with_columns(beside.anndata, self._draft, added)
+            return
         part = self._draft.with_name(f"{len(self._parts)}.part")
         with _writing() as connection:
             query = register(connection, "added", arrays)
@@ -173,33 +185,6 @@ def _distinct(names: Sequence[str]) -> list[str]:
         seen.add(name.casefold())
         distinct.append(name)
     return distinct
-
-
-def write_boundary(path: Target, boundary: Any) -> None:
-    """Write a `Boundary` as GeoJSON (2-D) or PLY (2-D or 3-D), by the extension of `path`."""
-    if require_suffix(path, BOUNDARY_SUFFIXES) == ".geojson":
-        write_json(path, boundary.to_geojson())
-        return
-    vertices, cells = np.asarray(boundary.vertices), np.asarray(boundary.cells)
-    if vertices.shape[1] > 3 or cells.shape[1] not in (2, 3):
-        raise ValueError("PLY holds lines or triangles in at most three coordinates.")
-    if cells.shape[1] == 3:
-        element = f"element face {len(cells)}\nproperty list int int vertex_indices\n"
-        cells = np.insert(cells, 0, 3, axis=1)
-    else:
-        element = f"element edge {len(cells)}\nproperty int vertex1\nproperty int vertex2\n"
-    axes = "".join(f"property double {axis}\n" for axis in "xyz")
-    header = f"ply\nformat binary_little_endian 1.0\nelement vertex {len(vertices)}\n{axes}"
-    with replacing(path) as draft, draft.open("wb") as file:
-        file.write(f"{header}{element}end_header\n".encode())
-        np.pad(vertices, [(0, 0), (0, 3 - vertices.shape[1])]).astype("<f8").tofile(file)
-        cells.astype("<i4").tofile(file)
-
-
-def write_json(path: Target, content: Any) -> None:
-    """Write strict JSON."""
-    with replacing(path) as draft:
-        draft.write_text(json.dumps(content, allow_nan=False) + "\n", encoding="utf_8")
 
 
 def write_partition(path: Target, labels: ArrayLike) -> None:

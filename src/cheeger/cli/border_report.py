@@ -1,0 +1,179 @@
+"""The report of `cheeger perimeter`, in words, as JSON and as a figure."""
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+from cheeger.batch import Borders, Specimen
+from cheeger.cli.batches import Account
+from cheeger.cli.commands import Perimeter
+from cheeger.cli.wording import counted, in_unit, table, with_interval
+from cheeger.measure.estimate import Estimate
+from cheeger.plot.words import quantity
+
+_MOST_MIXED_PAIRS_LISTED = 6
+_MIXED = "The classes are mixed and have no interface."
+_UNRESOLVED = (
+    "Not resolved: the border has corners or detail finer than the sample, so the interval is "
+    "widened."
+)
+
+
+class Entry(NamedTuple):
+    """One border of one specimen."""
+
+    place: dict[str, Any]
+    first: Any
+    second: Any
+    estimate: Estimate
+
+
+def headline(found: Borders, specimen: Specimen) -> str:
+    """Say in a few words what was found, for the title of a figure."""
+    estimate = found.borders[-1].estimate
+    if found.interfaces is not None:  # the matrix of pairs shows the last scale
+        return "" if estimate.scale is None else f"Scale {estimate.scale:g}"
+    if len(found.borders) > 1:
+        return ""
+    if estimate.mixed:
+        return _MIXED
+    at_scale = "" if estimate.scale is None else f" at scale {estimate.scale:g}"
+    unit = in_unit(getattr(specimen.content, "unit", None), estimate.dim - 1)
+    return f"{quantity(estimate.dim)} {with_interval(estimate)[0]}{unit}{at_scale}"
+
+
+class BorderReport:
+    """The borders so far."""
+
+    def __init__(self, options: Perimeter, account: Account, counts_edges: bool) -> None:
+        self._options, self._account, self._counts_edges = options, account, counts_edges
+        self.entries: list[Entry] = []
+        self._interfaces: Any = None
+        self._alone = False
+
+    def add(self, specimen: Specimen, found: Borders) -> None:
+        """Record what was measured in a specimen."""
+        self._alone, self._interfaces = specimen.alone, found.interfaces or self._interfaces
+        self.entries += [Entry(specimen.place, *border) for border in found.borders]
+        rows, bound = found.rows(), self._options.at_most
+        for row, (*_, estimate) in zip(rows, found.borders, strict=True):
+            if bound is not None and not estimate.mixed:
+                row["test"] = {"at_most": bound} | estimate.test_at_most(bound)._asdict()
+        self._account.add(specimen, rows, found.left_out)
+        if specimen.alone and len(found.classes) < 2:
+            self._account.notes["There is only one class, and so no interface."] = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the one result, or all of them as `results`."""
+        rows = self._account.rows
+        if not self._alone or len(self._options.scale or ()) > 1:
+            return {"results": rows}
+        if self._interfaces is not None:
+            return dict(self._interfaces.to_dict(), results=rows if self._interfaces.pairs else [])
+        return rows[0]
+
+    def lines(self) -> list[str]:
+        """Return the results in words."""
+        if not self.entries:
+            return []
+        one = len(self.entries) == 1 and self._alone
+        lines = self._one_border(self.entries[0]) if one else self._many_borders()
+        if not all(each.estimate.resolved or each.estimate.mixed for each in self.entries):
+            remedy = "A larger `scale` smooths it." if self._options.scale else "Give a `scale`."
+            lines.append(f"{_UNRESOLVED} {remedy}")
+        return lines
+
+    def draw(self, plot: Any) -> Any:
+        """Draw every result: as lines against time or another number, or else in a row each."""
+        entries = self._listed() or self.entries
+        columns, estimates = self._varying(entries), [entry.estimate for entry in entries]
+        timed = "frame" in entries[0].place
+        along = self._account.title("frame") if timed else next(iter(columns), "")
+        numeric = all(str(each).replace(".", "", 1).isdecimal() for each in columns.get(along, "-"))
+        if not numeric or (len(columns) > 1 and not timed):
+            names = _joined(columns, len(entries))
+            return plot.series(names, estimates, name=", ".join(columns))
+        positions = columns.pop(along)
+        lines: dict[str, list[tuple[float, Estimate]]] = defaultdict(list)
+        for label, at, each in zip(
+            _joined(columns, len(entries)), positions, estimates, strict=True
+        ):
+            lines[label].append((float(at), each))
+        ax = None
+        for label, line in lines.items():
+            ax = plot.series(*zip(*line, strict=True), name=along, label=label, ax=ax)
+            if legend := ax.get_legend():
+                legend.set_title(", ".join(columns))
+        return ax
+
+    def _listed(self) -> list[Entry]:
+        """Return the entries to show, which are not the mixed pairs if there are many of those."""
+        clear = [entry for entry in self.entries if not entry.estimate.mixed]
+        many = len(self.entries) - len(clear) > _MOST_MIXED_PAIRS_LISTED
+        return clear if many and self._interfaces is not None else self.entries
+
+    def _one_border(self, entry: Entry) -> list[str]:
+        estimate = entry.estimate
+        if estimate.mixed:
+            return [_MIXED]
+        value, interval = with_interval(estimate)
+        between = "" if entry.second is None else f" between {entry.first} and {entry.second}"
+        at_scale = "" if estimate.scale is None else f" at scale {estimate.scale:g}"
+        value += in_unit(self._account.unit, estimate.dim - 1)
+        lines = [f"{quantity(estimate.dim)}{between}{at_scale}: {value} (95% interval {interval})"]
+        if estimate.dim < len(self._account.facts.get("columns", ())) and self._options.dim is None:
+            filled = counted(estimate.dim, "dimension")
+            lines.append(f"The points fill only {filled}. If that is not so, give `dim`.")
+        if estimate.radius is not None and self._counts_edges:
+            lines.append(f"Cut edges were counted within a radius of {estimate.radius:.4g}.")
+        if self._options.at_most is not None:
+            pvalue = estimate.test_at_most(self._options.at_most).pvalue
+            verdict = "rejected" if pvalue < 0.05 else "not rejected"
+            lines.append(f"At most {self._options.at_most:g}: {verdict} at 5% (p = {pvalue:.2g}).")
+        return lines
+
+    def _varying(self, entries: list[Entry]) -> dict[str, list[Any]]:
+        """Return the columns that tell the entries apart."""
+        keys = dict.fromkeys(key for entry in entries for key in entry.place)
+        columns = {
+            self._account.title(key): [each.place.get(key, "") for each in entries] for key in keys
+        }
+        if self._interfaces is not None:
+            columns["Between"] = [
+                "-" if each.first is None else f"{each.first} and {each.second}" for each in entries
+            ]
+        if len(self._options.scale or ()) > 1:
+            columns["Scale"] = [f"{entry.estimate.scale:g}" for entry in entries]
+        return columns
+
+    def _many_borders(self) -> list[str]:
+        entries = self._listed()
+        lines = self._table_of(entries) if entries else []
+        if hidden := len(self.entries) - len(entries):
+            lines.append(f"{hidden:,} pairs are mixed and have no interface.")
+        named = next((each for each in entries if each.second is not None), None)
+        if named is None or self._interfaces is not None:
+            return lines
+        scales = list(self._options.scale or ())
+        at_scale = f", at scale {scales[0]:g}" if len(scales) == 1 else ""
+        return [f"The border between {named.first} and {named.second}{at_scale}:", *lines]
+
+    def _table_of(self, entries: list[Entry]) -> list[str]:
+        columns, estimates = self._varying(entries), [entry.estimate for entry in entries]
+        figures = [("-", "-") if each.mixed else with_interval(each) for each in estimates]
+        unit = in_unit(self._account.unit, estimates[0].dim - 1, " ({})")
+        columns[quantity(estimates[0].dim) + unit] = [value for value, _ in figures]
+        columns["95% interval"] = [interval for _, interval in figures]
+        if self._options.at_most is not None:
+            columns[f"p (at most {self._options.at_most:g})"] = [
+                "-" if each.mixed else f"{each.test_at_most(self._options.at_most).pvalue:.2g}"
+                for each in estimates
+            ]
+        columns[""] = [
+            "mixed: no interface" if each.mixed else "" if each.resolved else "not resolved"
+            for each in estimates
+        ]
+        return table(list(columns), list(zip(*columns.values(), strict=True)))
+
+
+def _joined(columns: dict[str, list[Any]], count: int) -> list[str]:
+    return [", ".join(str(column[row]) for column in columns.values()) for row in range(count)]
