@@ -1,4 +1,4 @@
-"""Every Python and shell example in the README and in docs/ runs, page by page."""
+"""Every Python and shell example in the top folder and in docs/ runs, page by page."""
 
 import os
 import re
@@ -15,7 +15,7 @@ from matplotlib import pyplot
 from cheeger.cli import main
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLE = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 NOT_RUN = re.compile(r"^(pip|pytest|git|cd|\.ci/run)\b|\bbenchmarks\b")
 

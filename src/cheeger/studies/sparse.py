@@ -52,13 +52,15 @@ def _follow_law(lab: Lab, region: Region) -> None:
     edges, deviations = means * edges_per_unit, np.sqrt(variances) * edges_per_unit
     excess = values * edges_per_unit[:, None] - edges[:, None]
 
-    # Edges that still share a point add the dense term to Poisson's variance.
+    # Some edges still share a point. If they come in ones and twos, each a Poisson count, the kth
+    # cumulant is λ + (2ᵏ − 2) twos, and the variance tells how many twos there are.
+    twos = (deviations**2 - edges) / 2
     spread = deviation(excess / np.sqrt(edges)[:, None])
     skewness, kurtosis = standardised_cumulants(excess)
     for panel, found, predicted in (
         (_SPREAD, spread, deviations / np.sqrt(edges)),
-        (_SKEWNESS, skewness, edges**-0.5),
-        (_KURTOSIS, kurtosis, 1 / edges),
+        (_SKEWNESS, skewness, (edges + 6 * twos) / deviations**3),
+        (_KURTOSIS, kurtosis, (edges + 14 * twos) / deviations**4),
     ):
         lab.record(panel, name, edges, found)
         lab.record(panel, f"{name}, predicted", edges, exact(predicted))
