@@ -133,3 +133,18 @@ def test_a_cluster_may_straddle_the_date_line(run):
     run("cluster a.csv -k 2 --output old.npy --predict new.npy later.npy")
     assert np.flatnonzero(np.diff(np.load("old.npy"))).tolist() == [299]
     assert np.array_equal(np.load("old.npy"), np.load("later.npy"))
+
+
+def test_seeds_are_ids_rows_or_classes(run):
+    Path("g.txt").write_text("".join(f"{a} {b}\n" for a, b in CLIQUES))
+    assert "5 inside from 4" in run("cut g.txt --inside w,x --outside a --output sides.csv")
+    assert pd.read_csv("sides.csv").query("side == 1").vertex.tolist() == list("vwxyz")
+    assert "no vertex 'q'" in run("cut g.txt --inside q", status=2)
+    table, kind = blobs(300, 0)
+    table.assign(known=np.where(np.arange(300) < 30, kind, None)).to_csv("a.csv", index=False)
+    for seeds in (
+        "--label known --inside 2 --outside 0,1",
+        f"--inside {np.argmax(kind == 2)} --max-size 0.45",
+    ):
+        run(f"cut a.csv --columns a,b,c,d {seeds} --output sides.npy")
+        np.testing.assert_array_equal(np.load("sides.npy"), kind == 2)

@@ -187,3 +187,9 @@ def test_a_wrong_call_says_why_and_touches_nothing(run, options, message):
     before = {file: file.read_bytes() for file in Path().iterdir()}
     assert message in run(f"perimeter a.csv {options}", status=2)
     assert {file: file.read_bytes() for file in Path().iterdir()} == before
+
+
+def test_a_pattern_that_no_shell_expanded_names_separate_files(run):
+    slide("a", 0.25).to_csv("a.csv")
+    slide("b", 0.3).to_csv("b.csv")
+    assert [each["file"] for each in run("perimeter *.csv --json")["results"]] == ["a.csv", "b.csv"]

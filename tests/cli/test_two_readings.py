@@ -225,3 +225,11 @@ def test_metis_headers_are_read_as_metis_reads_them(run):
     for content in ("3 1\n2\n1 3\n2\n", "2 1\n2\n1\n1\n", "3 1\n2\n3\n\n"):
         Path("a.graph").write_text(content)
         assert "both its ends" in run("cut a.graph", status=1)
+
+
+def test_ids_as_r_writes_them(tmp_path):
+    (path := tmp_path / "a.csv").write_text("from,to\n99999,1e+05\n100000,7\n")
+    assert read_named_graph(path)[1].tolist() == [7, 99_999, 100_000]
+    path.write_text("from,to\n1,2\n2,NA\n")
+    with pytest.raises(ValueError, match="lacks one of its two ids"):
+        read_graph(path)

@@ -46,9 +46,9 @@ def choose_sides(
     Unless `strict`, a class may be absent, as it may be from one file of many. `names` are a file's
     own words for its classes.
     """
-    known = {_key(name): label for label, name in (names or {}).items()}
-    known |= {_key(label): label for label in classes}
-    within, without = (_named(side, known, strict) for side in (inside, outside))
+    within, without = (
+        named_classes(side, classes, strict=strict, names=names) for side in (inside, outside)
+    )
     if both := set(within) & set(without):
         raise ChoiceError(f"{quoted(both.pop())} cannot be both `inside` and `outside`.")
     rest = tuple(label for label in classes if label not in within + without)
@@ -102,7 +102,12 @@ def _key(label: Any) -> str:
     return str(label_key(str(label)))
 
 
-def _named(side: Any, known: Mapping[str, Any], strict: bool) -> tuple[Any, ...]:
+def named_classes(
+    side: Any, classes: Sequence[Any], *, strict: bool, names: Mapping[Any, str] | None = None
+) -> tuple[Any, ...]:
+    """Return the classes that a label, a list of them or "A,B" stands for, however spelt."""
+    known = {_key(name): label for label, name in (names or {}).items()}
+    known |= {_key(label): label for label in classes}
     found = []
     for name in side if isinstance(side, list | tuple | set) else [side] * (side is not None):
         for part in [name] if _key(name) in known else str(name).split(","):

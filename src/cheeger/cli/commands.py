@@ -78,6 +78,7 @@ class Cut(Graphs, Geometry, Dask, Printing):
       cheeger cut points.csv --output sides.csv --plot cut.png
       cheeger cut mesh.mtx --effort best --output mesh.part
       cheeger cut friends.edges --objective conductance --min-size 0.1
+      cheeger cut friends.edges --inside ann --max-size 0.05 --output circle.csv
       cheeger cut "tiles/*.laz" --workers 4 --memory-limit 4GB --output sides.parquet
     """
 
@@ -87,6 +88,15 @@ class Cut(Graphs, Geometry, Dask, Printing):
         "NAME",
         ["cheeger", "ratio", "normalized", "conductance", "modularity"],
         default="cheeger",
+    )
+    inside: tuple[str, ...] = option(
+        "Keep these on one side: vertices' ids, rows from 0 or, with --label, classes.",
+        "A,B",
+        multiple=True,
+    )
+    outside: tuple[str, ...] = option("Keep these on the other side.", "A,B", multiple=True)
+    max_size: float | None = option(
+        "The greatest share of the vertices inside.", "SHARE", click.FloatRange(0, 1, min_open=True)
     )
     radius: float | None = option("Join points this close.", "R", positive)
     kernel: str | None = option(

@@ -4,6 +4,7 @@ from typing import Any
 
 import cheeger
 from cheeger import batch
+from cheeger.batch.seeds import find_seeds
 from cheeger.cli.commands import Cut
 from cheeger.cli.inputs import (
     IN_MEMORY,
@@ -55,11 +56,14 @@ def run(options: Cut, terminal: Terminal) -> None:
         if options.objective in BY_DEGREE:  # which weighs each vertex by its edges instead
             content = without_vertex_weights(content)
         data, columns = content.graph.adjacency, None
-        result = _cut(data, options, terminal, vertex_weights=content.graph.vertex_weights)
+        more: dict[str, Any] = {"vertex_weights": content.graph.vertex_weights}
     else:
         content = content.in_space(options.box)
         data, columns = content.points, content.columns
-        result = _cut(data, options, terminal, domain=content.box)
+        more = {"domain": content.box}
+    for side, names in (("inside", options.inside), ("outside", options.outside)):
+        more[side] = find_seeds(content, names, classes=bool(options.label)) if names else None
+    result = _cut(data, options, terminal, max_size=options.max_size, **more)
     outputs.labels(options.output, content, "side", result.labels)
     outputs.figure(options.plot, lambda plot: plot.cut(result, data, names=columns), _title(result))
     _report(result, content, options, outputs, terminal)
@@ -72,6 +76,7 @@ def _run_on_dask(files: list[str], options: Cut, outputs: Outputs, terminal: Ter
         n_neighbors=options.n_neighbors,
         lower_bound=options.lower_bound,
     )
+    refuse(IN_MEMORY, inside=options.inside, outside=options.outside, max_size=options.max_size)
     with on_dask(options, options, terminal):
         cloud: Any = batch.read_chunked(
             files,
@@ -108,7 +113,10 @@ def _report(
 ) -> None:
     bound = {"lower_bound": result.lower_bound()} if options.lower_bound else {}
     lines, facts = what_was_read(options.file, content)
-    lines += [_title(result) + (", proved the least." if result.optimal else ""), *_details(result)]
+    lines += [
+        _title(result) + (", proved the least." if result.optimal else ""),
+        *_details(result, options),
+    ]
     lines += [f"No cut is below {number(value)}." for value in bound.values()]
     terminal.report(lines + outputs.summary(), lambda: result.to_dict() | bound | {"input": facts})
 
@@ -117,10 +125,13 @@ def _title(result: "cheeger.Cut") -> str:
     return f"{_NAMES[result.objective]}: {number(result.value)}"
 
 
-def _details(result: "cheeger.Cut") -> list[str]:
+def _details(result: "cheeger.Cut", options: Cut) -> list[str]:
     whole = float(result.cut_size).is_integer()
     weight = f"{result.cut_size:,.0f}" if whole else number(result.cut_size)
-    lines = [f"A cut of weight {weight} parts {result.sizes[0]:,} from {result.sizes[1]:,}."]
+    inside = " inside" * bool(options.inside or options.outside)
+    lines = [
+        f"A cut of weight {weight} parts {result.sizes[0]:,}{inside} from {result.sizes[1]:,}."
+    ]
     if result.radius is not None:
         lines.append(f"Points were joined within a radius of {number(result.radius)}.")
     if result.n_neighbors is not None:

@@ -88,14 +88,14 @@ def words(name: str) -> list[str]:
 
 
 def label_key(value: Any) -> Any:
-    """Return what two spellings of one label share: "Tumor " is "tumor", and "1.0" is 1.
+    """Return what two spellings of one label share: "Tumor." is "tumor", and "1.0" is 1.
 
     A code such as 007 stays text.
     """
     if isinstance(value, str):
         value = folded(value)
         with_numbers = re.fullmatch(r"[-+]?(0|[1-9]\d*)([.,]0+)?", value)
-        return int(re.split("[.,]", value)[0]) if with_numbers else value
+        return int(re.split("[.,]", value)[0]) if with_numbers else value.removesuffix(".") or value
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 

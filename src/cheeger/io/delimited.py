@@ -4,7 +4,7 @@ import contextlib
 import csv
 import itertools
 import warnings
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -225,15 +225,17 @@ class SheetTable(TextTable):
             if self._key not in book.sheetnames:
                 raise not_found("sheet", self._key, book.sheetnames)
             return self._key
-        filled = [sheet.title for sheet in book.worksheets if _holds_numbers(sheet)]
+        filled: list[str] = []
+        for counts in (is_number, bool):  # an edge list may hold only words
+            filled = filled or [each.title for each in book.worksheets if _is_table(each, counts)]
         if len(filled) > 1:
             raise ChoiceError(f"The workbook has the sheets {listed(filled)}. Give one as `key`.")
         return str((filled or book.sheetnames)[0])
 
 
-def _holds_numbers(sheet: Any) -> bool:
+def _is_table(sheet: Any, counts: Callable[[str], bool]) -> bool:
     rows = itertools.islice(_values(sheet), SAMPLE_ROWS)
-    return sum(sum(map(is_number, row)) > 1 for row in rows) > 1
+    return sum(sum(map(counts, row)) > 1 for row in rows) > 1
 
 
 def _values(sheet: Any) -> Iterator[Row]:

@@ -4,13 +4,14 @@ import csv
 import itertools
 import re
 import unicodedata
+from decimal import Decimal
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cheeger.io.axes import are_places, axis_of
-from cheeger.io.cells import Coded, folded, is_whole
+from cheeger.io.cells import BLANKS, Coded, folded, is_number, is_whole
 from cheeger.io.columns import find, named_as_id
 from cheeger.io.delimited import TextTable
 from cheeger.io.errors import ChoiceError, FileError, listed, parsing, quoted
@@ -21,7 +22,7 @@ _END = re.compile(r"(source|src|target|dst|from|to|node|vertex)[ _]?(node)?[ _]?
 _WEIGHT = re.compile(r"weight|^(w|value|count|strength|similarity|affinity)$", re.IGNORECASE)
 _SPEAKS_OF_GRAPHS = re.compile(r"\b(graph|edges?|nodes|network)\b|FromNode", re.IGNORECASE)
 _KONECT = re.compile(r"%\s*(?:a?sym|bip) (\w+)")
-_WHOLE_ID = re.compile(r"(0|[1-9][0-9]{0,17})(\.0+)?")
+_WHOLE_ID = re.compile(r"(0|[1-9][0-9]{0,17})(\.0+)?|[1-9](\.[0-9]+)?[eE]\+(0?[0-9]|1[0-7])")
 _UNIX_TIMES = 3e8, 4e9  # the seconds from 1980 to 2096
 # What NetworkX writes: ids that may be tuples, and then a dictionary or plain values.
 _NETWORKX = re.compile(r"[^#%{]+[\s,]\{('.*)?\}\s*$|\([^()]*,[^()]*\)\s+\(")
@@ -95,7 +96,7 @@ def read_edges(
         if not np.isfinite(values).all():
             row = skip + int(np.flatnonzero(~np.isfinite(values))[0])
             cell = table.cells(row, [column])[0]
-            remedy = " Give the decimal mark as `decimal`." * bool(re.search(r"\d\D\d", cell))
+            remedy = " Give the decimal mark as `decimal`." * is_number(cell.replace(" ", ""))
             raise FileError(
                 f"The weight in row {row + 1:,} of the data is {quoted(cell)}, not a number."
                 + remedy
@@ -138,7 +139,7 @@ def _starts_with_header(table: Table, ends: list[Coded]) -> bool:
     later = {str(values[at]) for codes, values in ends for at in np.unique(codes[1:])}
     if first in later or second in later:
         return False
-    stem, marks = first[:-1], (first[-1:] + second[-1:]).casefold()
+    stem, marks = first[:-1], "".join(sorted((first[-1:] + second[-1:]).casefold()))
     paired = stem and stem == second[:-1] and marks in ("12", "ab", "ij", "uv")
     if paired and not any(name.startswith(stem) for name in later):  # such as gene1 and gene2
         return True
@@ -179,10 +180,14 @@ def _number_vertices(ends: list[Coded]) -> tuple[NDArray[Any], NDArray[np.intp]]
         for end, (codes, _) in zip(ends, used, strict=True)
         for code in codes.tolist()
     ]
-    if "" in names or not names:
-        raise FileError("An edge lacks one of its two ids: the file is cut short or damaged.")
-    if all(map(_WHOLE_ID.fullmatch, names)):
-        names = [int(name.partition(".")[0]) for name in names]
+    words = [name for name in names if not _WHOLE_ID.fullmatch(name)]
+    # Among words, NA may be a name, as it is Namibia's.
+    if "" in words or not names or (words and BLANKS.issuperset(words)):
+        raise FileError(
+            f"An edge lacks one of its two ids, and has {quoted(min(words, default=''))} for it."
+        )
+    if not words:  # R writes 100000 as 1e+05
+        names = [int(Decimal(name)) for name in names]
     vertex, ids = Coded.of(np.array(names, object))
     first, second = np.split(vertex.astype(np.intp), [len(used[0][0])])
     vertices = np.append(first[used[0][1]], second[used[1][1]])
