@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cheeger._core.arrays import Floats
+from cheeger._core.arrays import Floats, as_int
 from cheeger._core.jit import compiled
 from cheeger._core.validation import as_values, require_moderate
 from cheeger.graph.csr import Graph, from_rows
@@ -129,7 +129,7 @@ def _is_clean(graph: Graph, weight_bits: NDArray[np.uint64]) -> bool:
         row = slice(graph.starts[vertex], graph.starts[vertex + 1])
         neighbours, weights, bits = graph.neighbours[row], graph.weights[row], weight_bits[row]
         for edge in range(len(neighbours)):
-            other = neighbours[edge]
+            other = as_int(neighbours[edge])
             valid &= (other != vertex) & (weights[edge] > 0) & (weights[edge] < np.inf)
             mixed = np.uint64(min(vertex, other) << 32 | max(vertex, other)) * _SCATTER
             mixed = (mixed ^ mixed >> np.uint64(32) ^ bits[edge]) * _SCATTER_AGAIN
