@@ -20,6 +20,7 @@ myst_heading_anchors = 4
 default_role = "literal"
 autodoc_typehints = "none"  # the docstrings give the types, in words
 autodoc_member_order = "groupwise"
+suppress_warnings = ["ref.python"]  # a word in a type, as in "shape (n, dim)", is no link
 napoleon_google_docstring, napoleon_use_ivar, napoleon_use_rtype = False, True, False
 
 
