@@ -77,7 +77,7 @@ def _run_on_dask(files: list[str], options: Cut, outputs: Outputs, terminal: Ter
         lower_bound=options.lower_bound,
     )
     refuse(IN_MEMORY, inside=options.inside, outside=options.outside, max_size=options.max_size)
-    with on_dask(options, options, terminal):
+    with on_dask(options, options):
         cloud: Any = batch.read_chunked(
             files,
             box=options.box,

@@ -11,14 +11,14 @@ import click
 import numpy as np
 
 from cheeger.cli.options import Dask, Graphs, Reading
-from cheeger.cli.terminal import Terminal, blaming
+from cheeger.cli.terminal import blaming, quiet_children
 from cheeger.cli.wording import column_list, counted
 from cheeger.io import PointFile, PointSet
 from cheeger.io.errors import optional, refuse
 from cheeger.io.formats import holds_graph
 from cheeger.io.graphs import Network, read_network
 from cheeger.io.pieces import files_under, require_memory
-from cheeger.io.source import InputFile
+from cheeger.io.source import InputFile, TemporaryFolder
 
 NOT_FOR_GRAPHS = "is for points, and this is a graph"
 IN_MEMORY = "needs the points in memory, and these are read in pieces"
@@ -80,21 +80,26 @@ def find_files(names: Sequence[str], options: Dask | None = None) -> tuple[list[
 
 
 @contextlib.contextmanager
-def on_dask(options: Dask, reading: Reading, terminal: Terminal) -> Iterator[None]:
+def on_dask(options: Dask, reading: Reading) -> Iterator[None]:
     """Join or start the cluster that the options ask for. With none, Dask uses threads."""
     refuse(IN_MEMORY, frame=reading.frame, key=reading.key, format=reading.format, by=reading.by)
     refuse(IN_MEMORY, decimal=reading.decimal, samples=reading.samples, atoms=reading.atoms)
     distributed = optional("distributed", "dask")
     from cheeger.distributed.local import local_cluster
 
-    with terminal.unwinding(), contextlib.ExitStack() as stack:
+    with contextlib.ExitStack() as stack:
         if options.scheduler is not None:
             reason = "is for a local cluster, not for `scheduler`"
             refuse(reason, workers=options.workers, memory_limit=options.memory_limit)
             stack.enter_context(distributed.Client(options.scheduler))
         elif options.workers or options.memory_limit:
             limit = "auto" if options.memory_limit is None else _as_bytes(options.memory_limit)
-            cluster = stack.enter_context(local_cluster(options.workers, limit))
+            config = optional("dask.config", "dask")
+            spill = TemporaryFolder(config.get("temporary-directory", None))
+            stack.callback(spill.remove)
+            stack.enter_context(config.set(temporary_directory=str(spill.path)))
+            with quiet_children():
+                cluster = stack.enter_context(local_cluster(options.workers, limit))
             stack.enter_context(distributed.Client(cluster))
         try:
             yield

@@ -63,7 +63,7 @@ def _opened(
     refuse(
         "is for masks, and these are points", spacing=options.spacing, threshold=options.threshold
     )
-    with on_dask(options, options, terminal):
+    with on_dask(options, options):
         cloud = batch.read_chunked(
             files,
             box=options.box,

@@ -63,23 +63,6 @@ class Terminal:
         if isinstance(error, FAULTS) and not isinstance(error, BrokenPipeError):
             raise failure(error) from error
 
-    @contextlib.contextmanager
-    def unwinding(self) -> Iterator[None]:
-        """Let the `with` blocks inside this one end their processes before a signal stops all."""
-        received: list[signal.Signals] = []
-
-        def interrupt(number: int, _: Any) -> None:
-            received.append(signal.Signals(number))
-            raise KeyboardInterrupt
-
-        try:
-            with _handling(interrupt):
-                yield
-        finally:
-            if received:
-                self.warn(_STOPS[received[0]])
-                raise SystemExit(128 + received[0])
-
     def progress(self, stage: str, fraction: float = 0.0) -> None:
         """Show how far a stage of the work has come."""
         if self._bar is not None:
@@ -108,6 +91,9 @@ class Terminal:
 
         An exception would not do: DuckDB and the compiler swallow it, or turn it into their own.
         """
+        if multiprocessing := sys.modules.get("multiprocessing"):
+            for worker in multiprocessing.active_children():
+                worker.kill()
         for folder in list(self._temporary):
             folder.remove()
         if self._bar is not None:
@@ -157,6 +143,25 @@ def _handling(handler: Callable[[int, Any], None]) -> Iterator[None]:
             if signal.getsignal(number) is not signal.SIG_IGN:
                 stack.callback(signal.signal, number, signal.signal(number, handler))
         yield
+
+
+@contextlib.contextmanager
+def quiet_children() -> Iterator[None]:
+    """Start processes that leave Ctrl-C to this one, and say nothing when it ends them."""
+    if not hasattr(signal, "pthread_sigmask"):  # Windows
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    # The tracker takes its options from here, and would warn as it frees the workers' semaphores.
+    sys.warnoptions.append("ignore:resource_tracker")
+    resource_tracker.ensure_running()  # now, since starting it unblocks the signal
+    sys.warnoptions.pop()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @contextlib.contextmanager
