@@ -80,23 +80,24 @@ def specimen_columns(
         codes, values = column = _without_objects(column) if at in named else column
         if not 1 < len(values) <= len(points) / FEWEST_ROWS:
             continue
-        if at not in named and (points.shape[1] > 3 or not overlay.touch(codes)):
-            continue
+        # Fields of view are numbered, unlike the "Polygon" that QuPath calls a ROI.
+        by_name = at in named and not (is_field(names[at]) and str(values[0]).isalpha())
+        in_turn = some = clear = False
+        if not by_name:
+            if points.shape[1] > 3 or not overlay.touch(codes):
+                continue
+            in_turn = np.count_nonzero(np.diff(codes)) < 2 * len(values) * (groups.max() + 1)
+            some, clear = (False, False) if labels is None else overlay.conflict(codes, labels)
+            if not (in_turn or some):
+                continue
         finer = group_numbers([groups, codes])
         if finer.max() == groups.max() or _are_lines(points, finer, groups):
             continue
         restates = labels is not None and _restates(finer, labels)
-        if at in named and not is_field(names[at]):
-            divides = not (restates or words(names[at]) in (["t"], ["time"]))
-            divides = divides or overlay.cover(codes)
-        elif at in named and re.search(r"\d", str(values[0])):  # unlike QuPath's ROI, "Polygon"
-            divides = overlay.cover(codes)
-        else:
-            in_turn = np.count_nonzero(np.diff(finer)) <= 2 * finer.max()
-            some, clear = (False, False) if labels is None else overlay.conflict(finer, labels)
-            divides = clear and in_turn
-            if not divides and (some or (in_turn and not restates and overlay.cover(codes))):
-                doubtful.append(at)
+        pieces = restates or is_field(names[at]) or words(names[at]) in (["t"], ["time"])
+        divides = (not pieces or overlay.cover(codes)) if by_name else (clear and in_turn)
+        if not divides and (some or (in_turn and not restates and overlay.cover(codes))):
+            doubtful.append(at)
         if divides:
             kept[at], groups = column, finer
             overlay = Overlay(points, groups)

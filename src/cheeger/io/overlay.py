@@ -55,7 +55,8 @@ class Overlay:
         if not pooled:
             return False, False
         impurity = _gini(codes[rows], self._specimens[rows])
-        expected = pooled * _gini(codes[rows], groups[rows]) / impurity if impurity else 0
+        within = _gini(codes[rows], _pairs(self._specimens[rows], groups[rows]))
+        expected = pooled * within / impurity if impurity else 0
         significant = bool(expected - apart > _STANDARD_ERRORS * np.sqrt(expected + apart))
         return significant, significant and bool(2 * apart < expected)
 
@@ -84,21 +85,27 @@ class Overlay:
 
     def _patches(self) -> Integers:
         """Return the finite rows or, of many, those in random squares of a grid."""
-        rows = np.flatnonzero(np.isfinite(self._points.sum(axis=1)))
+        rows = np.flatnonzero(np.isfinite(sum(self._points.T)))
         if len(rows) <= _ROWS:
             return rows
         rng, square = np.random.default_rng(0), self._specimens[rows]
         side = int(np.sqrt(len(rows) / (square.max() + 1) / _ROWS_IN_A_PATCH)) + 1
         for column in self._points.T[:2]:
-            lines = np.quantile(column[rng.choice(rows, _ROWS)], np.arange(1, side) / side)
-            square = square * side + np.searchsorted(lines, column[rows])
-        turn = rng.permutation(square.max() + 1)[square] + rng.random(len(rows))
-        return rows[np.argpartition(turn, _ROWS)[:_ROWS]]
+            low, high = np.quantile(column[rng.choice(rows, _ROWS)], [0.01, 0.99])
+            steps = (column[rows] - low) * (side / (high - low or 1))
+            square = square * side + steps.clip(0, side - 1).astype(np.intp)
+        sizes = np.bincount(square)
+        turn = rng.permutation(len(sizes))
+        rows = rows[np.isin(square, turn[: np.searchsorted(sizes[turn].cumsum(), _ROWS) + 1])]
+        return rng.permutation(rows)[: 2 * _ROWS]
+
+
+def _pairs(first: Integers, second: Integers) -> Integers:
+    return first.astype(np.intp) * (int(second.max()) + 2) + second + 1
 
 
 def _gini(values: Integers, groups: Integers) -> float:
     """Return the chance that two rows of one group differ in value: Gini's impurity."""
     group = np.unique(groups, return_inverse=True)[1]
-    pairs = group * (int(values.max()) + 2) + values + 1
-    _, pair, alike = np.unique(pairs, return_inverse=True, return_counts=True)
+    _, pair, alike = np.unique(_pairs(group, values), return_inverse=True, return_counts=True)
     return float(1 - np.mean(alike[pair] / np.bincount(group)[group]))
