@@ -25,6 +25,7 @@ _XYZ_TYPES = {"S": "O", "L": "O", "R": "f8", "I": "i8"}
 _LAMMPS_POSITIONS = ("", "u", "s", "su")  # plain, unwrapped, scaled, or both
 _LAMMPS_TYPES = {"id": "i8", "mol": "i8", "type": "O", "element": "O", "typelabel": "O"}
 _LAMMPS_UNITS = {"real": "Å", "metal": "Å", "si": "m", "cgs": "cm", "micro": "µm", "nano": "nm"}
+_DATA_ENTRY = re.compile(r"(.+?) (atoms|atom types|[xyz]lo [xyz]hi|xy xz yz|[abc]vec|abc origin)")
 # The columns before x, y and z in each atom style, from the manual's page on `read_data`.
 _ATOM_STYLES = {
     style: columns.split()
@@ -135,8 +136,8 @@ def read_data(source: InputFile) -> Frames:
             words, comment = line.partition("#")[0].split(), line.partition("#")[2].split()
             if words == ["Atoms"]:
                 break
-            keyword = [word for word in words if word[0].isalpha()]
-            header[" ".join(keyword)] = words[: len(words) - len(keyword)]
+            if entry := _DATA_ENTRY.match(" ".join(words)):
+                header[entry[2]] = entry[1].split()
         else:
             raise FileError("The LAMMPS data file has no section 'Atoms'.")
         entries = filter(str.strip, (line.partition("#")[0] for line in file))

@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from cheeger._core.arrays import Floats
 from cheeger.io.atoms import Columns, Frame, Frames, cell_box
 from cheeger.io.errors import FileError, optional, require_room
 from cheeger.io.source import InputFile
 
 _NANOMETRE = 10  # ångströms
+_MOST_SKEW_DEGREES = 45  # simulations keep the angles of a cell between 60° and 120°
 _ATTRIBUTES = ("name", "resname", "resid", "chainID", "segid", "element")
 # A polymer needs a backbone as well as its residues' names: graphite may be C, and methanol MET.
 _BACKBONES = {"protein": "CA BB", "nucleic": "C4' P BB1"}
@@ -24,7 +26,8 @@ def read_gro(source: InputFile) -> Frames:
     def read(text: str) -> Frame:
         with warnings.catch_warnings(action="ignore"):
             universe = _library().Universe(io.StringIO(text), format="GRO", to_guess=())
-            return _frame(universe.trajectory.ts, _columns(universe))
+            step = universe.trajectory.ts
+            return _frame(step.positions, step.triclinic_dimensions, _columns(universe))
 
     with source.text() as file:
         for title in file:
@@ -37,29 +40,54 @@ def read_gro(source: InputFile) -> Frames:
 
 def read_pdb(source: InputFile) -> Frames:
     """Read the models of a PDB file."""
+
+    def read(step: int) -> Frame:
+        with warnings.catch_warnings(action="ignore"):
+            model = models[step]
+        return _frame(model.positions, model.triclinic_dimensions if periodic else None, columns)
+
     with source.text() as file:
         cell = next((line for line in file if line.startswith("CRYST1")), "")
     # In any space group but P 1 the atoms are one of several copies, and do not fill their cell.
     periodic = "".join(cell[55:66].split()) in ("", "P1")
     with warnings.catch_warnings(action="ignore"):
-        universe = _universe(source, "PDB")
+        universe = _library().Universe(str(source.path), format="PDB", to_guess=())
         columns = _columns(universe)
-    yield from _steps(universe.trajectory, columns, periodic)
+    with universe.trajectory as models:
+        yield from (partial(read, step) for step in range(len(models)))
 
 
 def read_topology(kind: str, source: InputFile) -> Columns:
     """Read the names in a file that describes molecules."""
     with warnings.catch_warnings(action="ignore"):
-        return _columns(_universe(source, kind))
+        return _columns(_library().Universe(str(source.path), topology_format=kind, to_guess=()))
 
 
 def read_dcd(source: InputFile) -> Frames:
     """Read a trajectory of CHARMM, NAMD or LAMMPS, up to its last whole frame."""
-    # The file class checks the header first, since a reader that fails to open prints a traceback.
-    _library("lib.formats.libdcd").DCDFile(str(source.path)).close()
-    with warnings.catch_warnings(action="ignore"):
-        reader = _library("coordinates.DCD").DCDReader(str(source.path))
-    yield from _steps(reader, {}, True)
+
+    def read(step: int) -> Frame:
+        file.seek(step)
+        frame = file.read()
+        return _frame(frame.xyz, _dcd_edges(frame.unitcell) if boxed else None, {})
+
+    with _library("lib.formats.libdcd").DCDFile(str(source.path)) as file:
+        boxed = file.header["is_periodic"]
+        yield from (partial(read, step) for step in range(len(file)))
+
+
+def _dcd_edges(cell: Floats) -> Any:
+    """Read a, γ, b, β, α, c with the angles as cosines or degrees, or else CHARMM's own cell.
+
+    CHARMM keeps half of a symmetric matrix of edges. Turning that upright, as MDAnalysis's reader
+    does, would leave the atoms askew in it.
+    """
+    lengths, angles = cell[[0, 2, 5]], cell[[4, 3, 1]]
+    if np.all(np.abs(angles) <= 1):
+        angles = np.degrees(np.arccos(angles))
+    elif np.any(np.abs(angles - 90) > _MOST_SKEW_DEGREES):
+        return cell[np.array([[0, 1, 3], [1, 2, 4], [3, 4, 5]])]
+    return _library("lib.mdamath").triclinic_vectors([*lengths, *angles], np.float64)
 
 
 def read_gromacs(kind: str, source: InputFile) -> Frames:
@@ -70,10 +98,9 @@ def read_gromacs(kind: str, source: InputFile) -> Frames:
         frame = file.read()
         if kind == "TRR" and not frame.hasx:  # only velocities or forces were saved at this step
             return Frame(np.empty((0, 3)), {}, None)
-        positions, edges = _NANOMETRE * frame.x.astype(float), _NANOMETRE * frame.box.astype(float)
-        box = cell_box(edges, np.zeros(3), True, positions) if edges.any() else None
         time = float(str(np.float32(frame.time)))  # with the digits that were stored
-        return Frame(positions, {}, box, "Å", time, "time (ps)")
+        found = _frame(_NANOMETRE * frame.x, _NANOMETRE * frame.box, {})
+        return found._replace(time=time, clock="time (ps)")
 
     with getattr(_library("lib.formats.libmdaxdr"), f"{kind}File")(str(source.path)) as file:
         yield from (partial(read, step) for step in range(len(file)))
@@ -84,27 +111,11 @@ def _library(module: str = "") -> Any:
         return optional(f"MDAnalysis.{module}".rstrip("."), "particles")
 
 
-def _universe(source: InputFile, kind: str) -> Any:
-    form = {"format" if kind == "PDB" else "topology_format": kind}
-    return _library().Universe(str(source.path), to_guess=(), **form)
-
-
-def _steps(reader: Any, columns: Columns, periodic: bool) -> Frames:
-    def read(step: int) -> Frame:
-        with warnings.catch_warnings(action="ignore"):
-            frame = _frame(reader[step], columns)
-        return frame if periodic else frame._replace(box=None)
-
-    with reader:
-        yield from (partial(read, step) for step in range(len(reader)))
-
-
-def _frame(step: Any, columns: Columns) -> Frame:
-    positions, edges = step.positions.astype(float), step.triclinic_dimensions
-    # A structure with no cell may be given one of 0 or 1 Å.
-    boxed = edges is not None and edges.max() > 1
-    box = cell_box(edges, np.zeros(3), True, positions) if boxed else None
-    return Frame(positions, columns, box, "Å")
+def _frame(positions: Floats, edges: Floats | None, columns: Columns) -> Frame:
+    positions = positions.astype(np.float64)
+    if edges is None or edges.max() <= 1:  # a structure with no cell may be given one of 0 or 1 Å
+        return Frame(positions, columns, None, "Å")
+    return Frame(positions, columns, cell_box(edges, np.zeros(3), True, positions), "Å")
 
 
 def _columns(universe: Any) -> Columns:

@@ -22,7 +22,7 @@ _FORMATS = {
 SUFFIXES = tuple(_FORMATS)
 _TOPOLOGIES = ("TPR", "PSF", "PRMTOP")  # which are read for their names alone
 _HEADER_BYTES = 1 << 13
-_DATA_HEADER = re.compile(rb"^[ \t]*\d+[ \t]+atom types\s", re.MULTILINE)
+_DATA_HEADER = re.compile(rb"[\r\n][ \t]*\d+[ \t]+atom types\s")
 
 
 def format_of(source: InputFile) -> str | None:
