@@ -13,7 +13,7 @@ from cheeger.io.errors import FileError, optional, parsing, require_room
 from cheeger.io.source import InputFile
 from cheeger.io.table import ArrayTable
 
-SUFFIXES = MESH_SUFFIXES = ("ply", "obj", "off", "stl")
+SUFFIXES = ("ply", "obj", "off", "stl")
 _HEADER_BYTES = 1 << 16
 _PLY_COUNT = re.compile(rb"^element (?:vertex|face) (-?\d+)", re.MULTILINE)
 

@@ -15,6 +15,7 @@ from cheeger.io.source import InputFile
 
 _NANOMETRE = 10  # ångströms
 _MOST_SKEW_DEGREES = 45  # simulations keep the angles of a cell between 60° and 120°
+_CELL_COLUMNS = (6, 15, 24, 33, 40, 47, 54)  # of the lengths and angles in a PDB file
 _ATTRIBUTES = ("name", "resname", "resid", "chainID", "segid", "element")
 # A polymer needs a backbone as well as its residues' names: graphite may be C, and methanol MET.
 _BACKBONES = {"protein": "CA BB", "nucleic": "C4' P BB1"}
@@ -44,6 +45,8 @@ def read_pdb(source: InputFile) -> Frames:
     def read(step: int) -> Frame:
         with warnings.catch_warnings(action="ignore"):
             model = models[step]
+        if model.dimensions is None and cell:  # MDAnalysis misses a cell that all models share
+            model.dimensions = [float(cell[a:b]) for a, b in itertools.pairwise(_CELL_COLUMNS)]
         return _frame(model.positions, model.triclinic_dimensions if periodic else None, columns)
 
     with source.text() as file:

@@ -144,11 +144,3 @@ _READERS: dict[str, Callable[[InputFile], Frames]] = {
     "XTC": partial(molecules.read_gromacs, "XTC"),
     "TRR": partial(molecules.read_gromacs, "TRR"),
 }
-
-
-def starts_with_count(source: InputFile) -> bool:
-    """Tell an XYZ file of atoms from a table."""
-    return format_of(source) is not None
-
-
-read_xyz = read_lammps = partial(read_particles, frame=None, topology=None, atoms=None)
