@@ -49,9 +49,13 @@ def _complete_page(app, page, source):
 
 def _escape_formulas(app, kind, name, member, options, lines):
     """Keep the bars and stars of formulas such as |A| from being read as markup."""
+    verbatim = False  # within the indented block that follows "::"
     for number, line in enumerate(lines):
         if line == "Examples":
             break
+        if verbatim and line[:1] in ("", " "):
+            continue
+        verbatim = line.endswith("::")
         lines[number] = re.sub(r"(`+[^`]*`+)|[|*]", lambda found: found[1] or "\\" + found[0], line)
 
 
