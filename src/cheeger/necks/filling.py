@@ -1,0 +1,113 @@
+"""The throats of a solid cloud, from voxels that fill its support round the least cut.
+
+Counting points would miss a section of 100 square spacings by several percent, whereas the support
+has only the noise of its wall.
+"""
+
+import itertools
+import math
+
+import numpy as np
+
+from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.workers import Workers
+from cheeger.geometry.kernels import ball_volume
+from cheeger.geometry.queries import nearest_to_each
+from cheeger.graph.csr import Graph
+from cheeger.graph.lists import from_lists
+from cheeger.necks.result import Throats
+from cheeger.necks.separation import (
+    border_of,
+    contested,
+    hops_from,
+    is_wrapped,
+    least_cut,
+    past_markers,
+    reached_from,
+)
+from cheeger.necks.solids import Wall, radius_of, span_of, throats_of
+from cheeger.necks.voxels import face_graph, least_voxel_cut, voxels_of
+from cheeger.partition.seeds import Seeds
+from cheeger.sampling.sample import Sample
+
+_NEIGHBOURS = 16
+_CHANCE = 1.3  # how far the gaps in a sample can shift the weight of one cut against another's
+_VOXEL = 0.7  # spacings
+_ACROSS = 16  # voxels to a throat's radius are enough, however many points it has
+_BLOCK = 3  # voxels a side, which are asked about together first
+# In spacings: the distance over which the support's wall errs alike, and its bias.
+_GRAIN, _OFFSET = 1.5, 0.03
+
+
+def throats_between(sample: Sample, ends: Seeds, workers: Workers) -> Throats:
+    """Find and measure the throats between two ends of a sample's prepared cloud."""
+    cloud = sample.prepared.cloud
+    graph, spacings = _area_graph(sample, workers)
+    rough = past_markers(graph, ends, lambda grown: least_cut(graph, grown))
+    if rough.weight == 0:
+        return Throats([], reached_from(graph, rough.side, ends.inside), False)
+    spacing = float(np.median(spacings[border_of(graph, rough.side)]))
+    wall = Wall(_GRAIN * spacing, sample.region.edge_error * spacing, _OFFSET * spacing)
+    radius = radius_of(rough.weight, cloud.dim)
+    # A hop is about 1.5 spacings, and `span_of` is a walk along the axes.
+    margin = math.ceil(span_of(radius, wall) / math.sqrt(3) / spacing / 1.5)
+    hops = hops_from(graph, np.flatnonzero(contested(graph, rough.ends, _CHANCE)), margin + 2)[0]
+    beyond = hops > margin
+    pinned = Seeds(*(end | reached_from(graph, beyond, end & beyond) for end in rough.ends))
+    chosen = (hops <= margin + 2) | ~(pinned.inside | pinned.outside)
+
+    step = max(_VOXEL * spacing, radius / _ACROSS)
+    low = cloud.points[chosen].min(axis=0) - 2 * spacings[chosen].max()
+    mask, holders = _filled(sample, chosen, spacings, (low, step), workers)
+    voxel_ends = Seeds(pinned.inside[holders], pinned.outside[holders])
+    voxels = voxels_of(mask, np.full(cloud.dim, step))
+    faces = face_graph(voxels)
+    found = least_voxel_cut(voxels, faces, voxel_ends)
+    own = voxels.numbers[tuple(np.round((cloud.points[chosen] - low) / step).astype(int).T + 1)]
+    rows, own = np.flatnonzero(chosen)[own >= 0], own[own >= 0]
+    counts = np.bincount(own, minlength=faces.n).astype(float)
+    rounding = 0.0 if sample.outline else sample.support.radius / sample.spacing * spacing
+    wall = wall._replace(rounding=max(rounding, step), counts=counts) if rounding else wall
+    throats, side = throats_of(voxels, faces, found, wall)
+
+    votes = np.bincount(holders, 2.0 * side - 1, graph.n)
+    on_points = np.where(votes == 0, rough.side, votes > 0)
+    on_points[rows] = side[own]
+    on_points = (on_points | pinned.inside) & ~pinned.outside
+    return Throats(
+        [throat._replace(vertices=throat.vertices + low) for throat in throats],
+        reached_from(graph, on_points, ends.inside),
+        any(is_wrapped(graph, on_points, rough.ends)),
+    )
+
+
+def _area_graph(sample: Sample, workers: Workers) -> tuple[Graph, Floats]:
+    """Join neighbours so that a cut weighs about its area, and return the local spacings too."""
+    cloud = sample.prepared.cloud
+    count = min(_NEIGHBOURS, len(cloud.points) - 1)
+    lists, distances = nearest_to_each(cloud.tree, count + 1, workers)
+    reach = distances[lists, -1].mean(axis=1)
+    spacings = reach * (ball_volume(cloud.dim) / count) ** (1 / cloud.dim)
+    # Points within r of each other, at density ρ, have σ ρ² r^(d+1) pairs across a unit of area,
+    # and a pair is listed twice.
+    tension = 2 / 3 if cloud.dim == 2 else math.pi / 4
+    weights = spacings ** (2 * cloud.dim) / (2 * tension * reach ** (cloud.dim + 1))
+    return from_lists(lists, np.repeat(weights[:, None], count + 1, axis=1)), spacings
+
+
+def _filled(
+    sample: Sample, chosen: Flags, spacings: Floats, grid: tuple[Floats, float], workers: Workers
+) -> tuple[Flags, Integers]:
+    """Return the voxels of the support whose nearest points are `chosen`, and those points."""
+    (low, step), cloud = grid, sample.prepared.cloud
+    high = cloud.points[chosen].max(axis=0) + 2 * spacings[chosen].max()
+    shape = np.ceil((high - low) / step / _BLOCK).astype(int) + 1
+    blocks = _BLOCK * np.indices(shape).reshape(cloud.dim, -1).T
+    rows, clearances = cloud.closest(low + (blocks + (_BLOCK - 1) / 2) * step, workers)
+    blocks = blocks[chosen[rows] & (clearances < 2 * spacings[rows] + _BLOCK * step)]
+    within = np.array(list(itertools.product(range(_BLOCK), repeat=cloud.dim)))
+    indices = (blocks[:, None] + within).reshape(-1, cloud.dim)
+    indices = indices[sample.depths(low + indices * step, step) > 0]
+    mask = np.zeros(shape * _BLOCK, bool)
+    mask[tuple(indices.T)] = True
+    return mask, cloud.closest(low + np.argwhere(mask) * step, workers)[0]

@@ -1,0 +1,158 @@
+"""Minimum cuts between two ends of a graph whose cuts weigh about their area."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Flags, Integers
+from cheeger._core.jit import compiled
+from cheeger.graph.csr import Graph, Indices, components, cut_weight, nearest_in_hops, renumbered
+from cheeger.graph.flow import network_on, source_side
+from cheeger.partition.seeds import Seeds
+
+#: The hops to a vertex that was not reached.
+FAR = np.iinfo(np.int32).max
+_MARKER = 32  # an end with no more vertices than this only marks a place
+_GROWTH = 1.5  # of the vertices in the ball round such a place, from one try to the next
+
+
+class Separation(NamedTuple):
+    """The source's side of a cut, the cut's weight, and the ends that it separates."""
+
+    side: Flags
+    weight: float
+    ends: Seeds
+
+
+def least_cut(graph: Graph, ends: Seeds) -> Separation:
+    """Separate the ends by a maximum flow."""
+    free, side = np.flatnonzero(~(ends.inside | ends.outside)), ends.inside.copy()
+    side[free] = source_side(network_on(graph, free, ends.inside), np.arange(len(free)))
+    return Separation(side, cut_weight(graph, side), ends)
+
+
+def past_markers(
+    graph: Graph,
+    ends: Seeds,
+    solve: Callable[[Seeds], Separation],
+    may_grow: tuple[bool, bool] = (True, True),
+) -> Separation:
+    """Separate ends, growing those that only mark a place until the cut no longer wraps them.
+
+    The least surface round a single point is no neck, but a bubble as small as the sample allows.
+    """
+    markers = (np.count_nonzero(ends, axis=1) <= _MARKER) & may_grow
+    counts = np.where(markers, min(_MARKER, graph.n // _MARKER), 0)
+    found = solve(_balls(graph, ends, counts) or ends)
+    while (
+        found.weight > 0 and (wrapped := markers & is_wrapped(graph, found.side, found.ends)).any()
+    ):
+        counts = np.where(wrapped, counts * _GROWTH + 1, counts).astype(int)
+        if counts.max() > graph.n or (larger := _balls(graph, ends, counts)) is None:
+            break
+        found = solve(larger)
+    # A finer measure of the cut might prefer the bubble again, so leave it no longer a close call.
+    if markers.any() and (ample := _balls(graph, ends, (counts * _GROWTH**2).astype(int))):
+        away = hops_from(graph, border_of(graph, found.side), 1)[0] > 1
+        inside, outside = found.ends.inside, found.ends.outside
+        inside = inside | (ample.inside & found.side & away)
+        return found._replace(ends=Seeds(inside, outside | (ample.outside & ~found.side & away)))
+    return found
+
+
+def is_wrapped(graph: Graph, side: Flags, ends: Seeds) -> Flags:
+    """Tell, for each end, whether a cut touches it and holds less than as much again."""
+    border = border_of(graph, side)
+    sides = np.count_nonzero([side, ~side], axis=1)
+    return np.array(
+        [end[border].any() and size < 2 * end.sum() for end, size in zip(ends, sides, strict=True)]
+    )
+
+
+def _balls(graph: Graph, ends: Seeds, counts: Integers) -> Seeds | None:
+    """Grow each end to its count of vertices, unless the two would then touch."""
+    grown = Seeds(ends.inside.copy(), ends.outside.copy())
+    for end, count in zip(grown, counts.tolist(), strict=True):
+        end[nearest_in_hops(graph, np.flatnonzero(end), count, graph.n)] = True
+    hops = hops_from(graph, np.flatnonzero(grown.inside), 1)[0]
+    return None if (hops[grown.outside] <= 1).any() else grown
+
+
+def contested(graph: Graph, ends: Seeds, doubt: float) -> Flags:
+    """Mark where the least cut may lie, if cuts here weigh up to `doubt` times their true size.
+
+    The edges round each least cut in turn are made `doubt` times heavier, until the least cut
+    uses no others. No cut elsewhere can then be truly less, however much it was overrated.
+    """
+    marked, weighted = np.zeros(graph.n, bool), graph
+    rows = rows_of(graph)
+    while True:
+        border = border_of(graph, least_cut(weighted, ends).side)
+        if marked[border].all():
+            return marked
+        marked |= hops_from(graph, border, 1)[0] <= 1
+        both = marked[rows] & marked[graph.neighbours]
+        weighted = graph._replace(weights=np.where(both, doubt, 1.0) * graph.weights)
+
+
+def rows_of(graph: Graph) -> Indices:
+    """Return the vertex from which each entry of `graph.neighbours` leads."""
+    return np.repeat(np.arange(graph.n, dtype=np.int32), np.diff(graph.starts))
+
+
+def border_of(graph: Graph, side: Flags) -> Integers:
+    """Return the vertices, of both sides, that have an edge across a cut."""
+    crossing = np.repeat(side, np.diff(graph.starts)) != side[graph.neighbours]
+    return np.unique(graph.neighbours[crossing]).astype(np.int64)
+
+
+def pieces_of(graph: Graph, keys: Integers | Flags) -> tuple[Indices, int]:
+    """Number the connected pieces of vertices with equal keys, and count them."""
+    rows = rows_of(graph)
+    alike = keys[rows] == keys[graph.neighbours]
+    return components(graph._replace(neighbours=np.where(alike, graph.neighbours, rows)))
+
+
+def reached_from(graph: Graph, side: Flags, source: Flags) -> Flags:
+    """Mark what can be reached from the source without leaving `side`."""
+    pieces, count = pieces_of(graph, side)
+    reached = np.zeros(count, bool)
+    reached[pieces[source]] = True
+    return reached[pieces]
+
+
+def nearest_throats(graph: Graph, side: Flags, hops: int) -> tuple[Indices, Indices]:
+    """Return each vertex's hops from a cut, and the piece of the cut that is nearest, or -1."""
+    border = border_of(graph, side)
+    distances, nearest = hops_from(graph, border, hops)
+    throats = renumbered(pieces_of(graph, distances == 0)[0][border]) if len(border) else border
+    return distances, np.append(throats, -1).astype(np.int32)[nearest]
+
+
+def hops_from(graph: Graph, first: Integers, most: int) -> tuple[Indices, Indices]:
+    """Return the hops from `first`, or `FAR` past `most`, and which of `first` is nearest."""
+    hops, nearest = np.full(graph.n, FAR, np.int32), np.full(graph.n, -1, np.int32)
+    queue = np.empty(graph.n, np.int32)
+    queue[: len(first)], hops[first], nearest[first] = first, 0, np.arange(len(first))
+    _spread_hops(graph, queue, len(first), most, hops, nearest)
+    return hops, nearest
+
+
+@compiled(borrows=True)
+def _spread_hops(
+    graph: Graph, queue: Indices, queued: int, most: int, hops: Indices, nearest: Indices
+) -> None:
+    done = 0
+    while done < queued and hops[queue[done]] < most:
+        vertex = queue[done]
+        done += 1
+        for edge in range(graph.starts[vertex], graph.starts[vertex + 1]):
+            other = graph.neighbours[edge]
+            if hops[other] == FAR:
+                hops[other], nearest[other], queue[queued] = (
+                    hops[vertex] + 1,
+                    nearest[vertex],
+                    other,
+                )
+                queued += 1
