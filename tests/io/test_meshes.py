@@ -7,6 +7,8 @@ import pytest
 import trimesh
 
 from cheeger.io import read_points
+from cheeger.io.meshes import read_surface
+from cheeger.io.source import InputFile
 
 # An L of area 5, which a fan from its first corner overshoots, and a triangle of area 1 above it.
 CORNERS = [(3, 0, 0), (3, 1, 0), (1, 1, 0), (1, 3, 0), (0, 3, 0), (0, 0, 0)]
@@ -74,6 +76,14 @@ def test_a_mesh_is_sampled_by_area(tmp_path, suffix):
     points = read_points(tmp_path / f"box.{suffix}", samples=20_000).points
     np.testing.assert_allclose(np.abs(points / [0.5, 0.5, 2]).max(axis=1), 1)
     assert np.isclose(np.abs(points[:, 2]), 2).mean() == pytest.approx(2 / 18, abs=0.01)
+
+
+@pytest.mark.parametrize("suffix", ["ply", "obj", "off", "stl"])
+def test_a_surface_keeps_its_faces_joined(tmp_path, suffix):
+    trimesh.creation.box().export(tmp_path / f"box.{suffix}")
+    table, triangles = read_surface(InputFile(tmp_path / f"box.{suffix}"))
+    mesh = trimesh.Trimesh(table.fetch([0, 1, 2], [])[0], triangles, process=False)
+    assert (len(mesh.vertices), mesh.is_watertight, mesh.area) == (8, True, pytest.approx(6))
 
 
 @pytest.mark.parametrize("suffix", ["ply", "obj"])

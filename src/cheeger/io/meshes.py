@@ -22,7 +22,7 @@ class _Mesh(NamedTuple):
     """Vertices, faces with any number of corners, and the file's properties of each."""
 
     vertices: Floats
-    faces: Sequence[Any]
+    faces: Sequence[Any] | Integers
     of_vertices: dict[str, NDArray[Any]]
     of_faces: dict[str, NDArray[Any]]
 
@@ -33,19 +33,12 @@ def read_mesh(source: InputFile, samples: int) -> ArrayTable:
     Vertices crowd where a surface bends, so they are no fair sample of it. Each sample takes the
     properties of its face and of its nearest corner.
     """
+    (vertices, faces, of_vertices, of_faces), triangles, owners = _read(source)
+    if len(faces) == 0:
+        table = ArrayTable(vertices, list("xyz"), of_vertices)
+        table.notes.append("The file has no faces, so its vertices are the points.")
+        return table
     trimesh = optional("trimesh", "mesh")
-    logging.getLogger("trimesh").setLevel(logging.ERROR)
-    read = {"ply": _read_ply, "obj": _read_obj, "off": _read_off, "stl": _read_stl}[source.suffix]
-    with parsing(source.suffix.upper()):
-        vertices, faces, of_vertices, of_faces = read(source)
-        if len(vertices) == 0:
-            kind = source.suffix.upper()
-            raise FileError(f"The file has no vertices: it is empty, or no {kind}.")
-        if len(faces) == 0:
-            table = ArrayTable(vertices, list("xyz"), of_vertices)
-            table.notes.append("The file has no faces, so its vertices are the points.")
-            return table
-        triangles, owners = _triangulate(vertices, faces)
     mesh = trimesh.Trimesh(vertices, triangles, process=False)
     if not 0 < (area := mesh.area) < np.inf:
         raise FileError(f"The faces of the mesh have a total area of {area}.")
@@ -60,13 +53,30 @@ def read_mesh(source: InputFile, samples: int) -> ArrayTable:
     return table
 
 
-def _triangulate(vertices: Floats, faces: Sequence[Any]) -> tuple[Integers, Integers]:
+def read_surface(source: InputFile) -> tuple[ArrayTable, Integers | None]:
+    """Return a mesh's own vertices, and its triangles if it has any."""
+    mesh, triangles, _ = _read(source)
+    table = ArrayTable(mesh.vertices, list("xyz"), mesh.of_vertices)
+    return table, triangles if len(triangles) else None
+
+
+def _read(source: InputFile) -> tuple[_Mesh, Integers, Integers]:
+    logging.getLogger("trimesh").setLevel(logging.ERROR)
+    read = {"ply": _read_ply, "obj": _read_obj, "off": _read_off, "stl": _read_stl}[source.suffix]
+    with parsing(kind := source.suffix.upper()):
+        mesh = read(source)
+        if len(mesh.vertices) == 0:
+            raise FileError(f"The file has no vertices: it is empty, or no {kind}.")
+        return mesh, *_triangulate(mesh.vertices, mesh.faces)
+
+
+def _triangulate(vertices: Floats, faces: Sequence[Any] | Integers) -> tuple[Integers, Integers]:
     """Return triangles that cover each face once, and the face that each belongs to."""
-    whole = isinstance(faces, np.ndarray) and faces.ndim == 2
+    whole = isinstance(faces, np.ndarray) and faces.ndim == 2 and len(faces) > 0
     sizes = np.full(len(faces), len(faces[0])) if whole else np.array([*map(len, faces)])
-    if sizes.min() < 3:
+    if np.any(sizes < 3):
         raise FileError("A face has fewer than three corners: the file is cut short or damaged.")
-    triangles, owners = [], []
+    triangles, owners = [np.empty((0, 3), np.intp)], [np.empty(0, np.intp)]
     for size in np.unique(sizes):
         rows = np.flatnonzero(sizes == size)
         polygons = np.array(faces if whole else [faces[row] for row in rows.tolist()], np.intp)
@@ -137,7 +147,9 @@ def _properties(elements: dict[str, Any], name: str) -> dict[str, NDArray[Any]]:
 def _read_stl(source: InputFile) -> _Mesh:
     with source.path.open("rb") as file:
         mesh = optional("trimesh", "mesh").load_mesh(file, "stl", process=False)
-    return _Mesh(np.asarray(mesh.vertices), mesh.faces.view(np.ndarray), {}, {})
+    # The format repeats each vertex for every face that it is in.
+    vertices, numbers = np.unique(np.asarray(mesh.vertices), axis=0, return_inverse=True)
+    return _Mesh(vertices, numbers.ravel()[np.asarray(mesh.faces)], {}, {})
 
 
 # trimesh cuts the faces of the next two formats into fans as it reads, which fills in concave ones.

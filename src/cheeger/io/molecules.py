@@ -101,7 +101,7 @@ def read_gromacs(kind: str, source: InputFile) -> Frames:
         frame = file.read()
         if kind == "TRR" and not frame.hasx:  # only velocities or forces were saved at this step
             return Frame(np.empty((0, 3)), {}, None)
-        time = float(str(np.float32(frame.time)))  # with the digits that were stored
+        time = round(float(str(np.float32(frame.time))), 4)  # without single precision's noise
         found = _frame(_NANOMETRE * frame.x, _NANOMETRE * frame.box, {})
         return found._replace(time=time, clock="time (ps)")
 
