@@ -32,12 +32,11 @@ class _System(NamedTuple):
 def read_las(source: InputFile, rows: range | None = None) -> ArrayTable:
     """Read a survey, or some rows of it, with its classification as the label."""
     rows = rows or range(las_length(source))
-    columns = las_columns(source, rows)
+    columns, system = _read(source, rows)
     points = np.column_stack([columns.pop(axis) for axis in "xyz"])
     if len(points) == 0:
         raise FileError("All the points of the file are marked as withheld.")
-    with _opened(source) as reader:
-        system, flat_map = _system(reader.header), None
+    flat_map = None
     if system.unprojected:
         angles = degrees.in_degrees(points[:, :2], system.unprojected)
         metres, flat_map = degrees.to_metres(angles, globe=False)
@@ -68,6 +67,10 @@ def in_degrees(source: InputFile) -> bool:
 
 def las_columns(source: InputFile, rows: range) -> dict[str, NDArray[Any]]:
     """Read the coordinates and the other fields that have one number for each point."""
+    return _read(source, rows)[0]
+
+
+def _read(source: InputFile, rows: range) -> tuple[dict[str, NDArray[Any]], _System]:
     if not rows:
         raise FileError("The file has no points.")
     with _opened(source) as reader:
@@ -84,7 +87,7 @@ def las_columns(source: InputFile, rows: range) -> dict[str, NDArray[Any]]:
     columns = dict(zip(fields, map(np.concatenate, zip(*parts, strict=True)), strict=True))
     if system.up and system.across:
         columns["z"] *= round(system.up / system.across, 12)  # 1 for two spellings of a unit
-    return {name: column for name, column in columns.items() if column.ndim == 1}
+    return {name: column for name, column in columns.items() if column.ndim == 1}, system
 
 
 @contextlib.contextmanager

@@ -127,9 +127,13 @@ def _read_gsd(source: InputFile) -> Frames:
         positions = atoms.position[:, :dim].astype(np.float64)
         box = cell_box(edges, -edges.sum(axis=0) / 2, True, positions)
         columns = {"type": np.array(atoms.types)[atoms.typeid], "body": atoms.body}
-        return Frame(positions, columns, box, None, int(state.step), "time step")
+        found = Frame(positions, columns, box)
+        return found._replace(time=int(state.step), clock="time step") if timed else found
 
     with optional("gsd.hoomd", "particles").open(str(source.path), "r") as trajectory:
+        # Scripts that assemble a file often leave every frame at step 0.
+        steps = [frame.configuration.step for frame in trajectory[:2]]
+        timed = len(set(steps)) == len(steps)
         yield from (partial(read, step) for step in range(len(trajectory)))
 
 
