@@ -273,6 +273,12 @@ def test_black_paint_is_not_the_transparent_ground(tmp_path):
     np.testing.assert_array_equal(read_image(tmp_path / "a.png"), expected)
 
 
+def test_one_colour_is_painted_in_its_opacity(tmp_path):
+    for opacity, expected in [(DISC * 255, DISC * 255), (DISC * 0 + 255, DISC * 0)]:
+        Image.fromarray(np.dstack([0 * DISC] * 3 + [opacity])).save(tmp_path / "a.png")
+        np.testing.assert_array_equal(read_image(tmp_path / "a.png"), expected)
+
+
 def paletted(indices, colours):
     picture = Image.fromarray(indices)
     picture.putpalette(colours)

@@ -84,6 +84,7 @@ def colour_numbers(image: NDArray[Any]) -> NDArray[Any]:
         grey = grey and bool(np.all(seen[..., :depth] == seen[..., :1]))
         plain = plain and bool(np.all(plane[..., :depth] == planes[0, 0, 0, :depth]))
         clear = clear or seen.size < plane.size
+    plain = plain and image[..., -1].min() < image[..., -1].max()
     if plain or (grey and not clear):
         return image[..., -1 if plain else 0]  # one colour is painted in its opacity
     if image.dtype.kind != "u" or image.itemsize > 2:
