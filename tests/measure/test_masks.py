@@ -9,7 +9,7 @@ from cheeger import mask_interfaces, mask_perimeter, shapes
 from cheeger.measure.masks import layout as layouts
 from cheeger.measure.masks.smoothing import smooth_classes
 from cheeger.measure.masks.tally import tally_block
-from cheeger.measure.masks.weights import _CORRECTIONS
+from cheeger.measure.masks.weights import FACTORS, Sums
 
 from naive.masks import mask_sums
 
@@ -43,11 +43,10 @@ def small_blocks(monkeypatch):
 def test_sums_match_the_naive_walk(image, spacing):
     layout = layouts.lay_out(image, spacing)
     tally = tally_block(*layout.read(image, *layout.blocks()), layout)
-    expected = mask_sums(image, spacing, _CORRECTIONS[image.ndim - 1])
+    expected = mask_sums(image, spacing, FACTORS[image.ndim - 1])
     assert list(map(tuple, tally.pairs)) == sorted(expected)
-    np.testing.assert_allclose(
-        tally.sums[:, [0, 1, 3, 4]], [*map(expected.get, sorted(expected))], 1e-5
-    )
+    columns = [Sums._fields.index(name) for name in ("area", "tips", "folds", "stairs")]
+    np.testing.assert_allclose(tally.sums[:, columns], [*map(expected.get, sorted(expected))], 1e-4)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 
 
-def mask_sums(image, spacing, corrections):
+def mask_sums(image, spacing, factors):
     """Return {pair: (area, tips, folds, stairs)}."""
     views = {}  # by the face's doubled coordinates
     for axes in itertools.combinations(range(image.ndim), 2):
@@ -17,21 +17,48 @@ def mask_sums(image, spacing, corrections):
         stack = image.transpose(*others, *axes)
         for index in np.ndindex(stack.shape[:-2]):
             for outline, closed, leaving in _outlines(stack[index]):
+                near = set() if closed else _near_junctions(outline, leaving, repeats)
                 for piece, loop in _pieces(outline, closed):
                     for face, view in _views(piece, loop, sides, repeats):
                         place = dict(
                             zip([*others, *axes], [2 * i for i in index] + [*face], strict=True)
                         )
-                        view["ends"] = leaving.count(face)
+                        view["ends"] = [end for end, _ in leaving].count(face)
+                        view["near"], view["bend"] = face in near, view["fold"] * (face not in near)
                         views.setdefault(tuple(place[a] for a in sorted(place)), []).append(view)
     sums = {}
     for face, found in views.items():
         labels = image[tuple(c // 2 for c in face)], image[tuple((c + 1) // 2 for c in face)]
         area = math.prod(side for side, c in zip(spacing, face, strict=True) if c % 2 == 0)
         tips, folds = (sum(view[name] for view in found) for name in ("tip", "fold"))
-        pair, shares = tuple(sorted(labels)), [_share(found, corrections), tips, area * folds, 1]
+        pair, shares = tuple(sorted(labels)), [_share(found, factors), tips, area * folds, 1]
         sums[pair] = sums.get(pair, 0) + area * np.array(shares)
+        for wedge, beyond in _rows_of_three(image, face) if any(v["near"] for v in found) else ():
+            across = tuple(sorted([sum(labels) - wedge, beyond]))
+            sums[pair] += area * np.array([shares[0], 0, 0, 1]) / 2
+            sums[across] = sums.get(across, 0) - area * np.array([shares[0], 0, 0, 0]) / 4
     return sums
+
+
+def _rows_of_three(image, face):
+    """Yield the middle and the far label of each row of three classes that includes this face."""
+    odd = np.array(face) % 2
+    for sense in (1, -1):
+        row = [(face + sense * steps * odd) // 2 for steps in (-1, 1, 3)]
+        if np.all((row[2] >= 0) & (row[2] < image.shape)):
+            labels = [image[tuple(pixel)] for pixel in row]
+            if len(set(labels)) == 3:
+                yield labels[1:]
+
+
+def _near_junctions(outline, leaving, repeats):
+    near = set()
+    for side in {0, 1} - {side for _, side in leaving}:
+        ticks = 0
+        for face, way in outline[::-1] if side else outline:
+            near |= {face} if ticks < 4 * repeats.sum() else set()
+            ticks += repeats[int(way[0] == 0)]
+    return near
 
 
 def _share(views, by):
@@ -42,7 +69,7 @@ def _share(views, by):
         total += share * view["ends"] * view["wide slope"] / (1 + sideways) / 2
         total += by.kink * max(view["angle"] - 1 / 16, 0)
         total += (by.jitter + by.oblong_jitter * (1 - view["aspect"])) * view["angle"]
-        total += (1 - share) * (by.bend * view["fold"] * view["aspect"] + by.tip * view["tip"])
+        total += (1 - share) * (by.bend * view["bend"] * view["aspect"] + by.tip * view["tip"])
     return total
 
 
@@ -87,7 +114,9 @@ def _outlines(plane):
             seen.update(face for face, _ in steps)
             ends = (steps[0][0], np.negative(steps[0][1])), steps[-1]
             leaving = [
-                f for f, way in ends if len(faces.intersection(_around(f + np.array(way)))) < 2
+                (f, side)
+                for side, (f, way) in enumerate(ends)
+                if len(faces.intersection(_around(f + np.array(way)))) < 2
             ]
             yield steps, closed, leaving
 

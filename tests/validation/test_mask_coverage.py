@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+from calibration.masks import FAMILIES, cap, draw, using
 from scipy.spatial import Voronoi, cKDTree
 
 from cheeger import mask_interfaces, mask_perimeter, shapes
+from cheeger.measure.masks.estimates import ALLOWANCES
+from cheeger.measure.masks.weights import FACTORS
 
 KINDS = {
     "ellipsoid": lambda dim, rng: shapes.Ellipsoid(dim, rng.uniform(0.15, 0.4, dim), rng.random()),
@@ -44,3 +47,78 @@ def test_intervals_cover_the_short_borders_between_cells():
             low, high = table[pair].confidence_interval()
             covered.append(low <= np.linalg.norm(corners[0] - corners[1]) <= high)
     assert np.mean(covered) >= 0.9
+
+
+def cases_of(family, dim, aspect, count):
+    rng = np.random.default_rng(11)  # not the seed of the fit
+    return [draw(family, dim, rng, aspect) for _ in range(count)]
+
+
+def error(cases):
+    return np.sqrt(np.mean([(case.estimate().value / case.truth - 1) ** 2 for case in cases]))
+
+
+def coverage(cases):
+    limits = np.array([np.divide(c.estimate().confidence_interval(), c.truth) for c in cases])
+    return np.mean((limits[:, 0] <= 1) & (limits[:, 1] >= 1))
+
+
+@pytest.mark.parametrize(
+    ("dim", "name", "family", "aspect"),
+    [
+        (2, "kink", "thick slices", 4),
+        (2, "jitter", "flower", 1),
+        (2, "oblong_jitter", "ball", 4),
+        (2, "bend", "small ball", 1),
+        (2, "tip", "thin", 1),
+        (3, "kink", "box", 1),
+        (3, "jitter", "flower", 1),
+        (3, "oblong_jitter", "ellipsoid", 4),
+        (3, "bend", "ellipsoid", 1),
+        (3, "tip", "box", 1),
+    ],
+)
+def test_each_correction_lowers_the_error(dim, name, family, aspect):
+    cases = cases_of(family, dim, aspect, 100 if dim == 2 else 30)
+    with using(dim, factors=FACTORS[dim - 1]._replace(**{name: 0})):
+        without = error(cases)
+    assert error(cases) < without
+
+
+@pytest.mark.parametrize(
+    ("dim", "name", "family"),
+    [
+        (2, "fold", "small ball"),
+        (2, "area", "ball"),
+        (2, "corner", "centred box"),
+        (2, "tip", "thin"),
+        (3, "fold", "small ball"),
+        (3, "area", "plane"),
+        (3, "corner", "upright box"),
+        (3, "tip", "thin"),
+    ],
+)
+def test_each_allowance_is_needed_to_cover(dim, name, family):
+    cases = cases_of(family, dim, 1, 150)
+    with using(dim, allowances=ALLOWANCES[dim - 1]._replace(**{name: 0})):
+        without = coverage(cases)
+    assert coverage(cases) > max(without, 0.9)
+
+
+@pytest.mark.parametrize("angle", np.radians([30, 40]))
+def test_caps_that_meet_a_tilted_plane_at_a_shallow_angle(angle, monkeypatch):
+    monkeypatch.setitem(FAMILIES, "cap", lambda *_: cap(3, 20 * np.sin(angle), angle))
+    cases = cases_of("cap", 3, 1, 30)
+    assert error(cases) < 0.03
+    assert coverage(cases) >= 0.9
+
+
+@pytest.mark.parametrize("slices", [1, 2, 3])
+@pytest.mark.parametrize("thickness", [1, 5])
+def test_the_interval_of_a_disc_on_few_slices_holds_the_cylinder(slices, thickness):
+    y, x = np.ogrid[-15:15, -15:15]
+    disc = np.repeat([np.hypot(x - 0.3, y - 0.2) < 10], slices, axis=0)
+    estimate = mask_perimeter(np.pad(disc, 2), spacing=(thickness, 1, 1))
+    low, high = estimate.confidence_interval()
+    assert low < 20 * np.pi * (10 + slices * thickness) < high
+    assert estimate.resolved == (slices > 2)

@@ -1,58 +1,112 @@
 """Turning an image's tally into estimates."""
 
+import functools
 import math
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cheeger._core.arrays import Floats
-from cheeger.measure.estimate import Estimate
+from cheeger._core.estimate import Estimate
 from cheeger.measure.interface_table import Interfaces
 from cheeger.measure.masks.layout import Layout
-from cheeger.measure.masks.tally import FaceTally
+from cheeger.measure.masks.tally import FaceTally, add_by_side
 from cheeger.measure.masks.weights import Sums
 
-# By the number of slices through a face. They were set so that intervals cover on round, flat-sided
-# and thin shapes.
-_NOISE_PER_FOLD = (0.0, 0.45, 0.33)  # the grid may catch or miss the outermost part of a bend
-_DOUBT_PER_CORNER = (0.0, 0.1, 0.28)  # an upright side may lie anywhere within its pixel
-_DOUBT_ON_PLANES = (0.0, 0.004, 0.006)  # some slopes read long, and others short
-# A border with more spikes than this, for its area, has detail finer than the pixels too.
-_MOST_TIPS = 0.075
-# What may be missing beyond each tip, where the border is resolved and where it is not.
-_HIDDEN_PER_TIP, _HIDDEN_PER_UNRESOLVED_TIP = 0.6, 3.0
+
+class Allowances(NamedTuple):
+    """How far a border's size may be off, for each of the `Sums` that tell of a cause.
+
+    Attributes
+    ----------
+    fold : float
+        In the standard error: the grid may catch or miss the outermost part of a bend.
+    area : float
+        Either way: some slopes read long, and others short.
+    corner : float
+        Either way: an upright side may lie anywhere within its pixel.
+    tip : float
+        Upwards: more may be hidden beyond the tip of a spike.
+    """
+
+    fold: float
+    area: float
+    corner: float
+    tip: float
+
+
+#: By the number of slices through a face. `tests/calibration/masks.py` fits and prints them.
+ALLOWANCES = [
+    Allowances(0, 0, 0, 0),
+    Allowances(0.35, 0.00423, 0.0915, 0.68),
+    Allowances(0.439, 0.0016, 0.344, 0.12),
+]
+# What a square rim has more than one that comes to a right-angled point, for its own area.
+_SQUARE_RIM = 2 - math.sqrt(2)
+# A border is resolved unless spikes or thin rims make up more of it than this.
+_MOST_THIN = 0.075
+# Pixels cannot show what is finer than they are. Beyond each tip of a border that is not resolved,
+# room is left for one more pixel's worth of it: two sides and an end.
+_HIDDEN_FACES = 3.0
 
 
 def perimeter_from(tally: FaceTally, layout: Layout) -> Estimate:
     """Return the size of all the borders in a tally together."""
-    return _estimate(tally.sums.sum(axis=0), tally.missing, layout)
+    return border_from(_touching(tally).sums.sum(axis=0), tally.missing, layout)
 
 
 def interfaces_from(tally: FaceTally, layout: Layout) -> Interfaces:
     """Return the border of each pair of classes in a tally, and of each class."""
-    classes = tally.classes.tolist()
-    totals = np.zeros((len(classes), len(Sums._fields)))
-    for side in tally.pairs.T:
-        np.add.at(totals, np.searchsorted(tally.classes, side), tally.sums)
+    classes, tally = tally.classes.tolist(), _touching(tally)
+    totals = add_by_side(np.searchsorted(tally.classes, tally.pairs), tally.sums, len(classes))
     pairs = zip(*tally.pairs.T.tolist(), strict=True)
+    border = functools.partial(border_from, missing=tally.missing, layout=layout)
     return Interfaces(
         classes=tuple(classes),
-        pairs=_Estimates(pairs, tally.sums, tally.missing, layout),
-        totals=_Estimates(classes, totals, tally.missing, layout),
-        apart=_estimate(np.zeros(len(Sums._fields)), tally.missing, layout),
+        pairs=Estimates(pairs, tally.sums, border),
+        totals=Estimates(classes, totals, border),
+        apart=border(np.zeros(len(Sums._fields))),
     )
 
 
-class _Estimates(Mapping[Any, Estimate]):
+def volume_errors(sums: Floats, layout: Layout) -> Floats:
+    """Return the standard errors of volumes, given a row of `Sums` over the border of each.
+
+    A face lies anywhere within its pixel, with a variance of 1/12. Faces err on their own where
+    the border slopes or bends, and together where it is flat and upright.
+    """
+    columns = Sums(*sums.T)
+    errors: Floats = math.prod(layout.spacing) * np.sqrt((columns.faces + columns.flat**2) / 12)
+    return errors
+
+
+def volume_from(row: Floats, missing: int, layout: Layout) -> Estimate:
+    """Return the estimate of a volume, given its value followed by the `Sums` of its border."""
+    error, border = volume_errors(row[None, 1:], layout)[0], border_from(row[1:], missing, layout)
+    return replace(
+        border, value=float(row[0]), standard_error=float(error), shortfall=0.0, excess=0.0
+    )
+
+
+def _touching(tally: FaceTally) -> FaceTally:
+    """Leave out the pairs that lie either side of a wedge, but share no face."""
+    kept = Sums(*tally.sums.T).faces > 0
+    return tally._replace(pairs=tally.pairs[kept], sums=tally.sums[kept])
+
+
+class Estimates(Mapping[Any, Estimate]):
     """An estimate for each key, made when it is read. To make all would outlast the measuring."""
 
-    def __init__(self, keys: Iterable[Any], sums: Floats, missing: int, layout: Layout) -> None:
+    def __init__(
+        self, keys: Iterable[Any], rows: Floats, make: Callable[[Floats], Estimate]
+    ) -> None:
         self._rows = {key: row for row, key in enumerate(keys)}
-        self._sums, self._missing, self._layout = sums, missing, layout
+        self._sums, self._make = rows, make
 
     def __getitem__(self, key: Any) -> Estimate:
-        return _estimate(self._sums[self._rows[key]], self._missing, self._layout)
+        return self._make(self._sums[self._rows[key]])
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._rows)
@@ -61,24 +115,26 @@ class _Estimates(Mapping[Any, Estimate]):
         return len(self._rows)
 
 
-def _estimate(row: Floats, missing: int, layout: Layout) -> Estimate:
+def border_from(row: Floats, missing: int, layout: Layout) -> Estimate:
+    """Return the size of a border, given its `Sums`."""
     sums, pixels, slices = Sums(*row.tolist()), math.prod(layout.shape), layout.slices
     if missing == pixels:
         raise ValueError(f"The image is NaN or masked in all {pixels:,} pixels.")
-    value, tips = min(sums.area, sums.stairs), sums.tips / max(slices, 1)
+    value, tips = max(min(sums.area, sums.stairs), 0.0), sums.tips / max(slices, 1)
     sides = [side for side, length in zip(layout.spacing, layout.shape, strict=True) if length > 1]
     thickness = max(sides) / min(sides) if sides else 1.0  # thick slices can miss a whole cap
-    bias = _DOUBT_ON_PLANES[slices] * value + _DOUBT_PER_CORNER[slices] * sums.corners
-    resolved = tips <= _MOST_TIPS * value
+    allow, rims = ALLOWANCES[slices], _SQUARE_RIM * sums.slab_ends
+    bias = allow.area * value + allow.corner * sums.corners + sums.slide
+    hidden = allow.tip if tips <= _MOST_THIN * value else _HIDDEN_FACES
     return Estimate(
         value=value,
-        standard_error=_NOISE_PER_FOLD[slices] * math.sqrt(thickness * sums.folds),
+        standard_error=allow.fold * math.sqrt(thickness * sums.folds),
         method="mask",
         dim=len(layout.shape),
         n=pixels - missing,
         scale=layout.scale,
-        resolved=resolved,
-        shortfall=bias + tips * (_HIDDEN_PER_TIP if resolved else _HIDDEN_PER_UNRESOLVED_TIP),
+        resolved=max(tips, rims) <= _MOST_THIN * value,
+        shortfall=bias + rims + hidden * tips,
         excess=bias,
         left_out=missing,
     )

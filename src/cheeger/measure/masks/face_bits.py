@@ -32,17 +32,17 @@ class Faces(NamedTuple):
     words_per_axis: int
 
 
-def find_faces(block: NDArray[Any], known: Flags | bool, core: tuple[slice, ...]) -> Faces:
-    """Return the faces between known pixels, and choose those that follow a pixel of the core."""
-    labels, usable = _padded(block, block.shape), _padded(known, block.shape)
+def find_faces(block: NDArray[Any], core: tuple[slice, ...]) -> Faces:
+    """Return the faces between unlike pixels, and choose those that follow a pixel of the core."""
+    labels, inside = padded(block, block.shape), padded(True, block.shape)
     words = np.zeros((block.ndim, -(-len(labels) // 64)), np.uint64)
     for axis, stride in enumerate(strides_of(block.shape)):
         unlike = labels[:-stride] != labels[stride:]
-        unlike &= usable[:-stride]
-        unlike &= usable[stride:]
+        unlike &= inside[:-stride]
+        unlike &= inside[stride:]
         _pack(unlike, words[axis])
     in_core = np.zeros_like(words[0])
-    _pack(_padded(True, block.shape, core), in_core)
+    _pack(padded(True, block.shape, core), in_core)
     chosen = (words & in_core).ravel()
     before = np.zeros(words.size + 1, np.uint32)
     np.cumsum(np.bitwise_count(chosen), out=before[1:], dtype=np.uint32)
@@ -54,16 +54,7 @@ def strides_of(shape: tuple[int, ...]) -> list[int]:
     return [math.prod(length + 2 for length in shape[axis + 1 :]) for axis in range(len(shape))]
 
 
-def labels_beside(block: NDArray[Any], chosen: Words) -> NDArray[Any]:
-    """Return the two labels at each chosen face, in the faces' order, with shape (2, faces)."""
-    labels, sides = _padded(block, block.shape), []
-    for words, stride in zip(np.split(chosen, block.ndim), strides_of(block.shape), strict=True):
-        pixels = np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little").view(bool))
-        sides.append([labels[pixels], labels[pixels + stride]])
-    return np.concatenate(sides, axis=1)
-
-
-def _padded(
+def padded(
     values: NDArray[Any] | bool, shape: tuple[int, ...], part: tuple[slice, ...] = ()
 ) -> NDArray[Any]:
     """Return a flat block with its empty rim, holding `values` in one part or all over."""

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cheeger._core.estimate import Estimate
 from cheeger._core.workers import Progress, Workers
-from cheeger.measure.estimate import Estimate
 from cheeger.measure.interface_table import Interfaces
 from cheeger.measure.masks.estimates import interfaces_from, perimeter_from
 from cheeger.measure.masks.layout import Layout, Window, lay_out

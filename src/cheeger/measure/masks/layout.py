@@ -1,5 +1,6 @@
 """An image's geometry, and how it is cut into blocks with halos."""
 
+import functools
 import itertools
 import math
 from typing import Any, NamedTuple, TypeAlias
@@ -58,9 +59,7 @@ class Layout(NamedTuple):
     @property
     def halo(self) -> tuple[int, ...]:
         """How many pixels beyond a block, along each axis, bear on its tally."""
-        axes = range(len(self.shape))
-        reaches = [max(2 * self.window(a, b) // self.repeats(a, b)[0] for b in axes) for a in axes]
-        return tuple(reaches[axis] + _CROSSING_REACH + self.blur_radius(axis) for axis in axes)
+        return _halo(self)
 
     def blocks(self) -> list[Window]:
         """Cut the image into windows, each at least twice as wide as its halo where it is cut."""
@@ -113,6 +112,13 @@ class Layout(NamedTuple):
         pieces = [self._gather(image, spans, (*chosen, part)) for part in parts]
         join = np.ma.concatenate if np.ma.isMaskedArray(pieces[0]) else np.concatenate
         return np.asanyarray(join(pieces, axis))
+
+
+@functools.lru_cache(maxsize=16)  # it is read so often that it would slow a small image down
+def _halo(layout: Layout) -> tuple[int, ...]:
+    axes = range(len(layout.shape))
+    reaches = [max(2 * layout.window(a, b) // layout.repeats(a, b)[0] for b in axes) for a in axes]
+    return tuple(reaches[axis] + _CROSSING_REACH + layout.blur_radius(axis) for axis in axes)
 
 
 def lay_out(

@@ -11,7 +11,15 @@ import numpy as np
 
 from cheeger._core.jit import compiled
 from cheeger.measure.masks.face_bits import Faces, Indices, Words, discard, has, lowest_face, row_of
-from cheeger.measure.masks.tangents import CORNER, END, Gauge, Table, Trail, measure_outline
+from cheeger.measure.masks.tangents import (
+    CORNER,
+    END,
+    NEAR_JUNCTION,
+    Gauge,
+    Table,
+    Trail,
+    measure_outline,
+)
 
 #: A trail has this many parts, each long enough for any outline. An outline is laid out both ways
 #: from the end of the first, and a loop may be turned into the third.
@@ -34,7 +42,7 @@ class Slicing(NamedTuple):
     sides: Indices
 
 
-@compiled
+@compiled(borrows=True)
 def measure_outlines(
     faces: Faces, pending: Words, slicing: Slicing, gauge: Gauge, trail: Trail, table: Table
 ) -> None:
@@ -45,6 +53,7 @@ def measure_outlines(
             while pending[word]:
                 vertex = lowest_face(pending[word], word) - slicing.sides[heading]
                 first = last = len(trail.entries) // TRAIL_PARTS
+                junctions = 0
                 for sense in (1, -1):
                     end, ending = _follow(
                         faces, pending, slicing, gauge, vertex, heading, trail, sense
@@ -52,11 +61,27 @@ def measure_outlines(
                     first, last = min(first, end), max(last, end)
                     if ending == _JUNCTION:  # it rounds off the borders that meet, like two corners
                         table.marks[trail.entries[end]] += 2 * CORNER
+                        junctions |= 1 if sense > 0 else 2
                     elif ending == _FRAME:
                         table.marks[trail.entries[end]] += END
                     else:
                         break
+                if junctions & 1:
+                    _mark_near_junction(trail, last, first - 1, -1, gauge, table)
+                if junctions & 2:
+                    _mark_near_junction(trail, first, last + 1, 1, gauge, table)
                 measure_outline(trail, first, last + 1, ending == _CLOSED, gauge, table)
+
+
+@compiled(inline=True)
+def _mark_near_junction(
+    trail: Trail, step: int, stop: int, sense: int, gauge: Gauge, table: Table
+) -> None:
+    ticks = 0
+    while step != stop and ticks < 2 * gauge.window:
+        table.marks[trail.entries[np.uint64(step)]] |= NEAR_JUNCTION
+        ticks += gauge.repeats[trail.headings[np.uint64(step)] >> 1]
+        step += sense
 
 
 @compiled(inline=True)
@@ -96,7 +121,7 @@ def _follow(
         step += sense
 
 
-@compiled
+@compiled(borrows=True)
 def _turn_at_crossing(
     words: Words, moves: Indices, sides: Indices, vertex: int, heading: int
 ) -> int:

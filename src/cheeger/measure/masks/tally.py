@@ -6,9 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cheeger._core.arrays import Flags, Floats
-from cheeger.measure.masks.face_bits import Indices, find_faces, labels_beside
+from cheeger._core.arrays import Flags, Floats, Integers, sums_by
+from cheeger._core.labels import MISSING
+from cheeger.measure.masks.face_bits import find_faces
 from cheeger.measure.masks.layout import Layout, Window
+from cheeger.measure.masks.pairs import weigh_pairs
+from cheeger.measure.masks.runs import runs_of
 from cheeger.measure.masks.weights import Sums, weigh
 
 _MOST_FRACTIONAL_CLASSES = 256  # an image with more levels than this holds intensities
@@ -42,24 +45,35 @@ def tally_block(
 
     With `two_classes`, a third class is refused before any work is spent on it.
     """
-    block, known = _split_off_missing(block)
-    classes = _classes(block if known is True else block[known])
-    _require_labels(classes, two_classes)
+    block, known, classes = classes_of_block(block, layout, two_classes)
     missing = 0 if isinstance(known, bool) else int(np.count_nonzero(~known[core]))
+    pairs, sums = np.empty((0, 2), classes.dtype), np.empty((0, len(Sums._fields)))
+    if len(classes) == 2 and known is True:
+        faces = find_faces(block, core)
+        if faces.before[-1]:
+            pairs, sums = classes[None], weigh(faces, block.shape, layout)[None]
+    elif len(classes) > 1:
+        runs = runs_of(block, known)
+        codes, class_of = runs.paint(runs.codes), np.arange(len(runs.classes) + 1, dtype=np.int32)
+        coded, sums = weigh_pairs(find_faces(codes, core), codes, class_of, layout)
+        labelled = coded[:, 0] != MISSING
+        ordered, sums = add_by_pair(coded[labelled], sums[labelled])
+        pairs = runs.classes[ordered]
+    return FaceTally(classes, pairs, sums, missing)
+
+
+def classes_of_block(
+    block: NDArray[Any], layout: Layout, two_classes: bool = False
+) -> tuple[NDArray[Any], Flags | bool, NDArray[Any]]:
+    """Return a block's labels at the layout's scale, which are known, and the classes it had."""
+    block, known = split_off_missing(block)
+    classes = _classes(block if known is True else block[known])
+    require_labels(classes, two_classes)
     if len(classes) > 1 and layout.scale is not None:
         from cheeger.measure.masks.smoothing import smooth_classes  # loads SciPy
 
         block = smooth_classes(block, known, classes, layout)
-    if len(classes) > 1:
-        faces = find_faces(block, known, core)
-        if faces.before[-1]:
-            pairs, groups = classes[None], None
-            if len(classes) > 2:
-                pairs, groups = _group(labels_beside(block, faces.chosen), classes)
-            return FaceTally(classes, pairs, weigh(faces, groups, block.shape, layout), missing)
-    return FaceTally(
-        classes, np.empty((0, 2), classes.dtype), np.empty((0, len(Sums._fields))), missing
-    )
+    return block, known, classes
 
 
 def add_tallies(tallies: Sequence[FaceTally], two_classes: bool = False) -> FaceTally:
@@ -68,14 +82,31 @@ def add_tallies(tallies: Sequence[FaceTally], two_classes: bool = False) -> Face
         return tallies[0]
     classes, pairs, sums, missing = zip(*tallies, strict=True)
     all_classes = np.unique(np.concatenate(classes))
-    _require_labels(all_classes, two_classes)
-    all_pairs, groups = _group(np.concatenate(pairs).T, all_classes)
-    totals = np.zeros((len(all_pairs), len(Sums._fields)))
-    np.add.at(totals, groups, np.concatenate(sums))
-    return FaceTally(all_classes, all_pairs, totals, sum(missing))
+    require_labels(all_classes, two_classes)
+    coded = np.searchsorted(all_classes, np.concatenate(pairs))
+    ordered, totals = add_by_pair(coded, np.concatenate(sums))
+    return FaceTally(all_classes, all_classes[ordered], totals, sum(missing))
 
 
-def _split_off_missing(block: NDArray[Any]) -> tuple[NDArray[Any], Flags | bool]:
+def add_by_pair(pairs: Integers, sums: Floats) -> tuple[Integers, Floats]:
+    """Return the distinct unordered pairs of codes, sorted, and the total of each one's rows."""
+    low, high = np.minimum(*pairs.T).astype(np.int64), np.maximum(*pairs.T)
+    keys = (low << 32) + high
+    order = np.argsort(keys, kind="stable")
+    starts = np.flatnonzero(np.diff(keys[order], prepend=keys[order[:1]] - 1))
+    firsts = order[starts]
+    return np.column_stack([low[firsts], high[firsts]]), np.add.reduceat(sums[order], starts)
+
+
+def add_by_side(pairs: Integers, sums: Floats, count: int) -> Floats:
+    """Return the total of the rows that each of `count` codes has a part in."""
+    first, second = pairs.T.astype(np.intp, order="C")
+    return np.column_stack(
+        [sums_by(first, each, count) + sums_by(second, each, count) for each in sums.T]
+    )
+
+
+def split_off_missing(block: NDArray[Any]) -> tuple[NDArray[Any], Flags | bool]:
     """Return the plain values, and which are known, which is just True if all are."""
     values, unknown = np.asarray(block), getattr(block, "mask", False)
     if values.dtype.kind == "f":
@@ -90,11 +121,11 @@ def _classes(values: NDArray[Any]) -> NDArray[Any]:
     extremes = np.unique([values.min(), values.max()])
     if sum(np.count_nonzero(values == extreme) for extreme in extremes) == values.size:
         return extremes
-    flat = values.ravel()
-    return np.unique(np.append(flat[:-1][flat[:-1] != flat[1:]], flat[-1]))
+    return runs_of(values.ravel()).classes
 
 
-def _require_labels(classes: NDArray[Any], two_classes: bool) -> None:
+def require_labels(classes: NDArray[Any], two_classes: bool = False) -> None:
+    """Refuse an image of intensities or, with `two_classes`, one that has more."""
     found = (
         f"got {len(classes):,} or more, from {classes[0]} to {classes[-1]}" if len(classes) else ""
     )
@@ -108,15 +139,3 @@ def _require_labels(classes: NDArray[Any], two_classes: bool) -> None:
             f"The image must hold labels, but its values look like intensities; {found}. "
             "Segment it first, for instance by `image > threshold`."
         )
-
-
-def _group(sides: NDArray[Any], classes: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
-    """Return the distinct unordered pairs among labels of shape (2, n), and each one's number."""
-    low, high = np.minimum(*sides), np.maximum(*sides)
-    # Neighbouring faces mostly share their pair, so only the first of each run is looked up.
-    changes = np.ones(len(low), bool)
-    changes[1:] = (low[1:] != low[:-1]) | (high[1:] != high[:-1])
-    keys = np.searchsorted(classes, low[changes]) * len(classes)
-    keys, groups = np.unique(keys + np.searchsorted(classes, high[changes]), return_inverse=True)
-    pairs = classes[np.column_stack(np.divmod(keys, len(classes)))]
-    return pairs, groups[np.cumsum(changes) - 1]

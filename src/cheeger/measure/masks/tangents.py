@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from cheeger._core.arrays import as_int
 from cheeger._core.jit import compiled
 from cheeger.measure.masks.face_bits import Indices
 
@@ -17,8 +18,10 @@ Octets: TypeAlias = NDArray[np.uint8]
 #: Two straight runs of this many steps make a square corner. No disc of radius 4 or more has one.
 SIDE = 3
 #: What a face's mark gains if it is the tip of a spike one pixel wide, for each end at which its
-#: outline leaves the known pixels, and for each corner beside it.
+#: outline leaves the image, and for each corner beside it.
 TIP, END, CORNER = 1, 2, 8
+#: The flags of a face within a wide window of a junction, and of one that ends a thin slab.
+NEAR_JUNCTION, SLAB_END = 64, 128
 
 # Both coordinates of a step share one integer, 16 bits each, so that one sum serves both. The sums
 # may wrap round, which cancels in the differences that are taken.
@@ -137,6 +140,29 @@ def _measure_piece(
     for step in range(np.uint64(first + 1 - closed), np.uint64(end - 1 + closed)):
         if headings[step - np.uint64(1)] ^ headings[step + np.uint64(1)] == 1:
             table.marks[entries[step]] += TIP
+            _mark_slab_end(trail, as_int(step), 1, first, end, closed, table)
+        elif headings[step - np.uint64(1)] ^ headings[step + np.uint64(2)] == 1:
+            _mark_slab_end(trail, as_int(step), 2, first, end, closed, table)
+
+
+@compiled(borrows=True)
+def _mark_slab_end(
+    trail: Trail, step: int, width: int, first: int, end: int, closed: bool, table: Table
+) -> None:
+    """Flag `width` steps if they join two straight sides, as at the rim of a slab.
+
+    A slab this thin has no square corners, so its rim is measured as if it were rounded.
+    """
+    if not closed and (step - SIDE < first or step + width + SIDE > end):
+        return
+    forth, length = trail.headings[step - 1], end - first
+    for offset in range(SIDE):
+        before = trail.headings[first + (step - first - 1 - offset) % length]
+        after = trail.headings[first + (step - first + width + offset) % length]
+        if before != forth or after != forth ^ 1:
+            return
+    for offset in range(width):
+        table.marks[trail.entries[first + (step - first + offset) % length]] |= SLAB_END
 
 
 @compiled(inline=True)

@@ -7,6 +7,7 @@ window, twice as wide, shows where the first is misled: by a corner, a tight ben
 """
 
 import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,16 +15,29 @@ from numpy.typing import NDArray
 
 from cheeger._core.arrays import Floats
 from cheeger._core.jit import compiled
-from cheeger.measure.masks.face_bits import Faces, Indices, strides_of
+from cheeger.measure.masks.face_bits import Faces, strides_of
 from cheeger.measure.masks.layout import Layout
 from cheeger.measure.masks.outlines import TRAIL_PARTS, Slicing, measure_outlines
-from cheeger.measure.masks.tangents import CORNER, END, SIDE, TIP, Gauge, Table, Trail, unpack
+from cheeger.measure.masks.tangents import (
+    CORNER,
+    END,
+    NEAR_JUNCTION,
+    SIDE,
+    SLAB_END,
+    TIP,
+    Gauge,
+    Table,
+    Trail,
+    unpack,
+)
+
+#: So many of the `Sums` differ from face to face. A further row flags the faces by a junction.
+SHARES = BY_JUNCTION = 6
 
 _SLICES = 2  # through a face; in an image with fewer axes, the others have slope 0
-_SHARES = 4  # the sums that differ from face to face
-# Along an edge that is oblique to the grid, the errors in its corners' places largely cancel.
-_OBLIQUE_CORNER = np.float32(0.2)
-_STEP_ANGLE = np.float32(1 / 16)  # between the two tangents; a straight staircase seldom passes it
+# A lone step tilts the narrow tangent by up to 1/4 and the wide one by up to 1/8. An angle of half
+# their difference is therefore common on a straight staircase, and no sign of a corner.
+_STEP_ANGLE = np.float32(1 / 16)
 _ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
 
 
@@ -41,18 +55,28 @@ class Sums(NamedTuple):
     folds : float
         The square of each face's area, times the share of the wide window in which the outline has
         ended or doubles back. It is in proportion to the variance as a shape shifts on the grid.
+    slab_ends : float
+        The area of the faces that form the rim of a slab one or two pixels thick.
+    flat, faces : float
+        The number of faces in flat, upright parts of the border, and the number of all faces.
     stairs : float
         The sum of the faces' own areas.
+    slide : float
+        What the border gains or loses if the flat, upright side of a wedge lies half a pixel off.
     """
 
     area: float
     tips: float
     corners: float
     folds: float
+    slab_ends: float
+    flat: float
+    faces: float
     stairs: float
+    slide: float
 
 
-class _Corrections(NamedTuple):
+class Factors(NamedTuple):
     """What a face gains for each sign that its slopes are off. An upright box shows none of them.
 
     Attributes
@@ -63,7 +87,7 @@ class _Corrections(NamedTuple):
         For that angle itself: the narrow tangent sways with the steps, which reads long. The second
         is added as far as the pixels are oblong.
     bend : float
-        For its slant, times its folds: the outline of a small disc reads long too.
+        For its slant, times its folds away from junctions: a small disc reads long too.
     tip : float
         For its slant, if it ends a spike: the spike went on, too thin to hold a pixel's centre.
     """
@@ -75,12 +99,11 @@ class _Corrections(NamedTuple):
     tip: float
 
 
-# By the number of slices through a face. Least squares on round, flat-sided and thin shapes of many
-# sizes, at random angles, in pixels up to four times as long as they are wide.
-_CORRECTIONS = [
-    _Corrections(0, 0, 0, 0, 0),
-    _Corrections(kink=0.28, jitter=-0.093, oblong_jitter=-0.02, bend=-0.17, tip=1.8),
-    _Corrections(kink=0.34, jitter=-0.016, oblong_jitter=-0.07, bend=-0.14, tip=0.45),
+#: By the number of slices through a face. `tests/calibration/masks.py` fits and prints them.
+FACTORS = [
+    Factors(0, 0, 0, 0, 0),
+    Factors(0.479, -0.101, -0.0297, -0.276, 1.7),
+    Factors(0.364, -0.0261, -0.0675, -0.115, 0.205),
 ]
 
 
@@ -106,34 +129,43 @@ class _View(NamedTuple):
     wide_slope: np.float32
     angle: np.float32
     fold: np.float32
+    bend: np.float32
     tips: np.float32
     ends: np.float32
     corners: np.float32
 
 
-def weigh(faces: Faces, groups: Indices | None, shape: tuple[int, ...], layout: Layout) -> Floats:
-    """Return the `Sums` over the chosen faces of a block of this shape, a row for each group.
+def weigh(faces: Faces, shape: tuple[int, ...], layout: Layout) -> Floats:
+    """Return the `Sums` over all the chosen faces of a block of this shape."""
+    sums = np.zeros(len(Sums._fields))
+    for axis, shares in enumerate(shares_by_axis(faces, shape, layout)):
+        count = shares.shape[1]
+        totals = np.append(shares[:SHARES].sum(axis=1, dtype=np.float64), [count, count, 0])
+        sums += totals * units_of(layout, axis)
+    return sums
 
-    `groups` has an entry for each chosen face, or is None to put them all in one row.
-    """
+
+def units_of(layout: Layout, axis: int) -> Floats:
+    """Return what turns the shares of a face across an axis into `Sums`."""
+    area = layout.face_area(axis)
+    return np.array(Sums(area, area, area, area**2, area, flat=1, faces=1, stairs=area, slide=area))
+
+
+def shares_by_axis(
+    faces: Faces, shape: tuple[int, ...], layout: Layout
+) -> Iterator[NDArray[np.float32]]:
+    """Yield the shares of the chosen faces across each axis, a column for each face."""
     table = _fill_table(faces, shape, layout)
     tangents = table.tangents.reshape(_SLICES, -1)[:, 1:]
     marks = table.marks.reshape(_SLICES, -1)[:, 1:]
-    corrections = _Corrections(*np.array(_CORRECTIONS[layout.slices], np.float32))
-    sums = np.zeros((1 if groups is None else groups.max() + 1, len(Sums._fields)))
+    factors = Factors(*np.array(FACTORS[layout.slices], np.float32))
     bounds = faces.before[:: faces.words_per_axis]
     for axis, rows in enumerate(map(slice, bounds, bounds[1:])):
-        shares = np.empty((_SHARES, rows.stop - rows.start), np.float32)
+        shares = np.empty((SHARES + 1, rows.stop - rows.start), np.float32)
         first, second = (Table(tangents[slot, rows], marks[slot, rows]) for slot in range(_SLICES))
         reading, other = _readings(layout, axis)
-        _find_shares(first, second, reading, other, corrections, shares)
-        if groups is None:
-            totals = [*shares.sum(axis=1, dtype=np.float64), shares.shape[1]]
-        else:
-            totals = [np.bincount(groups[rows], share, len(sums)) for share in (*shares, None)]
-        area = layout.face_area(axis)
-        sums += np.column_stack(totals) * Sums(area, area, area, area**2, area)
-    return sums
+        _find_shares(first, second, reading, other, factors, shares)
+        yield shares
 
 
 def _fill_table(faces: Faces, shape: tuple[int, ...], layout: Layout) -> Table:
@@ -173,7 +205,7 @@ def _find_shares(
     second: Table,
     reading: _Reading,
     other: _Reading,
-    corrections: _Corrections,
+    factors: Factors,
     shares: NDArray[np.float32],
 ) -> None:
     """Fill in the first of the `Sums` for each face, in units of its own area."""
@@ -185,20 +217,27 @@ def _find_shares(
         beyond = a.ends * a.wide_slope / (_ONE + b.wide_slope)
         beyond += b.ends * b.wide_slope / (_ONE + a.wide_slope)
         shares[0, row] = share * (_ONE + _HALF * beyond) + (
-            _gain(a, _ONE - share, reading, corrections)
-            + _gain(b, _ONE - share, other, corrections)
+            _gain(a, _ONE - share, reading, factors) + _gain(b, _ONE - share, other, factors)
         )
+        # Along an edge that is oblique to the grid, the errors in its corners' places cancel.
         upright = min(a.wide_slope, b.wide_slope) == 0
         shares[1, row] = a.tips + b.tips
-        shares[2, row] = (a.corners + b.corners) * (_ONE if upright else _OBLIQUE_CORNER)
+        shares[2, row] = (a.corners + b.corners) * (_ONE if upright else _ZERO)
         shares[3, row] = a.fold + b.fold
+    for row in range(shares.shape[1]):  # with more rows written in one loop, it does not vectorise
+        marks = first.marks[row] | second.marks[row]
+        across = unpack(first.tangents[row], 1, reading.swap)[1]
+        other_across = unpack(second.tangents[row], 1, other.swap)[1]
+        shares[4, row] = (marks & SLAB_END) != 0
+        shares[5, row] = (across == 0) & (other_across == 0)
+        shares[BY_JUNCTION, row] = (marks & NEAR_JUNCTION) != 0
 
 
 @compiled(inline=True)
-def _gain(view: _View, slant: np.float32, reading: _Reading, by: _Corrections) -> np.float32:
+def _gain(view: _View, slant: np.float32, reading: _Reading, by: Factors) -> np.float32:
     gain = by.kink * max(view.angle - _STEP_ANGLE, _ZERO)
     gain += (by.jitter + by.oblong_jitter * (_ONE - reading.aspect)) * view.angle
-    return np.float32(gain + slant * (by.bend * view.fold * reading.aspect + by.tip * view.tips))
+    return np.float32(gain + slant * (by.bend * view.bend * reading.aspect + by.tip * view.tips))
 
 
 @compiled(inline=True)
@@ -206,12 +245,14 @@ def _view(tangents: np.uint64, mark: np.uint8, reading: _Reading) -> _View:
     along, across = unpack(tangents, 0, reading.swap)
     wide_along, wide_across = unpack(tangents, 1, reading.swap)
     size, wide_size = abs(along) + abs(across), abs(wide_along) + abs(wide_across)
+    fold = max(reading.straight - wide_size, _ZERO) / max(reading.straight, _ONE)
     return _View(
         reading.tick_ratio * abs(across) / max(abs(along), _ONE),
         reading.tick_ratio * abs(wide_across) / max(abs(wide_along), _ONE),
         abs(along * wide_across - across * wide_along) / max(size * wide_size, _ONE),
-        max(reading.straight - wide_size, _ZERO) / max(reading.straight, _ONE),
+        fold,
+        _ZERO if mark & NEAR_JUNCTION else fold,
         np.float32(mark & TIP) * reading.step_ratio,
         np.float32(mark % CORNER // END),
-        np.float32(mark // CORNER),
+        np.float32(mark % NEAR_JUNCTION // CORNER),
     )
