@@ -116,7 +116,7 @@ def test_a_border_ends_where_the_cloud_does(kept, truth, scale):
     assert_measures(perimeter(points, in_half(points), scale=scale), truth, 0.02)
 
 
-@pytest.mark.parametrize(("dim", "width"), [(2, 0.045), (3, 0.15), (2, 0.015), (3, 0.07)])
+@pytest.mark.parametrize(("dim", "width"), [(2, 0.045), (3, 0.15)])
 def test_a_slit_is_no_border(dim, width):
     points = uniform(20_000, dim)
     points = points[(np.abs(points[:, 0] - 0.5) > width / 2) | (points[:, 1] < 0.3)]
@@ -130,11 +130,11 @@ def test_a_small_hole_is_no_border(dim, truth):
     assert_measures(perimeter(points, points[:, 0] < 0.5), truth, 0.012)
 
 
-@pytest.mark.parametrize(("dim", "width"), [(2, 0.016), (3, 0.06)])
-def test_a_narrow_slit_interrupts_a_border_that_crosses_it(dim, width):
-    points = uniform(20_000, dim)
-    points = points[np.abs(points[:, 1] - 0.4) > width / 2]
-    assert_measures(perimeter(points, points[:, 0] < 0.5), 1 - width, width / 3)
+@pytest.mark.parametrize("scale", [None, 0.02])
+def test_a_cleft_two_spacings_wide_is_part_of_the_border(scale):
+    angles = np.arctan2(*(uniform() - 0.5).T)
+    points = uniform()[(np.abs(radii(uniform()) - 0.25) > 0.01) | (np.abs(angles) > 0.8 * math.pi)]
+    assert_measures(perimeter(points, in_disc(points), scale=scale), CIRCLE, 0.01)
 
 
 @pytest.mark.parametrize("scale", [None, 0.05])

@@ -1,20 +1,18 @@
 import numpy as np
 import pytest
 
-from cheeger import Box
+from cheeger import Sample
 from cheeger._core.workers import Workers
 from cheeger.geometry.tree import build_tree
+from cheeger.measure.question import all_borders
 from cheeger.measure.surface.area.quadrature import trace
 from cheeger.measure.surface.band.contacts import find_contacts
-from cheeger.measure.surface.extent.slits import widest_slabs
-from cheeger.measure.surface.extent.voids import Balls, depths_outside
 from cheeger.measure.surface.mesh.contour import contour_of_array, grid_over
-from cheeger.measure.surface.mesh.distance import ruler_for, signed_distances
+from cheeger.measure.surface.mesh.distance import hierarchy_of, signed_distances
 from cheeger.measure.surface.patchwork.pieces import pieces_of
 from cheeger.measure.surface.patchwork.polynomials import basis_of, isotropic_variances, monomials
 from cheeger.measure.surface.patchwork.posterior import infer
-from cheeger.measure.surface.sample import prepare
-from cheeger.measure.surface.scale.raster import Territories, raster
+from cheeger.measure.surface.scale.raster import raster
 
 from naive import surfaces as naive
 
@@ -43,7 +41,7 @@ def test_the_posterior_is_close_to_the_exact_one():
     rows = monomials(points, basis_of(2, 1), np.sign(points @ [1, 0.4] - 0.1))
     prior = np.array([1.0, 2.0, 2.0])
     mean, covariance, evidence = naive.truncated_gaussian(rows, prior)
-    posterior = infer(rows, prior, np.full(12, 1e-9), 0, np.inf)
+    posterior = infer(rows, prior, np.full(12, 1e-9), 0.0, 0, np.inf)
     np.testing.assert_allclose(posterior.mean, mean, atol=0.1)
     np.testing.assert_allclose(posterior.covariance, covariance, atol=0.15)
     assert posterior.evidence == pytest.approx(evidence, abs=0.3)
@@ -52,7 +50,7 @@ def test_the_posterior_is_close_to_the_exact_one():
 def test_labels_that_no_plane_separates_are_refused():
     points = np.random.default_rng(0).uniform(-1, 1, (200, 2))
     rows = monomials(points, basis_of(2, 1), np.sign(points.prod(axis=1)))
-    assert infer(rows, np.ones(3), np.full(200, 1e-9), 0, np.inf) is None
+    assert infer(rows, np.ones(3), np.full(200, 1e-9), 0.0, 0, np.inf) is None
 
 
 def test_traced_nodes_are_the_roots_along_each_line():
@@ -79,8 +77,8 @@ def test_traced_areas_add_up_to_a_sphere(dim, area):
 def test_spreading_along_the_border_finds_every_contact():
     points = np.random.default_rng(0).random((1500, 2))
     labels = (np.linalg.norm(points - 0.5, axis=1) < 0.3).astype(np.int32)
-    cloud = prepare(points, labels, 2, None, Workers(1)).cloud
-    found = np.sort(find_contacts(cloud, 12, Workers(1)).rows)
+    contacts = find_contacts(Sample(points).prepared.cloud, labels, Workers(1))
+    found = np.sort(contacts.rows[~contacts.across])
     np.testing.assert_array_equal(found, naive.rows_with_unlike_neighbour(points, labels, 12))
 
 
@@ -102,32 +100,13 @@ def test_pieces_are_the_connected_components():
     np.testing.assert_array_equal(found, naive.first_of_piece(seeds, 0.17))
 
 
-def test_depths_outside_balls_match_every_distance():
-    rng = np.random.default_rng(0)
-    points = rng.random((300, 3))
-    balls = Balls(rng.random((20, 3)), rng.uniform(0, 0.2, 20), rng.uniform(0.02, 0.05, 20))
-    found = depths_outside(build_tree(points, np.full(3, np.inf), Workers(1)), balls, 2.5)
-    np.testing.assert_allclose(found, naive.depths_outside(points, *balls, 2.5))
-
-
-def test_the_widest_slab_is_the_widest_of_all_directions():
-    rng = np.random.default_rng(0)
-    offsets, directions = rng.normal(size=(40, 60, 3)), rng.normal(size=(50, 3))
-    narrowest = rng.uniform(0, 1, 40)
-    expected = naive.widest_slabs(offsets, directions, narrowest)
-    assert 5 < np.count_nonzero(expected < 0) < 35
-    np.testing.assert_array_equal(widest_slabs(offsets, directions, narrowest), expected)
-
-
 @pytest.mark.parametrize("period", [np.inf, 3.0])
 def test_the_distance_is_to_the_nearest_triangle(period):
     grid = grid_over(np.zeros(3), np.full(3, 3.0), 0.45)
     corners = grid.places(np.moveaxis(np.indices(grid.cells + 1), 0, -1))
     mesh = contour_of_array(grid, 1 - np.linalg.norm((corners - 1.2) * [1, 1.3, 0.9], axis=-1))
     points = np.random.default_rng(0).random((40, 3)) * 3
-    domain = Box(0, 3, periodic=period == 3)
-    cloud = prepare(points, np.zeros(40, np.int32), 3, domain, Workers(1)).cloud
-    found = signed_distances(ruler_for(mesh, cloud), cloud, points, Workers(1))
+    found = signed_distances(hierarchy_of(mesh), points, np.full(3, period), Workers(1))
     expected = naive.distances_to_triangles(points, mesh.vertices[mesh.cells], period)
     np.testing.assert_allclose(np.abs(found), expected, atol=0.005)
 
@@ -135,9 +114,8 @@ def test_the_distance_is_to_the_nearest_triangle(period):
 def test_a_raster_that_skips_pure_blocks_misses_nothing():
     points = np.random.default_rng(0).random((600, 2))
     labels = np.digitize(np.linalg.norm(points - 0.3, axis=1), [0.25, 0.6]).astype(np.int32)
-    labels[points.sum(axis=1).argmax()] = 0
-    cloud = prepare(points, labels, 2, None, Workers(1)).cloud
-    grid = grid_over(np.zeros(2), np.ones(2), 0.02)
-    middles = grid.places(np.moveaxis(np.indices(grid.cells), 0, -1) + 0.5)
-    found = raster(Territories(cloud, 3, 600**-0.5), grid, Workers(1)).argmax(axis=0)
-    np.testing.assert_array_equal(found, naive.classes_of_nearest(middles, points, labels))
+    fitted = all_borders(Sample(points), labels, Workers(1)).measurement.fitted
+    grid = grid_over(np.full(2, 0.02), np.full(2, 0.98), 0.01)
+    corners = grid.places(np.moveaxis(np.indices(grid.cells + 1), 0, -1)).reshape(-1, 2)
+    found = raster(fitted, grid, Workers(1)).images.argmax(axis=0).ravel()
+    np.testing.assert_array_equal(found, fitted.at(corners, Workers(1)).codes)

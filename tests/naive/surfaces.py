@@ -42,25 +42,9 @@ def first_of_piece(points, reach):
     return joined.argmax(axis=1)
 
 
-def depths_outside(points, centres, radii, spacing, reach):
-    depths = ((np.linalg.norm(points[:, None] - centres, axis=2) - radii) / spacing).min(axis=1)
-    return np.where(depths <= reach, depths, np.inf)
-
-
 def distances_to_triangles(points, triangles, period=np.inf):
     """Return each point's distance to the nearest of many places on every triangle."""
     weights = np.array([(a, b, 24 - a - b) for a in range(25) for b in range(25 - a)]) / 24
     places = (weights @ triangles).reshape(-1, 3)
     gaps = (np.abs(places - point) % period for point in points)
     return np.array([np.linalg.norm(np.minimum(g, period - g), axis=1).min() for g in gaps])
-
-
-def widest_slabs(offsets, directions, narrowest):
-    heights = offsets @ directions.T
-    widths = np.where(heights >= 0, heights, np.inf).min(axis=1)
-    widths -= np.where(heights < 0, heights, -np.inf).max(axis=1)
-    return np.where(widths.max(axis=1) > narrowest, widths.argmax(axis=1), -1)
-
-
-def classes_of_nearest(places, points, labels):
-    return labels[np.linalg.norm(places[..., None, :] - points, axis=-1).argmin(axis=-1)]

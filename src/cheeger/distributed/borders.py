@@ -22,9 +22,11 @@ from cheeger.geometry.walls import Walls, no_walls
 from cheeger.measure.estimate import Estimate
 from cheeger.measure.graph_cut.radius import survey
 from cheeger.measure.interface_table import Interfaces
-from cheeger.measure.perimeter import interfaces_of
+from cheeger.measure.question import Answer, interfaces_of
+from cheeger.measure.surface.labelled import LabelledCloud, label_sample
 from cheeger.measure.surface.measurement import measure
-from cheeger.measure.surface.sample import PreparedSample, prepare
+from cheeger.sampling.sample import Sample
+from cheeger.sampling.support import Support
 
 # The fit reads the neighbours of the points that have an unlike neighbour: about so many spacings
 # deep, by dimension. Where a band is cheap, it is deep enough for the search across a gap too.
@@ -37,8 +39,10 @@ _FEWEST = 8  # points, that can have a border
 _BYTES_PER_POINT = 150  # of the band, at the peak of the fit
 
 
-def perimeter(points: Any, labels: Any, **options: Any) -> Estimate:
+def perimeter(points: Any, labels: Any, *, inside: Any, outside: Any, **options: Any) -> Estimate:
     """Measure the border between two classes of a cloud in chunks."""
+    if labels is None or inside is not None or outside is not None:
+        raise ValueError("On Dask, `labels` must be given, and have just the two classes.")
     result: Estimate = _measured(_between, points, labels, **options)
     return result
 
@@ -63,7 +67,7 @@ class _Whole(NamedTuple):
 
 
 def _measured(
-    finish: Callable[[PreparedSample, _Whole], Any],
+    finish: Callable[[Answer], Any],
     points: Any,
     labels: Any,
     *,
@@ -125,7 +129,7 @@ def _select(band: Band, points: Floats, codes: Codes) -> list[Any]:
 
 
 def _fit(
-    finish: Callable[[PreparedSample, _Whole], Any], whole: _Whole, expected: float, near: list[Any]
+    finish: Callable[[Answer], Any], whole: _Whole, expected: float, near: list[Any]
 ) -> tuple[float, Any]:
     """Return the rows for each distinct point and, unless that is unexpected, the result."""
     points, codes = near if len(near[0]) >= min(_FEWEST, whole.sizes.sum()) else whole.far[:2]
@@ -133,25 +137,29 @@ def _fit(
     copies = len(points) / len(find_copies(points).first)
     if copies > _MOST_COPIES * expected:
         return copies, None
-    sample = prepare(points, codes, whole.dim, whole.domain, Workers(whole.n_jobs))
-    return copies, finish(_as_part_of(whole, sample, np.bincount(codes)), whole)
+    sample, workers = Sample(points, dim=whole.dim, domain=whole.domain), Workers(whole.n_jobs)
+    labelled = label_sample(sample, codes, len(whole.classes), workers)
+    labelled = _as_part_of(whole, labelled, sample.prepared.reach, np.bincount(codes))
+    answer = Answer(sample, codes, whole.classes, measure(labelled, workers), whole.left_out)
+    return copies, finish(answer)
 
 
-def _as_part_of(whole: _Whole, sample: PreparedSample, given: Integers) -> PreparedSample:
+def _as_part_of(whole: _Whole, band: LabelledCloud, reach: float, given: Integers) -> LabelledCloud:
     """Give a band the whole cloud's sizes and walls. Copies are taken to be as common outside."""
     classes = max(len(whole.sizes), 2)
     sizes, given, kept = (
-        np.pad(a, (0, classes - len(a))) for a in (whole.sizes, given, sample.sizes)
+        np.pad(a, (0, classes - len(a))) for a in (whole.sizes, given, band.sizes)
     )
     sizes = kept + np.rint((sizes - given) * (kept.sum() / given.sum())).astype(np.int64)
-    axes = sample.cloud.points.shape[1]
-    solid = sample.cloud.dim == axes == whole.walls.positions.shape[1] > 1
-    return sample._replace(sizes=sizes, walls=whole.walls if solid else no_walls(axes))
+    axes = band.cloud.points.shape[1]
+    solid = band.cloud.dim == axes == whole.walls.positions.shape[1] > 1
+    support = Support(band.support.cloud, reach, whole.walls if solid else no_walls(axes))
+    return band._replace(sizes=sizes, support=support, region=support)
 
 
-def _between(sample: PreparedSample, whole: _Whole) -> Estimate:
-    return measure(sample, None, Workers(whole.n_jobs)).between((0, 1), whole.left_out)
+def _between(answer: Answer) -> Estimate:
+    return answer.border()
 
 
-def _table(sample: PreparedSample, whole: _Whole) -> Interfaces:
-    return interfaces_of(sample, whole.classes, None, whole.left_out, Workers(whole.n_jobs))
+def _table(answer: Answer) -> Interfaces:
+    return interfaces_of(answer)

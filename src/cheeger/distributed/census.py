@@ -9,7 +9,7 @@ from cheeger._core.arrays import Floats
 from cheeger._core.labels import encode
 from cheeger.distributed.chunks import Chunk, Codes, recoded
 from cheeger.geometry.outermost import outermost
-from cheeger.measure.surface.sample import MOST_CLASSES
+from cheeger.measure.surface.labelled import MOST_CLASSES
 
 _SAMPLE = 1 << 15  # a band of 1% of the cloud still has hundreds, from which to lay out tiles
 _LEAST_SAMPLE = 4096  # from a chunk, which might hold nearly all the rows

@@ -8,8 +8,8 @@ from cheeger._core.arrays import Floats, Integers
 from cheeger.distributed.chunks import Codes
 from cheeger.distributed.cloud import Spread
 from cheeger.distributed.tasks import fold
+from cheeger.geometry.box import Box
 from cheeger.geometry.walls import Layers, Outskirts, Walls, walls_around
-from cheeger.measure.surface.sample import without_constant_axes
 
 
 def walls_of(cloud: Spread, share: float, *, drop_flat: bool = False) -> Walls:
@@ -17,7 +17,9 @@ def walls_of(cloud: Spread, share: float, *, drop_flat: bool = False) -> Walls:
     outer, domain, axes = cloud.outer, cloud.reader.domain, np.arange(cloud.chunks.axes)
     if drop_flat:
         axes = np.flatnonzero(np.ptp(outer, axis=0))
-        outer, domain = without_constant_axes(outer, domain)
+        outer = outer[:, axes]
+        if domain is not None and len(axes) < len(domain.low):
+            domain = Box(*(np.take(e, axes) for e in (domain.low, domain.high, domain.periodic)))
 
     def count(layers: Layers) -> Floats:
         in_chunks = cloud.each(partial(_count, layers._replace(axis=int(axes[layers.axis]))))

@@ -7,17 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cheeger._core.arrays import Floats, Seed
-from cheeger._core.labels import as_labelled, require_two_classes
+from cheeger._core.arrays import Flags, Floats, Seed
+from cheeger._core.estimate import Estimate
 from cheeger._core.results import json_ready
-from cheeger._core.validation import as_points, as_positive
+from cheeger._core.validation import as_generator
 from cheeger._core.workers import Progress, Workers
-from cheeger.geometry.box import Box
-from cheeger.measure.estimate import Estimate
-from cheeger.measure.surface.measurement import measure
-from cheeger.measure.surface.mesh.contour import Mesh
-from cheeger.measure.surface.mesh.distance import Ruler, ruler_for, signed_distances
-from cheeger.measure.surface.sample import LabelledCloud, prepare
+from cheeger.geometry.box import period_in
+from cheeger.measure.enclosure import Enclosure, FittedEnclosure
+from cheeger.measure.question import as_scale, one_border
+from cheeger.measure.surface.mesh.distance import Hierarchy, hierarchy_of, signed_distances
+from cheeger.sampling.sample import Domain, Sample, as_sample
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -29,7 +28,7 @@ class Boundary:
     vertices : ndarray of shape (m, D)
     cells : ndarray of shape (k, D)
         Rows of `vertices`. A segment has the inside on its left; a triangle runs anticlockwise as
-        seen from outside.
+        seen from outside. Points that lie flat in more coordinates get segments in all of them.
     inside : label
         The class that is inside.
     estimate : Estimate
@@ -40,17 +39,29 @@ class Boundary:
     cells: NDArray[np.int64]
     inside: Any
     estimate: Estimate
-    _cloud: LabelledCloud = field(kw_only=True)
+    _enclosure: Enclosure = field(kw_only=True)
 
     def signed_distance(self, points: ArrayLike, *, n_jobs: int | None = None) -> Floats:
-        """Return each point's distance to the border, negative inside; infinite with no border."""
-        queries = as_points(np.atleast_2d(points))
-        if queries.shape[1] != self.vertices.shape[1]:
-            raise ValueError(
-                f"points must have {self.vertices.shape[1]} coordinates, as the boundary has; got "
-                f"{queries.shape[1]}."
-            )
-        return signed_distances(self._ruler, self._cloud, queries, Workers(n_jobs))
+        """Return each point's distance to the rim of the inside: negative in it, infinite if none.
+
+        That rim takes in any border with a third class, and runs on a little past the sample.
+        """
+        enclosure, workers = self._enclosure, Workers(n_jobs)
+        places = enclosure.project(points)
+        distances = np.full(len(places), np.inf)
+        if self._hierarchy is not None:
+            period = period_in(enclosure.domain, places.shape[1])
+            distances = signed_distances(self._hierarchy, places, period, workers)
+        # The normal at a sharp vertex or an open end can mislead from afar, but not from close by.
+        far = np.abs(distances) > enclosure.resolution
+        inside = enclosure.inside_at(places[far], workers)
+        distances[far] = np.where(inside, -1, 1) * np.abs(distances[far])
+        return distances
+
+    @property
+    def overruled(self) -> Flags:
+        """Marks for the rows that lie on the other side of the border than their label says."""
+        return self._enclosure.overruled()
 
     def lines(self) -> list[Floats]:
         """Join the segments of a border in the plane. A closed line ends on its first vertex."""
@@ -88,18 +99,20 @@ class Boundary:
         return f"Boundary({len(self.cells)} {kind} around {self.inside!r}, {self.estimate!r})"
 
     @functools.cached_property
-    def _ruler(self) -> Ruler | None:
-        return ruler_for(Mesh(self.vertices, self.cells), self._cloud)
+    def _hierarchy(self) -> Hierarchy | None:
+        rim = self._enclosure.rim
+        return hierarchy_of(rim) if len(rim.cells) else None
 
 
 def boundary(
-    points: ArrayLike,
-    labels: ArrayLike,
+    points: ArrayLike | Sample,
+    labels: ArrayLike | None = None,
     *,
     inside: Any = None,
+    outside: Any = None,
     scale: float | None = None,
     dim: int | None = None,
-    domain: Box | None = None,
+    domain: Domain | None = None,
     rng: Seed = 0,
     n_jobs: int | None = None,
     progress: Progress | None = None,
@@ -110,7 +123,7 @@ def boundary(
 
     Parameters
     ----------
-    inside : label, optional
+    inside : label or list of labels, optional
         The class that is inside, against all the others. By default there must be two classes, and
         it is the one that sorts last, such as True. If there is only one class, and it is not
         this one, every point is outside.
@@ -131,28 +144,16 @@ def boundary(
     >>> border.signed_distance([[0.5, 0.5], [0.5, 0.9]]).round(2)
     array([-0.25,  0.15])
     """
-    workers = Workers(n_jobs, progress)
-    scale = None if scale is None else as_positive(scale, "`scale`")
-    coordinates, codes, classes, left_out = as_labelled(points, labels)
-    if inside is None:
-        require_two_classes(classes)
-        inside = True if isinstance(classes[0], bool) else classes[-1]
-    elif inside not in classes and len(classes) > 1:
+    workers, scale, _ = Workers(n_jobs, progress), as_scale(scale), as_generator(rng)
+    sample = as_sample(points, dim, domain, n_jobs)
+    cloud = sample.prepared.cloud
+    if cloud.dim not in (2, 3) or not cloud.is_solid:
         raise ValueError(
-            f"`inside` must be one of the labels, such as {classes[0]!r}; got {inside!r}."
+            "A boundary is drawn for points that fill 2 or 3 coordinates; these have "
+            f"{sample.points.shape[1]} and fill {cloud.dim}."
         )
-    axes = coordinates.shape[1]
-    within = np.array([label == inside for label in classes], np.int32)
-    sample = prepare(coordinates, within[codes], dim, domain, workers)
-    if axes not in (2, 3) or not sample.cloud.is_solid:
-        raise ValueError(
-            f"A boundary is drawn for points that fill 2 or 3 coordinates; these have {axes} and "
-            f"fill {sample.cloud.dim}. Pass only the coordinates that they fill."
-        )
-    found = measure(sample, scale, workers)
-    estimate = found.between((0, 1), left_out)
-    if estimate.mixed:
+    answer = one_border(sample, labels, inside, outside, workers).at(scale, workers)
+    if (estimate := answer.border()).mixed:
         raise ValueError("The classes are mixed and have no interface to draw.")
-    mesh = found.mesh() or Mesh(np.empty((0, axes)), np.empty((0, axes), np.int64))
-    cloud = sample.cloud._replace(codes=found.inside().astype(np.int32))
-    return Boundary(*mesh, inside, estimate, _cloud=cloud)
+    enclosure = FittedEnclosure(answer, workers)
+    return Boundary(*enclosure.border(), answer.classes[1], estimate, _enclosure=enclosure)

@@ -1,6 +1,5 @@
 """The length or area of the borders between labelled points."""
 
-import dataclasses
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -9,27 +8,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cheeger._core.arrays import Seed
-from cheeger._core.labels import as_labelled, as_two_sided
-from cheeger._core.validation import as_positive
+from cheeger._core.estimate import Estimate
+from cheeger._core.validation import as_generator, as_positive
 from cheeger._core.workers import Progress, Workers
-from cheeger.geometry.box import Box
-from cheeger.measure.estimate import Estimate
 from cheeger.measure.interface_table import Interfaces
 from cheeger.measure.length_curve import LengthCurve
-from cheeger.measure.surface.measurement import Measurement, measure, typical_spacing
-from cheeger.measure.surface.sample import PreparedSample, prepare
+from cheeger.measure.question import all_borders, as_scale, interfaces_of, one_border
+from cheeger.sampling.sample import Domain, Sample, as_sample
 
 _SCALES_PER_DOUBLING = 2
 _COARSEST_SCALE = 0.1  # of the cloud's width
 
 
 def perimeter(
-    points: ArrayLike,
-    labels: ArrayLike,
+    points: ArrayLike | Sample,
+    labels: ArrayLike | None = None,
     *,
+    inside: Any = None,
+    outside: Any = None,
     scale: float | None = None,
     dim: int | None = None,
-    domain: Box | None = None,
+    domain: Domain | None = None,
     rng: Seed = 0,
     n_jobs: int | None = None,
     progress: Progress | None = None,
@@ -37,22 +36,28 @@ def perimeter(
     """Measure the border between two classes of points, within the region that the points fill.
 
     The border is fitted as a patchwork of polynomial surfaces that separate the classes, and its
-    area is integrated. The density may vary or jump, and some labels may be wrong. Above five
-    dimensions the answer is that of `graph_perimeter`.
+    area is integrated. The density may vary or jump, some labels may be wrong, and those near the
+    border may be unsure. Above five dimensions the answer is that of `graph_perimeter`.
 
     Parameters
     ----------
-    points : array-like of shape (n, D)
-        The coordinates. Repeated points count once.
-    labels : array-like of shape (n,)
-        Two distinct values of any type. Rows with a missing label are left out.
+    points : array-like of shape (n, D), or Sample
+        The coordinates. Repeated points count once, and outliers are left out.
+    labels : array-like of shape (n,), optional
+        Two distinct values of any type. A row with a missing label shows only where the cloud is.
+        With no labels, the cloud's own free surface is measured: all round it and its voids, but
+        not on a face of a given `Box`.
+    inside, outside : label or list of labels, optional
+        The classes on each side, where there are more than two. `outside` is by default all the
+        others. A class that is on neither keeps any region that it fills, and is ignored where it
+        is scattered.
     scale : float, optional
         Blur the labelled region with a Gaussian of this standard deviation, and measure where it
         is one half. A rough border has a length only at a scale.
     dim : int, optional
         The dimension of the surface or manifold on which the points lie. Estimated if omitted.
-    domain : Box, optional
-        The box that holds the points. Needed only to make axes periodic.
+    domain : Box or polygon, optional
+        A box that makes axes periodic or, in the plane, an outline that replaces the inferred one.
     rng : int or numpy.random.Generator, default=0
         Accepted as in the other functions. The fit draws no random numbers, so it is not used.
     n_jobs : int, optional
@@ -74,20 +79,21 @@ def perimeter(
     >>> round(result.value, 2)
     1.57
     """
-    workers = Workers(n_jobs, progress)
-    scale = None if scale is None else as_positive(scale, "`scale`")
-    coordinates, inside, left_out = as_two_sided(points, labels)
-    sample = prepare(coordinates, inside.astype(np.int32), dim, domain, workers)
-    return measure(sample, scale, workers).between((0, 1), left_out)
+    workers, scale, _ = Workers(n_jobs, progress), as_scale(scale), as_generator(rng)
+    sample = as_sample(points, dim, domain, n_jobs)
+    if labels is None and sample.outline and scale is None:
+        length = sample.outline.polygon.length
+        return sample.noted(Estimate(length, 0.0, "outline", 2, len(sample.prepared.rows)))
+    return one_border(sample, labels, inside, outside, workers).at(scale, workers).border()
 
 
 def interfaces(
-    points: ArrayLike,
+    points: ArrayLike | Sample,
     labels: ArrayLike,
     *,
     scale: float | None = None,
     dim: int | None = None,
-    domain: Box | None = None,
+    domain: Domain | None = None,
     rng: Seed = 0,
     n_jobs: int | None = None,
     progress: Progress | None = None,
@@ -109,56 +115,20 @@ def interfaces(
     >>> [round(e.value, 2) for e in (result[0, 1], result[0, 2], result.of(1))]
     [1.0, 0.0, 2.0]
     """
-    workers = Workers(n_jobs, progress)
-    scale = None if scale is None else as_positive(scale, "`scale`")
-    coordinates, codes, classes, left_out = as_labelled(points, labels)
-    sample = prepare(coordinates, codes, dim, domain, workers)
-    return interfaces_of(sample, classes, scale, left_out, workers)
-
-
-def interfaces_of(
-    sample: PreparedSample,
-    classes: tuple[Any, ...],
-    scale: float | None,
-    left_out: int,
-    workers: Workers,
-) -> Interfaces:
-    """Measure a prepared sample, and name its classes."""
-    found = measure(sample, scale, workers)
-    pairs = {
-        (classes[a], classes[b]): found.between((a, b), left_out) for a, b in sorted(found.pairs)
-    }
-    totals = {
-        label: dataclasses.replace(_total(found, code, sample, workers), left_out=left_out)
-        for code, label in enumerate(classes)
-    }
-    return Interfaces(classes, pairs, totals, dataclasses.replace(found.apart, left_out=left_out))
-
-
-def _total(found: Measurement, code: int, sample: PreparedSample, workers: Workers) -> Estimate:
-    """Add up a class's borders, or measure them afresh if some classes are interleaved."""
-    parts = [estimate for pair, estimate in found.pairs.items() if code in pair]
-    if len(sample.sizes) > 2 and any(estimate.mixed for estimate in found.pairs.values()):
-        return measure(sample.one_against_rest(code), found.apart.scale, workers).between((0, 1))
-    if len(parts) < 2:
-        return parts[0] if parts else found.apart
-    return dataclasses.replace(
-        parts[0],
-        value=sum(part.value for part in parts),
-        standard_error=math.hypot(*(part.standard_error for part in parts)),
-        resolved=all(part.resolved for part in parts),
-        shortfall=sum(part.shortfall for part in parts),
-        excess=sum(part.excess for part in parts),
-    )
+    workers, scale, _ = Workers(n_jobs, progress), as_scale(scale), as_generator(rng)
+    answer = all_borders(as_sample(points, dim, domain, n_jobs), labels, workers)
+    return interfaces_of(answer.at(scale, workers))
 
 
 def length_curve(
-    points: ArrayLike,
-    labels: ArrayLike,
+    points: ArrayLike | Sample,
+    labels: ArrayLike | None = None,
     scales: Sequence[float] | ArrayLike | None = None,
     *,
+    inside: Any = None,
+    outside: Any = None,
     dim: int | None = None,
-    domain: Box | None = None,
+    domain: Domain | None = None,
     rng: Seed = 0,
     n_jobs: int | None = None,
     progress: Progress | None = None,
@@ -184,17 +154,16 @@ def length_curve(
     >>> length_curve(points, wavy, [0.01, 0.05]).values.round(1)
     array([1.2, 1. ])
     """
-    workers = Workers(n_jobs, progress)
-    coordinates, inside, left_out = as_two_sided(points, labels)
-    sample = prepare(coordinates, inside.astype(np.int32), dim, domain, workers)
+    workers, _ = Workers(n_jobs, progress), as_generator(rng)
+    sample = as_sample(points, dim, domain, n_jobs)
+    answer = one_border(sample, labels, inside, outside, workers)
     if scales is None:
-        finest = typical_spacing(sample.cloud, workers)
-        coarsest = max(
-            _COARSEST_SCALE * np.ptp(sample.cloud.tree.corners, axis=0).max(), 2 * finest
-        )
+        finest = answer.measurement.fitted.spacing
+        if not finest > 0:
+            raise ValueError("A single point has no spacing from which to choose `scales`.")
+        width = np.ptp(sample.prepared.cloud.tree.corners, axis=0).max()
+        coarsest = max(_COARSEST_SCALE * width, 2 * finest)
         count = 1 + round(_SCALES_PER_DOUBLING * math.log2(coarsest / finest))
         scales = np.geomspace(finest, coarsest, count)
     checked = [as_positive(scale, "each of `scales`") for scale in np.ravel(scales).tolist()]
-    return LengthCurve(
-        tuple(measure(sample, scale, workers).between((0, 1), left_out) for scale in checked)
-    )
+    return LengthCurve(tuple(answer.at(scale, workers).border() for scale in checked))

@@ -9,11 +9,11 @@ from cheeger._core.workers import Workers
 from cheeger.geometry.box import Box, shortest, wrap
 from cheeger.geometry.kernels import ball_volume
 from cheeger.geometry.queries import nearest
-from cheeger.geometry.sampling import sample_rows
 from cheeger.geometry.tree import Tree
 
 #: The distance to this neighbour is a point's reach. It gives the density to within 30%.
 NEIGHBOURS = 12
+_COMB = 1009.0  # planes across a cloud: too many to follow its shape, too few to feel rounding
 
 
 class Cloud(NamedTuple):
@@ -51,17 +51,16 @@ def reach_of(points: Floats, tree: Tree, workers: Workers) -> Floats:
 
 
 def probe_rows(tree: Tree, count: int) -> Integers:
-    """Draw rows from all over a tree, in a way that the order of the rows hardly affects."""
-    columns, order, starts, _ = tree.blocks
-    if len(order) <= count:
-        return order[np.lexsort(columns)]
-    wanted = np.sort(sample_rows(len(order), count))
-    leaves = np.searchsorted(starts, wanted, side="right") - 1
-    # A leaf's points are in no order, so take the one that has that rank along some direction.
-    members = starts[leaves, None] + np.arange(np.diff(starts).max())
-    present = members < starts[leaves + 1, None]
-    members = np.where(present, members, 0)
-    heights = np.where(present, columns[0][members] + np.pi * columns[-1][members], np.inf)
-    ranked = np.take_along_axis(members, np.argsort(heights, axis=1), axis=1)
-    rows: Integers = order[ranked[np.arange(count), wanted - starts[leaves]]]
-    return rows
+    """Draw rows from all over a tree, whatever their order, their origin and their unit.
+
+    A fine comb of slanting planes is laid over the cloud, and the points next to it are taken.
+    """
+    columns, order, *_ = tree.blocks
+    low, high = tree.boxes[0]
+    slant = np.sqrt(np.arange(len(low)) + np.pi) * _COMB / max((high - low).max(), 1e-300)
+    phases = slant @ columns
+    phases -= slant @ low - np.e
+    phases -= np.floor(phases)
+    near = np.flatnonzero(phases < 2 * count / len(order))
+    near = near if len(near) >= count else np.arange(len(order))
+    return order.take(near[np.argsort(phases[near])[:count]])

@@ -28,6 +28,11 @@ class Outline:
         ends = np.concatenate([np.stack([c[:-1], c[1:]], 1) for c in map(_coordinates, rings)])
         self._edges = shapely.STRtree(shapely.linestrings(ends))
 
+    def span(self, margin: float) -> Floats:
+        """Return the corners of a box that reaches a margin past the outline."""
+        corners: Floats = np.reshape(self.polygon.bounds, (2, 2)) + margin * np.array([[-1], [1]])
+        return corners
+
     def contains(self, places: Floats) -> Flags:
         """Mark the places that are inside the outline, or on it."""
         import shapely
@@ -45,7 +50,11 @@ class Outline:
         depths[rows] = distances
         return np.where(self.contains(places), depths, -depths)
 
-    depths_along = depths
+    def depths_along(
+        self, places: Floats, clearances: Floats, limit: float, workers: Workers
+    ) -> Floats:
+        """Return `depths`, which owe nothing to the points."""
+        return self.depths(places, limit, workers)
 
 
 def is_outline(domain: Any) -> bool:

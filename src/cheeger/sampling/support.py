@@ -53,8 +53,13 @@ class Region(Protocol):
     def depths(self, places: Floats, limit: float, workers: Workers) -> Floats:
         """Return how far inside the edge places are, up to `limit`, leaving walls aside."""
 
-    def depths_along(self, places: Floats, limit: float, workers: Workers) -> Floats:
-        """Return the same for places that lie closely along a curve or a surface."""
+    def depths_along(
+        self, places: Floats, clearances: Floats, limit: float, workers: Workers
+    ) -> Floats:
+        """Return the same for places along a curve or a surface, given their large clearances."""
+
+    def span(self, margin: float) -> Floats:
+        """Return the corners of a box that ends at walls and periodic faces, or past the edge."""
 
 
 class _Ranges(NamedTuple):
@@ -72,6 +77,7 @@ class Support:
 
     def __init__(self, cloud: Cloud, reach: float, walls: Walls) -> None:
         self.cloud, self.walls = cloud, walls
+        self.spacing = float(cloud.spacing_for(reach))
         self._even_radius = _LEAST_RADIUS.get(cloud.dim, _LEAST_RADIUS_BEYOND) * reach
 
     @functools.cached_property
@@ -89,12 +95,15 @@ class Support:
         """The standard error of the edge's place at one spot, in spacings."""
         return 0.35 * self.texture.clumping
 
-    def depths_along(self, places: Floats, limit: float, workers: Workers) -> Floats:
+    def depths_along(
+        self, places: Floats, clearances: Floats, limit: float, workers: Workers
+    ) -> Floats:
         """Return `depths` on a surface, which meets a void only where some of it is in the open."""
         depths = np.full(len(places), limit)
-        clearances = self.cloud.closest(places, workers)[1]
-        if clearances.max(initial=0) > _OWN_REACH * self._even_radius:
-            exposed = clearances > _OWN_REACH * self.radius
+        exposed = np.flatnonzero(clearances > _OWN_REACH * self._even_radius)
+        room = self._within_walls(places[exposed], clearances[exposed]) / _OWN_REACH
+        if room.max(initial=0) > self._even_radius:
+            exposed = exposed[room > self.radius]
             around = Balls(places[exposed], 3 * np.minimum(clearances[exposed], 3 * self.radius))
             near = around.distances(places, self.cloud.tree.period, 0.0, workers) < 0
             depths[near] = self.depths(places[near], limit, workers)
@@ -168,7 +177,14 @@ class Support:
     ) -> Floats:
         """Return how far places are from those that are not vacant, up to `limit`."""
         beyond = ranges.balls.distances(places, self.cloud.tree.period, limit, workers)
-        return np.minimum(clearances - self.radius, beyond)
+        return np.minimum(self._within_walls(places, clearances) - self.radius, beyond)
+
+    def _within_walls(self, centres: Floats, radii: Floats) -> Floats:
+        """Return the radii of whole balls as large as the parts of some balls within the walls."""
+        # Near its middle, a ball's share on one side of a plane grows so fast with the depth.
+        shares = np.clip(0.5 + 0.6 * self.walls.depths(centres) / (radii[:, None] + 1e-300), 0.5, 1)
+        whole: Floats = radii * shares.prod(axis=(0, 2)) ** (1 / self.cloud.dim)
+        return whole
 
     def _voids(self, ranges: _Ranges, places: Floats, asked: Tree, workers: Workers) -> Balls:
         if self.has_lattice:

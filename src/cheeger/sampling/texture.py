@@ -16,7 +16,13 @@ _NEAR, _FAR = 16, 48  # the neighbours that give a density, and the one at which
 # any dimension, and up to this much with the cloud's edge.
 _BY_CHANCE, _WITH_EDGE = 0.3, 0.38
 _MOST_CHANGE = 1.2  # clumps that are more distinct are the shape of the cloud
-_GROWTH = 3.6  # of the logarithm of the gaps' volume with that change, in Thomas processes
+# The growth of the logarithm of the gaps' volume with that change, and with the clumps' tightness,
+# as the widest gaps of Thomas processes with 5 to 100 points in a clump show it.
+_GROWTH, _OF_TIGHT_CLUMPS = 2.4, 2.0
+_SEVERAL_CLUMPS = (
+    192  # neighbours, unless they are so large a share of the cloud that its edge tells
+)
+_LARGE_SHARE = 30
 
 
 class Texture(NamedTuple):
@@ -42,7 +48,21 @@ def texture_of(cloud: Cloud, workers: Workers) -> Texture:
     further = nearest(cloud.tree, cloud.points[rows[:, -1]], _NEAR + 1, workers).distances
     change = cloud.dim * float(np.median(np.abs(_log_spread(further) - _log_spread(distances))))
     excess = math.sqrt(max(min(change, _MOST_CHANGE) ** 2 - _WITH_EDGE**2, 0))
-    return Texture(math.exp(_GROWTH * excess / cloud.dim), min(change / _BY_CHANCE, 1))
+    widening = _GROWTH * excess
+    if excess:
+        widening += (
+            _OF_TIGHT_CLUMPS * min(excess / _WITH_EDGE, 1) * _tightness(cloud, probes, workers)
+        )
+    return Texture(math.exp(widening / cloud.dim), min(change / _BY_CHANCE, 1))
+
+
+def _tightness(cloud: Cloud, probes: Floats, workers: Workers) -> float:
+    """Return the logarithm of the density close around points, over that among several clumps."""
+    count = min(_SEVERAL_CLUMPS, len(cloud.points) // _LARGE_SHARE)
+    if count <= _NEAR:
+        return 0.0
+    distances = np.median(nearest(cloud.tree, probes[::4], count + 1, workers).distances, axis=0)
+    return max(cloud.dim * math.log(distances[-1] / distances[_NEAR]) - math.log(count / _NEAR), 0)
 
 
 def _log_spread(distances: Floats) -> Floats:

@@ -1,200 +1,199 @@
-"""The borders of a prepared sample, by whichever method suits its dimension and the scale."""
+"""The borders of a labelled cloud, and the labelling of space that they bound."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from cheeger._core.arrays import Flags
+from cheeger._core.estimate import Estimate
 from cheeger._core.workers import Workers
-from cheeger.measure.estimate import Estimate
+from cheeger.geometry.interpolation import interpolate
 from cheeger.measure.graph_perimeter import graph_perimeter
 from cheeger.measure.surface.area.borders import fit_borders
 from cheeger.measure.surface.area.calibration import METHOD, estimate_from
-from cheeger.measure.surface.band.contacts import Contacts, find_contacts, usual_neighbours
-from cheeger.measure.surface.band.grain import grain_of
-from cheeger.measure.surface.band.mixing import FEWEST_IN_CLASS, mixed_classes
-from cheeger.measure.surface.band.survey import survey
-from cheeger.measure.surface.band.vote import hold_vote, scattered_classes
-from cheeger.measure.surface.extent.region import Meetings
-from cheeger.measure.surface.mesh.contour import Mesh
-from cheeger.measure.surface.mesh.distance import ruler_for
-from cheeger.measure.surface.mesh.outline import outline
+from cheeger.measure.surface.band.denoise import FEWEST_IN_CLASS, Denoised, as_given, denoise
+from cheeger.measure.surface.band.survey import Pair
+from cheeger.measure.surface.labelled import MOST_CLASSES, Codes, LabelledCloud
+from cheeger.measure.surface.labelling import FittedLabelling, Labelling
 from cheeger.measure.surface.patchwork.separation import is_cleanly_split
-from cheeger.measure.surface.sample import LabelledCloud, PreparedSample
+from cheeger.measure.surface.patchwork.softness import Softness
+from cheeger.measure.surface.scale.blur import BlurredLabelling
 from cheeger.measure.surface.scale.levels import levels
-from cheeger.measure.surface.scale.raster import Territories
-from cheeger.measure.surface.scale.smoothing import blur, relabelled
-
-Pair = tuple[int, int]
 
 MOST_FITTED_DIM = 5
-# In spacings. A finer blur would only trace the jagged cells around the points.
-_FINEST_SCALE = 0.45
-_FITTED_SCALE = 4.0  # below it, those cells still lengthen a smooth border, so the fit is used
-# A blur finds a border between classes that overlap a great deal, and in many dimensions most
-# points are near the border, so there only a lack of significance counts as mixing.
-_LOW_ODDS = 1.1
-# In scales, the size of the pieces of a scattered class's border that come and go independently.
-_BY_CHANCE = 6.0
-# There, too, a vote misses the flips near the border. Their edges are up to this share of the cut,
-# times the flip rate and the squared dimension, as seen in six to ten dimensions.
+# By dimension, the finest blur that is put on a grid, in spacings. What a finer one takes from a
+# fitted border, which is smooth, is in proportion to its variance.
+_FINEST_SCALE = {2: 0.5, 3: 0.8}
+# In many dimensions the first guess misses the flips near the border. Their edges are up to this
+# share of the cut, times the flip rate and the squared dimension, as seen in six to ten dimensions.
 _SURVIVING_FLIPS = 0.4
+_MOST_OVERRULED = 0.125  # of the labels, by a border that is resolved
 
 
 class Measurement(NamedTuple):
     """The estimates for the pairs of classes that touch or mix, and the zero for the others.
 
-    For two classes, `mesh()` draws the border and `inside()` says which points it encloses.
+    `labelling` is the `fitted` one at the scale. `labelled` holds the labels that it was fitted to.
     """
 
     pairs: dict[Pair, Estimate]
     apart: Estimate
-    mesh: Callable[[], Mesh | None]
-    inside: Callable[[], Flags]
+    labelled: LabelledCloud
+    fitted: FittedLabelling
+    labelling: Labelling
 
-    def between(self, pair: Pair, left_out: int = 0) -> Estimate:
-        """Return one pair's estimate, with the number of rows that had no label."""
-        return replace(self.pairs.get(pair, self.apart), left_out=left_out)
-
-
-def measure(sample: PreparedSample, scale: float | None, workers: Workers) -> Measurement:
-    """Measure every border of a sample. With no scale, it may hold only the points near them."""
-    if np.count_nonzero(sample.sizes) < 2:
-        nothing = replace(_nothing(sample, METHOD), scale=scale, resolved=True)
-        return Measurement({}, nothing, lambda: None, lambda: sample.cloud.codes == 1)
-    contacts = find_contacts(sample.cloud, usual_neighbours(sample.cloud), workers)
-    if scale is not None:
-        found = _at_scale(sample, contacts, scale, workers)
-        pairs = {pair: replace(estimate, scale=scale) for pair, estimate in found.pairs.items()}
-        return found._replace(pairs=pairs, apart=replace(found.apart, scale=scale))
-    return _unblurred(sample, contacts, workers)
+    def between(self, pair: Pair) -> Estimate:
+        """Return one pair's estimate."""
+        return self.pairs.get(pair, self.apart)
 
 
-def typical_spacing(cloud: LabelledCloud, workers: Workers) -> float:
-    """Return the median spacing along the borders or, if there are none, a rough one."""
-    return _spacing(cloud, find_contacts(cloud, usual_neighbours(cloud), workers))
+def measure(
+    labelled: LabelledCloud, workers: Workers, softness: Softness | None = None
+) -> Measurement:
+    """Measure every border of a cloud. Labels with a known `softness` are not flipped."""
+    exact = (
+        softness is not None or np.count_nonzero(labelled.sizes) < 2 or is_cleanly_split(labelled)
+    )
+    denoised = (as_given if exact else denoise)(labelled, workers)
+    cloud, sizes = labelled.cloud, labelled.sizes
+    resolved = bool(np.all((sizes == 0) | (sizes >= FEWEST_IN_CLASS)))
+    nothing = Estimate(0.0, 0.0, METHOD, cloud.dim, int(sizes.sum()), resolved=resolved)
+    if cloud.dim > MOST_FITTED_DIM:
+        nothing, borders = replace(nothing, method="graph cut"), {}
+        pairs = _by_graph(denoised, workers)
+    else:
+        readings = fit_borders(denoised, softness or Softness(), workers)
+        borders = {pair: each[0] for pair, each in readings.items()}
+        pairs = {}
+        for pair, each in readings.items():
+            estimates = [estimate_from(r.sums, r.problem, nothing.n) for r in each if r.sums]
+            if estimates:
+                pairs[pair] = _spanning(estimates)
+        if borders and not pairs:  # the classes touch, but too little to be fitted
+            nothing = replace(nothing, resolved=False)
+    regions = denoised.labelled._replace(codes=denoised.regions)
+    fitted = FittedLabelling(regions, borders, labelled.support.spacing)
+    for pair, count in _overruled(fitted, denoised.labelled.codes, workers).items():
+        if pair in pairs:
+            pairs[pair] = _overruling(pairs[pair], count)
+        elif not borders:
+            nothing = replace(nothing, overruled=nothing.overruled + count)
+    mixed = denoised.mixed.copy()
+    for pair, estimate in pairs.items():
+        # On a line there is no rough border: crossings that crowd together are a mixture.
+        mixed[pair] |= cloud.dim == 1 and not estimate.resolved
+    return Measurement(
+        pairs | _as_mixed(mixed, nothing), nothing, denoised.labelled, fitted, fitted
+    )
 
 
-def _spacing(cloud: LabelledCloud, contacts: Contacts) -> float:
-    if len(contacts.rows):
-        return float(np.median(contacts.spacings(cloud.dim)))
-    return float(np.ptp(cloud.tree.corners, axis=0).max() / len(cloud.points) ** (1 / cloud.dim))
+def at_scale(found: Measurement, scale: float | None, workers: Workers) -> Measurement:
+    """Blur the labelling of a measurement that has no scale, and measure it again."""
+    if scale is None:
+        return found
+    fitted, cloud = found.fitted, found.labelled.cloud
+    width = float(np.linalg.norm(np.ptp(cloud.tree.corners, axis=0)))
+    mixed = {pair: estimate for pair, estimate in found.pairs.items() if estimate.mixed}
+    if len(mixed) == len(found.pairs):
+        blurred = found
+    elif scale > width:
+        raise ValueError(f"`scale` is {scale:g}, but the whole cloud is only {width:.3g} across.")
+    elif cloud.is_solid and cloud.dim in _FINEST_SCALE:
+        blurred = _on_a_grid(found, scale, workers)
+    else:
+        blurred = measure(_relabelled(fitted.regions, scale, workers), workers)
+    pairs = {
+        pair: _overruling(replace(estimate, scale=scale), found.between(pair).overruled)
+        for pair, estimate in (blurred.pairs | mixed).items()
+    }
+    return found._replace(
+        pairs=pairs, apart=replace(found.apart, scale=scale), labelling=blurred.labelling
+    )
 
 
-def _nothing(sample: PreparedSample, method: str) -> Estimate:
-    resolved = bool(np.all((sample.sizes == 0) | (sample.sizes >= FEWEST_IN_CLASS)))
-    return Estimate(0.0, 0.0, method, sample.cloud.dim, int(sample.sizes.sum()), resolved=resolved)
+def _on_a_grid(found: Measurement, scale: float, workers: Workers) -> Measurement:
+    finest = _FINEST_SCALE[found.apart.dim] * found.fitted.spacing
+    blurred = BlurredLabelling(found.fitted, max(scale, finest), workers)
+    pairs, weight = levels(blurred, found.pairs, found.apart, workers), (scale / finest) ** 2
+    if weight < 1:
+        pairs = {
+            pair: _blended(found.between(pair), pairs.get(pair, found.apart), weight)
+            for pair in found.pairs | pairs
+        }
+    return found._replace(pairs=pairs, labelling=blurred if weight > 0.5 else found.fitted)
+
+
+def _blended(one: Estimate, other: Estimate, weight: float) -> Estimate:
+    names = "value", "standard_error", "shortfall", "excess"
+    parts = {
+        name: (1 - weight) * getattr(one, name) + weight * getattr(other, name) for name in names
+    }
+    return replace(other if weight > 0.5 else one, **parts)
+
+
+def _relabelled(regions: LabelledCloud, scale: float, workers: Workers) -> LabelledCloud:
+    """Give each point the class with the largest blurred share there, for a cloud with no grid."""
+    (points, _, dim, domain), codes = regions.cloud, regions.codes
+    leaders, largest = np.zeros_like(codes), np.zeros(len(codes))
+    for code in np.unique(codes):
+        share = interpolate(
+            points, codes == code, scale=scale, dim=dim, domain=domain, n_jobs=workers.threads
+        )(points)
+        leaders[share > largest] = code
+        largest = np.maximum(largest, share)
+    return regions._replace(codes=leaders, sizes=np.bincount(leaders, None, len(regions.sizes)))
+
+
+def _spanning(estimates: list[Estimate]) -> Estimate:
+    """Return the first estimate, with an interval that reaches as far as any of them."""
+    first = estimates[0]
+    highest = max(each.value + each.shortfall for each in estimates)
+    lowest = min(each.value - each.excess for each in estimates)
+    shortfall, excess = highest - first.value, first.value - lowest
+    return replace(first, shortfall=shortfall, excess=excess)
 
 
 def _as_mixed(marks: Flags, nothing: Estimate) -> dict[Pair, Estimate]:
-    mixed = replace(nothing, value=math.nan, standard_error=math.nan, resolved=False, mixed=True)
+    mixed = replace(
+        nothing, value=math.nan, standard_error=math.nan, resolved=False, mixed=True, overruled=0
+    )
     return {(int(a), int(b)): mixed for a, b in np.argwhere(np.triu(marks))}
 
 
-def _unblurred(sample: PreparedSample, contacts: Contacts, workers: Workers) -> Measurement:
-    if sample.cloud.dim > MOST_FITTED_DIM:
-        return _by_graph(sample, contacts, workers)
-    return _fitted(sample, contacts, workers)
-
-
-def _fitted(
-    sample: PreparedSample, contacts: Contacts, workers: Workers, only_smooth: bool = False
-) -> Measurement:
-    found = survey(sample, contacts, is_cleanly_split(sample), workers)
-    borders, nothing = fit_borders(sample, found, only_smooth, workers), _nothing(sample, METHOD)
-    pairs = {pair: estimate_from(b.sums, b.problem, nothing.n) for pair, b in borders.items()}
-    mixed = found.mixed.copy()
-    for pair, border in borders.items():
-        terms = border.sums.terms
-        if scattered := bool(found.vote.scattered[list(pair)].any()):
-            pairs[pair] = replace(pairs[pair], resolved=False)
-        # On a line there is no rough border: crossings that crowd together are a mixture.
-        mixed[pair] = nothing.dim == 1 and (scattered or terms.forced > terms.area / 2)
-    if found.bands and not borders:  # the classes touch, but too little to be fitted
-        nothing = replace(nothing, resolved=False)
-    return Measurement(
-        pairs | _as_mixed(mixed, nothing),
-        nothing,
-        lambda: outline(borders[0, 1], sample, workers) if (0, 1) in borders else None,
-        lambda: found.vote.codes == 1,
-    )
-
-
-def _by_graph(sample: PreparedSample, contacts: Contacts, workers: Workers) -> Measurement:
-    cloud = sample.cloud
-    points, codes, dim, domain = cloud.points, cloud.codes, cloud.dim, cloud.domain
-    mixed = mixed_classes(contacts, codes, sample.sizes, _LOW_ODDS)
-    voted = hold_vote(sample, contacts, mixed, workers)
-    codes = voted.codes if voted.flip_rate else codes
-    false_share = 1 - math.exp(-_SURVIVING_FLIPS * dim**2 * voted.flip_rate)
-    nothing = _nothing(sample, "graph cut")
-    pairs = _as_mixed(mixed, nothing)
-    places, ranks = np.nonzero(contacts.unlike(codes))
-    ends = np.sort(
-        [codes[contacts.rows[places]], codes[contacts.neighbours[places, ranks]]], axis=0
-    )
-    for a, b in np.unique(ends, axis=1).T.tolist():
-        if not mixed[a, b]:
-            rows = (codes == a) | (codes == b)
-            found = graph_perimeter(
-                points[rows], codes[rows] == b, dim=dim, domain=domain, n_jobs=workers.threads
-            )
-            excess = found.excess + false_share * found.value
-            pairs[a, b] = replace(found, excess=excess, resolved=found.resolved and not false_share)
-    return Measurement(pairs, nothing, lambda: None, lambda: codes == 1)
-
-
-def _at_scale(
-    sample: PreparedSample, contacts: Contacts, scale: float, workers: Workers
-) -> Measurement:
-    cloud = sample.cloud
-    spacing = _spacing(cloud, contacts)
-    if scale < _FINEST_SCALE * spacing or not len(contacts.rows):
-        return _unblurred(sample, contacts, workers)
-    mixed = mixed_classes(contacts, cloud.codes, sample.sizes, _LOW_ODDS)
-    mixed &= not is_cleanly_split(sample)
-    if cloud.is_solid and cloud.dim in (2, 3):
-        found = _on_a_grid(sample, scale, contacts, workers)
-    else:
-        found = measure(relabelled(sample, scale, workers), None, workers)
-    scattered = scattered_classes(contacts, cloud.codes, cloud.codes, sample.sizes)
-    by_chance = {
-        pair: _left_to_chance(estimate, scale)
-        for pair, estimate in found.pairs.items()
-        if scattered[list(pair)].any()
+def _overruled(fitted: FittedLabelling, given: Codes, workers: Workers) -> dict[Pair, int]:
+    """Count, for each pair, the points that have the label of one and lie in the other."""
+    codes, cloud = fitted.regions.codes.copy(), fitted.regions.cloud
+    borders = [b for b in fitted.borders.values() if any(patch.overrules for patch in b.patches)]
+    if borders:
+        rows = np.unique(np.concatenate([border.problem.band.rows for border in borders]))
+        codes[rows] = fitted.at(cloud.points[rows], workers).codes
+    wrong = np.flatnonzero(codes != given)
+    ends = np.sort([codes[wrong], given[wrong]], axis=0).astype(np.int64)
+    keys, counts = np.unique(ends[0] * MOST_CLASSES + ends[1], return_counts=True)
+    return {
+        divmod(key, MOST_CLASSES): n for key, n in zip(keys.tolist(), counts.tolist(), strict=True)
     }
-    return found._replace(pairs=found.pairs | by_chance | _as_mixed(mixed, found.apart))
 
 
-def _left_to_chance(estimate: Estimate, scale: float) -> Estimate:
-    """Widen the error of a scattered class's border, which another sample would draw elsewhere."""
-    variance = _BY_CHANCE * estimate.value * scale ** (estimate.dim - 1)
-    error = math.sqrt(estimate.standard_error**2 + variance)
-    return replace(estimate, standard_error=error, resolved=False)
+def _overruling(estimate: Estimate, count: int) -> Estimate:
+    clear = estimate.resolved and count < _MOST_OVERRULED * estimate.n
+    return replace(estimate, overruled=count, resolved=clear)
 
 
-def _on_a_grid(
-    sample: PreparedSample, scale: float, contacts: Contacts, workers: Workers
-) -> Measurement:
-    cloud = sample.cloud
-    grain = grain_of(cloud, contacts, workers)
-    meetings = Meetings(cloud.points[contacts.rows], contacts.spacings(cloud.dim), grain)
-    spacing = _spacing(cloud, contacts)
-    territories = Territories(cloud, len(sample.sizes), spacing)
-    if len(sample.sizes) == 2 and scale < _FITTED_SCALE * spacing:
-        fitted = _fitted(sample, contacts, workers, only_smooth=True)
-        if fitted.between((0, 1)).resolved and (mesh := fitted.mesh()):
-            voted = cloud._replace(codes=fitted.inside().astype(np.int32))
-            territories = Territories(voted, 2, spacing, ruler_for(mesh, cloud))
-    blurred = blur(sample, territories, scale, workers)
-    nothing = _nothing(sample, "smoothed contour")
-    found = dict(levels(sample, blurred, meetings, nothing, workers))
-    return Measurement(
-        {pair: level.estimate for pair, level in found.items()},
-        nothing,
-        lambda: found[0, 1].mesh if (0, 1) in found else None,
-        lambda: blurred.at(blurred.shares[1], cloud.points) > 0.5,
-    )
+def _by_graph(denoised: Denoised, workers: Workers) -> dict[Pair, Estimate]:
+    (points, _, dim, domain), codes = denoised.labelled.cloud, denoised.regions
+    contacts = denoised.contacts.where(~denoised.contacts.across)
+    false_share = 1 - math.exp(-_SURVIVING_FLIPS * dim**2 * denoised.flip_rate)
+    places, ranks = np.nonzero(contacts.unlike(codes))
+    ends = codes[contacts.rows[places]], codes[contacts.neighbours[places, ranks]]
+    pairs = {}
+    for a, b in np.unique(np.sort(ends, axis=0), axis=1).T.tolist():
+        rows = (codes == a) | (codes == b)
+        found = graph_perimeter(
+            points[rows], codes[rows] == b, dim=dim, domain=domain, n_jobs=workers.threads
+        )
+        excess = found.excess + false_share * found.value
+        pairs[a, b] = replace(found, excess=excess, resolved=found.resolved and not false_share)
+    return pairs

@@ -7,41 +7,40 @@ import numpy as np
 from cheeger._core.workers import Workers
 from cheeger.geometry.tree import build_tree
 from cheeger.measure.surface.area.sums import Sums, integrate
-from cheeger.measure.surface.band.survey import BandSurvey
-from cheeger.measure.surface.extent.region import Meetings, Region, Rivals
+from cheeger.measure.surface.band.denoise import Denoised
+from cheeger.measure.surface.band.survey import Pair, survey
+from cheeger.measure.surface.extent.nodes import Rivals, Setting
 from cheeger.measure.surface.patchwork.cover import Problem, cover
 from cheeger.measure.surface.patchwork.patch import Patch
-from cheeger.measure.surface.sample import PreparedSample
+from cheeger.measure.surface.patchwork.softness import Softness
 
 
-class Border(NamedTuple):
+class Reading(NamedTuple):
     """The patches fitted between two classes, what they were fitted to, and their integrals."""
 
     problem: Problem
-    region: Region
     patches: list[Patch]
-    sums: Sums
+    sums: Sums | None
 
 
 def fit_borders(
-    sample: PreparedSample, survey: BandSurvey, only_smooth: bool, workers: Workers
-) -> dict[tuple[int, int], Border]:
-    """Fit each band of a survey, and keep those that have a border."""
-    cloud, problems = sample.cloud._replace(codes=survey.vote.codes), {}
-    for pair, band in survey.bands.items():
+    denoised: Denoised, softness: Softness, workers: Workers
+) -> dict[Pair, list[Reading]]:
+    """Fit the band of each pair of classes, under each reading of its labels that is credible."""
+    labelled, covers = denoised.labelled._replace(codes=denoised.regions), {}
+    cloud = labelled.cloud
+    for pair, band in survey(denoised, workers).items():
         tree, seeds = (build_tree(p, cloud.tree.period, workers) for p in (band.points, band.seeds))
-        problems[pair] = Problem(
-            band, tree, seeds, cloud.dim, cloud.domain, survey.vote.flip_rate, survey.grain
-        )
-    patchworks = {pair: cover(problem, only_smooth, workers) for pair, problem in problems.items()}
-    bordered, borders = np.zeros(len(sample.sizes), bool), {}
+        covers[pair] = cover(Problem(band, tree, seeds, cloud.dim, cloud.domain, softness), workers)
+    patchworks = {pair: readings[0].patches for pair, readings in covers.items()}
+    bordered, borders = np.zeros(len(labelled.sizes), bool), {}
     bordered[[code for pair in patchworks for code in pair]] = True
-    for pair, problem in problems.items():
+    for pair, readings in covers.items():
         rivals = Rivals(bordered & ~np.isin(np.arange(len(bordered)), pair), patchworks)
-        band = problem.band
-        meetings = Meetings(band.seeds, band.spacing[: len(band.seeds)], survey.grain)
-        region = Region(cloud, sample.walls, pair, meetings, band.gap)
-        region = region._replace(rivals=rivals) if rivals.marks.any() else region
-        if patchworks[pair] and (sums := integrate(patchworks[pair], problem, region, workers)):
-            borders[pair] = Border(problem, region, patchworks[pair], sums)
+        gap = readings[0].problem.band.gap
+        setting = Setting(labelled, pair, gap, rivals if rivals.marks.any() else None)
+        borders[pair] = [
+            Reading(problem, patches, integrate(patches, problem, setting, workers))
+            for problem, patches in readings
+        ]
     return borders

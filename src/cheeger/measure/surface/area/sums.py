@@ -12,8 +12,8 @@ from cheeger.geometry.queries import within
 from cheeger.geometry.tree import build_tree
 from cheeger.measure.surface.area.quadrature import Trace, trace
 from cheeger.measure.surface.area.sensitivity import Terms, Weights, terms_of
-from cheeger.measure.surface.extent.edges import variance_of_ends
-from cheeger.measure.surface.extent.region import Nodes, Region
+from cheeger.measure.surface.extent.ends import variance_of_ends
+from cheeger.measure.surface.extent.nodes import Nodes, Setting
 from cheeger.measure.surface.extent.shares import shares_of
 from cheeger.measure.surface.extent.witnesses import density_contrast
 from cheeger.measure.surface.patchwork.cover import Problem
@@ -45,18 +45,20 @@ class Sums(NamedTuple):
 
 
 def integrate(
-    patches: list[Patch], problem: Problem, region: Region, workers: Workers
+    patches: list[Patch], problem: Problem, setting: Setting, workers: Workers
 ) -> Sums | None:
     """Sum the zero sets' areas, under weights that add up to one. None if there is no area."""
+    if not patches:
+        return None
     traced = workers.map(lambda patch: _traced(patch, problem, len(patches)), patches)
     bounds = np.cumsum([0, *(len(areas) for _, _, areas in traced)])
     if not bounds[-1]:
         return None
     nodes = Nodes(*map(np.concatenate, zip(*(nodes for _, nodes, _ in traced), strict=True)))
     areas = np.concatenate([areas for _, _, areas in traced])
-    shares = shares_of(nodes, problem, region, workers)
+    shares = shares_of(nodes, problem, setting, workers)
     parts, slopes = areas * _blend(patches, nodes, bounds, problem.tree.period, workers)
-    end_variance = variance_of_ends(parts * shares.ends, shares.spacing, region)
+    end_variance = variance_of_ends(parts * shares.ends, shares.spacing, setting.labelled)
     end_variance += float(np.square(parts @ shares.by_wall).sum())
     steepest = areas / shares.spacing  # exceeded only on the fringe of every support
     slopes = np.clip(slopes, -steepest, steepest) * shares.values + parts * shares.slopes
@@ -75,7 +77,7 @@ def integrate(
     for index, (terms, by_member) in zip(used, workers.stream(terms_at, used), strict=True):
         influence[patches[index].members] += by_member
         total += terms
-    contrast = density_contrast(nodes.where(counted), shares.spacing[counted], region, workers)
+    contrast = density_contrast(nodes.where(counted), shares.spacing[counted], setting, workers)
     errors = float(influence @ influence), end_variance, float(weights.parts @ shares.suspect)
     return Sums(Terms(*total.tolist()), *errors, contrast, len(used), nodes.points[counted])
 

@@ -4,18 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Flags, Floats
+from cheeger._core.arrays import Floats
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.tree import Tree
 from cheeger.geometry.walls import Walls
-from cheeger.measure.surface.extent.edges import depths_in_cloud
-from cheeger.measure.surface.extent.region import Nodes, Region, nodes_at_once
+from cheeger.measure.surface.extent.ends import ends_of
+from cheeger.measure.surface.extent.nodes import Nodes, Setting, nodes_at_once
 from cheeger.measure.surface.extent.witnesses import testimony
 from cheeger.measure.surface.patchwork.cover import Problem
 
+_ROOMY = 1.25  # spacings: with less clearance than this, a node is in no hole worth a thought
 _FAR_FROM_BAND = 14.0  # spacings; chance leaves no longer break in a band
-_RAMP = 0.5  # spacings over which a node's share goes from 0 to 1 at the edge of the cloud
 
 
 class Shares(NamedTuple):
@@ -29,37 +29,38 @@ class Shares(NamedTuple):
     values: Floats
     slopes: Floats
     ends: Floats
-    suspect: Flags
+    suspect: Floats
     by_wall: Floats
     spacing: Floats
 
 
-def shares_of(nodes: Nodes, problem: Problem, region: Region, workers: Workers) -> Shares:
+def shares_of(nodes: Nodes, problem: Problem, setting: Setting, workers: Workers) -> Shares:
     """Clip nodes to the walls, to where the two classes meet, and to the cloud."""
-    values, slopes, by_wall = _within_walls(nodes, region.walls)
+    labelled = setting.labelled
+    values, slopes, by_wall = _within_walls(nodes, labelled.region.walls)
     found, lengths = nearest(problem.seed_tree, nodes.points, 1, workers)
-    spacing, clearances = problem.band.spacing[found[:, 0]], lengths[:, 0].copy()
+    spacing, to_band = problem.band.spacing[found[:, 0]], lengths[:, 0]
     wider = np.maximum(spacing, _by_leaf(problem.band.spacing, problem.seed_tree)[found[:, 0]])
-    wider = np.maximum(wider, region.meetings.grain)
-    kept, at_end = (values > 0) & (clearances < _FAR_FROM_BAND * wider), np.zeros(len(found), bool)
+    kept, at_end = (values > 0) & (to_band < _FAR_FROM_BAND * wider), np.zeros(len(found))
 
     # A polynomial is free to vanish away from its band, so those nodes need witnesses.
-    ask_all = region.rivals is not None or region.meetings.grain > 0
-    asked = np.flatnonzero(kept & ((clearances > spacing) | ask_all))
-    for part in chunks(len(asked), nodes_at_once(region.cloud)):
+    asked = np.flatnonzero(kept if setting.rivals else kept & (to_band > spacing))
+    for part in chunks(len(asked), nodes_at_once(labelled.cloud)):
         rows = asked[part]
-        kept[rows], clearances[rows], trespass = testimony(
-            nodes.where(rows), lengths[rows, 0], region, problem.flip_rate, workers
+        kept[rows], trespass = testimony(
+            nodes.where(rows), to_band[rows], setting, problem.flip_rate, workers
         )
         at_end[rows] = np.abs(trespass) < spacing[rows]
 
-    suspect = np.zeros(len(kept), bool)
-    depths, suspect[kept] = depths_in_cloud(
-        nodes.where(kept), clearances[kept], wider[kept], region, workers
+    clearances, shares, suspect = np.zeros((3, len(kept)))
+    roomy = kept & (
+        to_band + problem.band.lengths[found[:, 0]] / 2 > _ROOMY * labelled.support.spacing
     )
-    shares = kept.astype(float)
-    shares[kept] = np.clip(depths / _RAMP + 0.5, 0, 1)
-    at_end[kept] |= np.abs(depths) < 0.5
+    clearances[roomy] = labelled.support.cloud.closest(nodes.points[roomy], workers)[1]
+    shares[kept], strip, suspect[kept] = ends_of(
+        nodes.points[kept], clearances[kept], wider[kept], labelled, setting.gap, workers
+    )
+    at_end[kept] = np.maximum(at_end[kept] * shares[kept], strip)
     by_wall *= shares[:, None]
     return Shares(values * shares, slopes * shares, values * at_end, suspect, by_wall, spacing)
 

@@ -73,14 +73,15 @@ def corner_offsets(dim: int) -> Indices:
     return np.array(list(itertools.product((0, 1), repeat=dim)))
 
 
-def contour_of_array(grid: Grid, values: NDArray[np.floating]) -> Mesh:
-    """Return the zero set of values given at every corner."""
+def contour_of_array(grid: Grid, values: NDArray[np.floating], near: Flags | None = None) -> Mesh:
+    """Return the zero set of values given at every corner, in the cells with a corner `near`."""
     offsets = corner_offsets(values.ndim)
     positive = values > 0
     count = sum(positive[tuple(map(slice, at, at + grid.cells))].view(np.int8) for at in offsets)
     cells = np.argwhere((count > 0) & (count < len(offsets)))
-    corners = values[tuple(np.moveaxis(cells[:, None] + offsets, -1, 0))]
-    return contour(grid, cells, corners.astype(float))
+    corners = tuple(np.moveaxis(cells[:, None] + offsets, -1, 0))
+    kept = slice(None) if near is None else near[corners].any(axis=1)
+    return contour(grid, cells[kept], values[corners][kept].astype(float))
 
 
 def contour(grid: Grid, cells: Indices, values: Floats) -> Mesh:

@@ -1,6 +1,8 @@
 """Covering a band with patches, each as large as one polynomial can account for."""
 
+import collections
 import functools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +25,7 @@ from cheeger.measure.surface.patchwork.models import (
 from cheeger.measure.surface.patchwork.patch import Patch
 from cheeger.measure.surface.patchwork.pieces import pieces_of
 from cheeger.measure.surface.patchwork.polynomials import monomials
+from cheeger.measure.surface.patchwork.softness import Softness, softness_of
 
 # Shares of the radius within which a patch is fitted: it settles the seeds in its core, and has a
 # weight within its support.
@@ -33,13 +36,19 @@ _NEARLY_ALL = 0.9  # of a band that no one patch could fit, and so not worth ano
 _FEWEST_POINTS = {1: 12, 2: 50, 3: 160, 4: 500, 5: 1000}  # about three spacings around the centre
 # A chart may miss its points by so many spacings, plus so many times their noise.
 _MOST_MISFIT, _NOISY_MISFIT = 0.03, 1.5
-# A border is rough if so large a share of it needs patches of less than so many spacings.
-_ROUGH_SHARE, _SMOOTH_RADIUS = 0.5, {2: 6.0, 3: 3.5}
+# Soft labels are felt all along a border, so more than this share of it then needs patches with a
+# radius of less than so many spacings.
+_LOCAL_SHARE, _SMOOTH_RADIUS = 0.15, {1: 0.0, 2: 14.0, 3: 7.0}
+_DECISIVE = 2.0  # log odds, beyond which the less likely reading of the labels is not measured
+_SOFT_MARGIN = 1.1  # on the errors that are expected of soft labels, which is itself an estimate
+_SOFT_TAIL = (
+    0.03  # flips for each such error, since a transition may fade more slowly than a normal
+)
 _NOISE_PROBES = 9
 _ABOVE_NOISE = 4.0  # times that misfit, the radius below which a chart would follow the noise
 _FEWEST_IN_CHART = {1: 8, 2: 24, 3: 45, 4: 100, 5: 180}  # somewhat more than it has coefficients
-_AFTER_A_CLEAR_VOTE = 0.02  # the share of rare flips that most of their neighbours agree with
-_VOTE_DRIFTS = 0.14  # the flip rate from which a vote moves the border by a spacing or more
+_AFTER_A_CLEAR_GUESS = 0.02  # the share of rare flips that most of their neighbours agree with
+_GUESS_DRIFTS = 0.14  # the flip rate from which the first guess misplaces the border by a spacing
 # Of a vast patch, so many points nearest the border say all there is, and keep its memory bounded.
 _MOST_LABELS = 1 << 19
 
@@ -52,8 +61,7 @@ class Problem(NamedTuple):
     seed_tree: Tree
     dim: int
     domain: Box | None
-    flip_rate: float
-    grain: float
+    softness: Softness = Softness()
     most_misfit: float = 0.0
 
     @property
@@ -61,24 +69,62 @@ class Problem(NamedTuple):
         """Whether the points have more coordinates than dimensions, so that charts are curved."""
         return self.dim < len(self.tree.period)
 
+    @property
+    def flip_rate(self) -> float:
+        """The share of the labels along the border that are flipped."""
+        return float(self.band.flip_rates.mean())
 
-def cover(problem: Problem, only_smooth: bool, workers: Workers) -> list[Patch]:
-    """Try ever smaller patches around the seeds that are left, starting with one for them all.
 
-    With `only_smooth`, a border that is plainly too rough to be resolved gets no patches.
+class Patchwork(NamedTuple):
+    """The patches that cover a band, under one reading of its labels."""
+
+    problem: Problem
+    patches: list[Patch]
+
+
+def cover(problem: Problem, workers: Workers) -> list[Patchwork]:
+    """Cover a band, and do so twice if its labels may be soft or exact. The likelier comes first.
+
+    Exact labels are tried first. Only if they need small patches can they be soft.
+    """
+    if problem.on_manifold:
+        most_misfit = _MOST_MISFIT + _NOISY_MISFIT * _noise(problem, workers)
+        problem = problem._replace(most_misfit=most_misfit)
+    patches: list[Patch] = []
+    rounds, softness = _rounds(problem, patches, workers), Softness()
+    fine = _SMOOTH_RADIUS[min(problem.dim, 3)] * np.median(problem.band.spacing)
+    for radius, pending in rounds:
+        if radius < fine and problem.dim > 1 and not problem.softness.value:
+            if pending > _LOCAL_SHARE:
+                band = problem.band
+                rates = _trusted(band, np.arange(len(band.points)))[1]
+                softness = softness_of(band, rates, problem.tree, problem.dim, workers)
+            break
+    readings = []
+    if softness.odds < _DECISIVE:
+        collections.deque(rounds, maxlen=0)
+        readings.append(Patchwork(problem, patches))
+    if softness.odds > -_DECISIVE:
+        readings += cover(problem._replace(softness=softness), workers)
+    return readings[::-1] if softness.odds > 0 else readings
+
+
+def _rounds(
+    problem: Problem, patches: list[Patch], workers: Workers
+) -> Iterator[tuple[float, float]]:
+    """Add ever smaller patches around the seeds that are left, starting with one for them all.
+
+    Before each round, yield its radius and the share of the seeds that are left.
     """
     band, tree = problem.band, problem.tree
     extent = np.where(np.isinf(tree.period), np.ptp(tree.corners, axis=0), tree.period)
     radius = min(float(np.linalg.norm(extent) + band.spacing.max()) / _CORE, tree.period.min() / 2)
-    if problem.on_manifold:
-        most_misfit = _MOST_MISFIT + _NOISY_MISFIT * _noise(problem, workers)
-        problem = problem._replace(most_misfit=most_misfit)
-    pending, patches = _separate_quadrics(problem, workers)
+    pending, quadrics = _separate_quadrics(problem, workers)
+    patches += quadrics
     most_members = len(band.points)
     # Once a patch holds a point or two, what is left cannot be fitted.
     while pending.any() and radius > band.spacing.min() / 2:
-        if only_smooth and _is_rough(problem, pending, radius):
-            return []
+        yield radius, float(pending.mean())
         centres, cores = _net(problem, pending, radius)
         fit = functools.partial(_patch_at, problem, radius, most_members)
         for patch, core in zip(workers.map(fit, centres), cores, strict=True):
@@ -87,12 +133,6 @@ def cover(problem: Problem, only_smooth: bool, workers: Workers) -> list[Patch]:
                 patches.append(patch)
         workers.report("Fitting the border", 1 - np.count_nonzero(pending) / len(band.seeds))
         radius, most_members = radius / _SHRINKAGE, int(_NEARLY_ALL * len(band.points))
-    return patches
-
-
-def _is_rough(problem: Problem, pending: Flags, radius: float) -> bool:
-    small = radius < _SMOOTH_RADIUS[problem.dim] * np.median(problem.band.spacing)
-    return bool(small and pending.mean() > _ROUGH_SHARE)
 
 
 def _noise(problem: Problem, workers: Workers) -> float:
@@ -115,8 +155,7 @@ def _separate_quadrics(problem: Problem, workers: Workers) -> tuple[Flags, list[
     band, dim, pending = problem.band, problem.dim, np.ones(len(problem.band.seeds), bool)
     if dim == 1 or problem.on_manifold:
         return pending, []
-    spacing = np.maximum(band.spacing, problem.grain)
-    pieces = pieces_of(band.seeds, spacing, problem.seed_tree, dim)[band.hosts]
+    pieces = pieces_of(band.seeds, band.spacing, problem.seed_tree, dim)[band.hosts]
     order = np.argsort(pieces, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(pieces[order])) + 1)
     groups = [g for g in groups if _FEWEST_POINTS[dim] / 2 < len(g) < len(band.points)]
@@ -129,7 +168,7 @@ def _separate_quadrics(problem: Problem, workers: Workers) -> tuple[Flags, list[
 def _quadric_for(problem: Problem, members: NDArray[np.int64]) -> Patch | None:
     centre, period = problem.band.seeds[members[0]], problem.tree.period
     chart = flat_chart(offsets := shortest(problem.band.points[members] - centre, period))
-    labels = _labels(problem, members, chart.coordinates(offsets))
+    labels = _labels(problem, members, chart, offsets)
     if (fit := best_fit(labels, problem.dim, only_quadrics=True)) is None:
         return None
     patch = _centred(_patch(problem, members, centre, chart, labels, fit), problem.domain)
@@ -166,7 +205,7 @@ def _patch_at(problem: Problem, radius: float, most_members: int, centre: Floats
     drowned = radius < _ABOVE_NOISE * problem.most_misfit * band.spacing[members].mean()
     if (chart := _chart_for(problem, members, offsets, drowned)) is None:
         return None
-    labels = _labels(problem, members, chart.coordinates(offsets))
+    labels = _labels(problem, members, chart, offsets)
     fit = best_fit(labels, dim)
     if forced := fit is None and (drowned or len(members) <= _FEWEST_POINTS[dim]):
         fit = forced_fit(labels, dim)
@@ -211,10 +250,22 @@ def _patch(
     mean, covariance, precisions = fit.posterior[:3]
     held, spacing = fit.used[precisions > 0], float(problem.band.spacing[members].mean())
     sites = labels.rows[held, : len(mean)] * np.sqrt(precisions[precisions > 0, None])
+    overrules = bool(labels.most_errors or np.any(labels.rows[:, : len(mean)] @ mean < 0))
     # The band breaks off early where its points thin out, and between clumps.
-    thinning = max(float(problem.band.spacing[members].max()) - 2 * spacing, problem.grain)
+    thinning = max(float(problem.band.spacing[members].max()) - 2 * spacing, 0)
     support = 1.2 * chart.scale + 2 * spacing + _BREAK * thinning
-    return Patch(centre, support, spacing, chart, fit.model, mean, covariance, members[held], sites)
+    return Patch(
+        centre,
+        support,
+        spacing,
+        chart,
+        fit.model,
+        mean,
+        covariance,
+        members[held],
+        sites,
+        overrules,
+    )
 
 
 def _centred(patch: Patch, domain: Box | None) -> Patch:
@@ -222,18 +273,28 @@ def _centred(patch: Patch, domain: Box | None) -> Patch:
     return patch._replace(centre=centre, chart=patch.chart._replace(origin=np.zeros(len(centre))))
 
 
-def _labels(problem: Problem, members: NDArray[np.int64], coordinates: Floats) -> Labels:
-    """Trust the vote where it is clear, away from the border, and doubt the labels next to it."""
-    band, flip_rate = problem.band, problem.flip_rate
-    members, coordinates = members[:_MOST_LABELS], coordinates[:_MOST_LABELS]
-    close, sides = members < len(band.seeds), band.sides[members]
-    outvoted, voted = band.signs[members] != sides, ~close & (flip_rate < _VOTE_DRIFTS)
-    signs = np.where(voted, sides, band.signs[members])
+def _labels(problem: Problem, members: NDArray[np.int64], chart: Chart, offsets: Floats) -> Labels:
+    """Say what a patch has to account for, and how many labels it may contradict."""
+    band, softness = problem.band, problem.softness
+    members, coordinates = members[:_MOST_LABELS], chart.coordinates(offsets[:_MOST_LABELS])
+    signs, flip_rates = _trusted(band, members)
     rows = monomials(coordinates, models_for(problem.dim)[0].basis, signs)
-    flip_rates = np.where(voted, flip_rate * (_AFTER_A_CLEAR_VOTE + flip_rate), flip_rate)
-    flip_rates[outvoted & voted] = 0.5  # most were flipped, but some are alone on a sparse side
-    hidden = flip_rate * np.count_nonzero(close)
-    most_errors = (
-        np.count_nonzero(outvoted & ~voted) + hidden + 3 * hidden**0.5 + min(4 * hidden, 1)
-    )
-    return Labels(rows, flip_rates, ~close & ~outvoted, float(most_errors))
+    close, outvoted = members < len(band.seeds), band.signs[members] != band.sides[members]
+    hidden = float(band.flip_rates[members] @ (close & (flip_rates < 0.5)))
+    known = np.count_nonzero(outvoted & (flip_rates < 0.5))
+    most_errors = known + hidden + 3 * hidden**0.5 + min(4 * hidden, 1)
+    if softness.value:
+        expected = softness.errors * np.count_nonzero(close)
+        most_errors = max(most_errors, _SOFT_MARGIN * expected + 2 * expected**0.5)
+        flip_rates = np.maximum(flip_rates, _SOFT_TAIL * softness.errors)
+    sure = ~close & ~outvoted
+    return Labels(rows, flip_rates, sure, float(most_errors), softness.value / chart.scale)
+
+
+def _trusted(band: Band, members: NDArray[np.int64]) -> tuple[Floats, Floats]:
+    """Return signs and flip rates that trust the first guess where it is clear, off the border."""
+    signs, sides, rates = band.signs[members], band.sides[members], band.flip_rates[members]
+    clear = (members >= len(band.seeds)) & (rates < _GUESS_DRIFTS)
+    rates = np.where(clear, rates * (_AFTER_A_CLEAR_GUESS + rates), rates)
+    rates[clear & (signs != sides)] = 0.5  # most were flipped, but some are alone on a sparse side
+    return signs, rates

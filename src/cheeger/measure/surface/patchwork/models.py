@@ -42,15 +42,15 @@ _LEAST_STRAIN = 2.5  # below which the next bend is unlikely to have more eviden
 _ANCHORED_FLIP_RATE, _ANCHORS = 1e-3, 25
 _FLIPPED = -2.0  # the score below which a label is more likely flipped than misplaced
 _CLUSTER = 3  # flipped labels that may lie together by chance
-_LEAST_FLIP_RATE = 1e-9  # keeps the logarithms finite
 _FORCED_FLIP_RATE = 0.01  # lets a fit pass over the points that it cannot explain
 
 
 class Model(NamedTuple):
-    """A basis, and the prior variances of its coefficients."""
+    """A basis, the prior variances of its coefficients, and their bend."""
 
     basis: Basis
     prior: Floats
+    bend: float
 
 
 class Fit(NamedTuple):
@@ -64,13 +64,15 @@ class Fit(NamedTuple):
 class Labels(NamedTuple):
     """Each point's monomials times its sign, and the chance that the sign is wrong.
 
-    A fit may contradict `most_errors` of them, but hardly any that are `sure`.
+    A fit may contradict `most_errors` of them, but hardly any that are `sure`. `softness`
+    is in units of the patch's radius.
     """
 
     rows: Floats
     flip_rates: Floats
     sure: Flags
     most_errors: float
+    softness: float = 0.0
 
 
 @functools.cache
@@ -82,6 +84,7 @@ def models_for(dim: int) -> list[Model]:
         Model(
             basis_of(dim, top),
             isotropic_variances(dim, tuple(bend**j / math.factorial(j) for j in range(top + 1))),
+            bend,
         )
         for top, bend in [*((degree, bend) for bend in bends), (2, 1.0), (1, 1.0)]
     ]
@@ -118,7 +121,7 @@ def best_fit(labels: Labels, dim: int, only_quadrics: bool = False) -> Fit | Non
 
 def _anchors(labels: Labels, dim: int) -> Rows:
     """Return some sure labels to be taken first, if flips might otherwise swap the sides."""
-    if labels.flip_rates[0] <= _ANCHORED_FLIP_RATE:
+    if labels.flip_rates[:2].max() <= _ANCHORED_FLIP_RATE and not labels.softness:
         return np.empty(0, np.int64)
     sure = np.flatnonzero(labels.sure)
     return sure[:: len(sure) // (_ANCHORS * dim) + 1]
@@ -139,8 +142,8 @@ def _attempt(
         others[anchors] = False
         used = np.concatenate([anchors, used[others[used]]])
     rows = np.ascontiguousarray(rows) if in_order else rows[used]
-    flip_rates = np.maximum(labels.flip_rates[used], _LEAST_FLIP_RATE)
-    posterior = infer(rows, model.prior, flip_rates, labels.most_errors, most_freedom)
+    flip_rates, noise = labels.flip_rates[used], labels.softness**2 * model.bend
+    posterior = infer(rows, model.prior, flip_rates, noise, labels.most_errors, most_freedom)
     if posterior is None or not _accounts_for(labels, posterior.mean):
         return None
     return Fit(model, posterior, used)
@@ -153,7 +156,7 @@ def _flattened(labels: Labels, quadric: Fit, plane: Model, anchors: Rows) -> Fit
     if not trial and len(anchors):
         # Flips can drag a plane's coefficients to nothing, so leave them out, at a cost.
         trial = _attempt(labels, plane, anchors, used[(scores > _FLIPPED) & (scores < WATCHED)])
-        cost = -np.log(labels.flip_rates[used[scores <= _FLIPPED]]).sum()
+        cost = -np.log(labels.flip_rates[used[scores <= _FLIPPED]] + 1e-9).sum()
     return (
         trial if trial and trial.posterior.evidence - cost > quadric.posterior.evidence else quadric
     )
@@ -182,5 +185,6 @@ def forced_fit(labels: Labels, dim: int) -> Fit | None:
     """Fit the most pliant model, however badly it accounts for the labels."""
     model = models_for(dim)[0]
     flip_rates = np.maximum(labels.flip_rates, _FORCED_FLIP_RATE)
-    posterior = infer(labels.rows, model.prior, flip_rates, np.inf, np.inf)
+    noise = labels.softness**2 * model.bend
+    posterior = infer(labels.rows, model.prior, flip_rates, noise, np.inf, np.inf)
     return posterior and Fit(model, posterior, np.arange(len(labels.rows)))

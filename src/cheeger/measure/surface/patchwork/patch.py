@@ -21,6 +21,7 @@ class Patch(NamedTuple):
     `members` are the band's points that hold it in place, and `sites` their rows of monomials times
     the root of their precision. `forced` marks a patch that could shrink no more and fits badly.
     One that is `alone` was fitted to a single piece of the border, and knows nothing of the others.
+    One that `overrules` puts some point on another side than the first guess or its label does.
     """
 
     centre: Floats
@@ -32,6 +33,7 @@ class Patch(NamedTuple):
     covariance: Floats
     members: NDArray[np.int64]
     sites: Floats
+    overrules: bool
     forced: bool = False
     alone: bool = False
 

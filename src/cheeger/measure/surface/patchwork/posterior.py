@@ -1,8 +1,9 @@
 """The polynomials whose sign agrees with some labels, summed up as a Gaussian.
 
-The prior on the coefficients is Gaussian, and a label is the polynomial's sign unless it was
-flipped. Expectation propagation replaces each label by a Gaussian *site* that gives the same mean
-and variance along that point's row of monomials. Only points close to the zero set keep a site.
+The prior on the coefficients is Gaussian, and a label is the sign of the polynomial plus noise,
+unless it was flipped. Expectation propagation (Minka, "Expectation propagation for approximate
+Bayesian inference", 2001) replaces each label by a Gaussian *site* that gives the same mean and
+variance along that point's row of monomials. Only points close to the zero set keep a site.
 """
 
 import math
@@ -20,6 +21,7 @@ _SURPRISES = 3  # of those are forgiven in the first sweep, which is overconfide
 _TOLERANCE = 0.12  # the largest move, in standard deviations, of a sweep that has converged
 _MOST_SWEEPS = 30
 _ROWS_PER_CHECK = 32
+_LEAST_FLIP_RATE = 1e-9  # keeps the logarithms finite
 # Flips give a sharp sign many narrow modes, and the sweeps would settle in the first that they met.
 # So the sign is blurred, by a variance of so many times the flip rate times the cavity's.
 _SOFTENING = 10.0
@@ -50,16 +52,24 @@ class _State(NamedTuple):
 
 
 def infer(
-    rows: Floats, prior: Floats, flip_rates: Floats, most_errors: float, most_freedom: float
+    rows: Floats,
+    prior: Floats,
+    flip_rates: Floats,
+    noise: float,
+    most_errors: float,
+    most_freedom: float,
 ) -> Posterior | None:
     """Condition a prior, given as variances, on `rows @ coefficients > 0`.
 
+    `noise` is the variance that is added to each such product, over the product's prior variance.
     Returns None, usually early, once more than `most_errors` points contradict the fit or it needs
     more than `most_freedom`, which counts the coefficients that the labels determine.
     """
     terms = len(prior)
     state = _State(np.zeros(terms), np.diag(prior), np.zeros((4, len(rows))), np.empty(terms))
-    evidence = _propagate(state, rows, prior, flip_rates, most_errors, most_freedom)
+    variances = noise * (rows**2 @ prior) if noise else np.zeros(len(rows))
+    rates = np.maximum(flip_rates, _LEAST_FLIP_RATE)
+    evidence = _propagate(state, rows, prior, rates, variances, most_errors, most_freedom)
     if not math.isfinite(evidence):
         return None
     mean, covariance, sites, _ = state
@@ -72,6 +82,7 @@ def _propagate(
     rows: Floats,
     prior: Floats,
     flip_rates: Floats,
+    noise: Floats,
     most_errors: float,
     most_freedom: float,
 ) -> float:
@@ -100,7 +111,9 @@ def _propagate(
                 value += mean[j] * rows[i, j]
             if not (variance > 0 and variance * sites[_PRECISION, i] < 1):
                 return -np.inf  # rounding has taken over
-            new_value, new_variance = _update_site(sites, i, value, variance, flip_rates[i])
+            new_value, new_variance = _update_site(
+                sites, i, value, variance, flip_rates[i], noise[i]
+            )
             errors += sites[_SCORE, i] < _CONTRADICTED and flip_rates[i] < 0.5
             if errors > most_errors + (0 if sweep else _SURPRISES):
                 return -np.inf
@@ -137,14 +150,14 @@ def _freedom(covariance: Floats, prior: Floats) -> float:
 
 @compiled(inline=True)
 def _update_site(
-    sites: Floats, i: int, value: float, variance: float, flip_rate: float
+    sites: Floats, i: int, value: float, variance: float, flip_rate: float, noise: float
 ) -> tuple[float, float]:
     """Refit one site, and return the mean and variance that the polynomial then has there."""
     cavity_value, cavity_variance = value, variance  # as the other points would have it
     if sites[_PRECISION, i] != 0 or sites[_SHIFT, i] != 0:
         cavity_variance = variance / (1 - sites[_PRECISION, i] * variance)
         cavity_value = cavity_variance * (value / variance - sites[_SHIFT, i])
-    blur = 1 + _SOFTENING * flip_rate
+    blur = 1 + _SOFTENING * flip_rate + noise / cavity_variance
     deviation = math.sqrt(cavity_variance * blur)
     score = sites[_SCORE, i] = cavity_value / deviation
     if score > _SETTLED:

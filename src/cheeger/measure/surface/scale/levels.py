@@ -1,6 +1,7 @@
 """Borders at a scale: where two classes tie for the largest share, once blurred."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,100 +9,120 @@ from typing import NamedTuple
 import numpy as np
 
 from cheeger._core.arrays import Floats
+from cheeger._core.estimate import Estimate
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import wrap
-from cheeger.measure.estimate import Estimate
-from cheeger.measure.surface.band.contacts import spacing_at
-from cheeger.measure.surface.extent.edges import depths_in_cloud, variance_of_ends
-from cheeger.measure.surface.extent.region import Meetings, Nodes, Region
-from cheeger.measure.surface.mesh.contour import Mesh, contour_of_array
-from cheeger.measure.surface.sample import PreparedSample
+from cheeger.geometry.queries import nearest
+from cheeger.measure.surface.band.survey import Pair
+from cheeger.measure.surface.extent.ends import ends_of, variance_of_ends
+from cheeger.measure.surface.mesh.contour import contour_of_array
+from cheeger.measure.surface.scale.blur import BlurredLabelling, Tile
 from cheeger.measure.surface.scale.raster import Image
-from cheeger.measure.surface.scale.smoothing import Blurred
 
-# The variance of the volume that nearest-point cells misplace, for each unit of a border's area,
-# in spacings. It moves a curved border, and roughens any border.
-_MISPLACED = 0.2
-_ROUGHENING = 0.07  # half the mean squared slope that a unit of it leaves after a unit blur
-_FITTED = 0.25  # the share of these errors that is left when the classes follow a fitted border
-_MISSED = 0.4  # times the integral of (curvature × spacing)², for detail that fell between points
+METHOD = "smoothed contour"
+# The variance of the volume that the fit misplaces, for each unit of a border's area, over its
+# squared uncertainty in spacings. It moves a curved border.
+_MISPLACED = 3.0
+# Times the integral of (curvature × spacing)², for detail that fell between the points of a border
+# that is as uncertain as a rough one.
+_MISSED, _ROUGH = 0.6, 0.25
 _GRID_ERROR = 0.002  # as a share of the area
 _MOST_BIAS = 0.15  # as a share of the area of a border that is resolved
 
 
-class LevelSet(NamedTuple):
-    """A border at a scale."""
+class _Cells(NamedTuple):
+    """The segments or triangles of a border, and the sum of the principal curvatures at each."""
 
-    mesh: Mesh
-    estimate: Estimate
+    centres: Floats
+    areas: Floats
+    curvatures: Floats
 
 
 def levels(
-    sample: PreparedSample,
-    blurred: Blurred,
-    meetings: Meetings,
-    nothing: Estimate,
-    workers: Workers,
-) -> Iterator[tuple[tuple[int, int], LevelSet]]:
+    blurred: BlurredLabelling, sharp: dict[Pair, Estimate], nothing: Estimate, workers: Workers
+) -> dict[Pair, Estimate]:
     """Measure the border of each pair of classes that lead in neighbouring places."""
-    shares = blurred.shares
-    for pair in _neighbouring_leaders(shares):
-        lead = shares[pair[1]] - shares[pair[0]]
-        mesh = contour_of_array(blurred.grid, lead)
-        if len(shares) > 2:
-            centres = mesh.centres()
-            leaders = np.argmax([blurred.at(image, centres) for image in shares], axis=0)
-            mesh = mesh.where(np.isin(leaders, pair))
-        if len(mesh.cells):
-            region = Region(sample.cloud, sample.walls, pair, meetings, blurred=True)
-            yield pair, _level(mesh, blurred, lead, region, nothing, workers)
+    parts = defaultdict(list)
+    for tile in blurred.tiles.values():
+        for pair, cells in _ties(tile):
+            parts[pair].append(cells)
+    found = {}
+    for pair, listed in parts.items():
+        cells = _Cells(*map(np.concatenate, zip(*listed, strict=True)))
+        estimate = _level(cells, pair, blurred, nothing, workers)
+        if estimate.value:
+            found[pair] = _inheriting(estimate, sharp.get(pair), blurred)
+    return found
 
 
-def _neighbouring_leaders(shares: list[Image]) -> list[tuple[int, int]]:
-    leaders, pairs = np.argmax(shares, axis=0), set()
+def _ties(tile: Tile) -> Iterator[tuple[Pair, _Cells]]:
+    classes, images = tile.shares
+    leaders, keys = images.argmax(axis=0), set()
     for axis in range(leaders.ndim):
         one, other = np.delete(leaders, 0, axis), np.delete(leaders, -1, axis)
         ends = np.sort([one[one != other], other[one != other]], axis=0)
-        pairs.update(np.unique(ends[0] * len(shares) + ends[1]).tolist())
-    return [divmod(key, len(shares)) for key in sorted(pairs)]
+        keys.update(np.unique(ends[0] * len(classes) + ends[1]).tolist())
+    for earlier, later in (divmod(key, len(classes)) for key in sorted(keys)):
+        lead = images[later] - images[earlier]
+        mesh = contour_of_array(tile.grid, lead, (leaders == earlier) | (leaders == later))
+        if len(classes) > 2:
+            centres = mesh.centres()
+            leading = np.argmax([tile.at(image, centres) for image in images], axis=0)
+            mesh = mesh.where((leading == earlier) | (leading == later))
+        if len(mesh.cells):
+            centres, areas = mesh.centres(), np.linalg.norm(mesh.vector_areas(), axis=1)
+            curvatures = _curvature(tile, lead, centres, mesh.normals())
+            yield (int(classes[earlier]), int(classes[later])), _Cells(centres, areas, curvatures)
 
 
 def _level(
-    mesh: Mesh, blurred: Blurred, lead: Image, region: Region, nothing: Estimate, workers: Workers
-) -> LevelSet:
-    cloud, scale, trust = region.cloud, blurred.scale, _FITTED if blurred.fitted else 1.0
-    centres = wrap(mesh.centres(), cloud.domain)[0]
-    nodes = Nodes(centres, mesh.normals(), np.zeros(centres.shape))
-    spacing, clearances = spacing_at(cloud, centres, workers)
-    spacing = np.maximum(spacing, region.meetings.grain)
-    depths, suspect = depths_in_cloud(
-        nodes, clearances, np.maximum(spacing, np.median(spacing)), region, workers
+    cells: _Cells, pair: Pair, blurred: BlurredLabelling, nothing: Estimate, workers: Workers
+) -> Estimate:
+    sharp, scale = blurred.sharp, blurred.scale
+    regions, border = sharp.regions, sharp.borders.get(pair)
+    centres, dim = wrap(cells.centres, regions.cloud.domain)[0], regions.cloud.dim
+    spacing = sharp.seed_spacing[nearest(sharp.seed_tree, centres, 1, workers).indices[:, 0]]
+    clearances = regions.support.cloud.closest(centres, workers)[1]
+    gap, wider = border.problem.band.gap if border else 0.0, np.maximum(spacing, sharp.spacing)
+    ends = ends_of(centres, clearances, wider, regions, gap, workers)
+    areas, curvatures = cells.areas * ends.shares, np.minimum(np.abs(cells.curvatures), 2 / scale)
+    doubt = border.sums.terms.doubt / border.sums.terms.area if border and border.sums else _ROUGH
+    misplaced = _MISPLACED * doubt**2 * areas * np.minimum(spacing, 2 * scale) ** (dim + 1)
+    variance = misplaced @ curvatures**2 + variance_of_ends(
+        cells.areas * ends.strip, wider, regions
     )
-    areas = np.linalg.norm(mesh.vector_areas(), axis=1) * (depths > 0)
-
-    curvature = np.minimum(np.abs(_curvature(blurred, lead, nodes)), 2 / scale)
-    misplaced = trust * _MISPLACED * areas * np.minimum(spacing, 2 * scale) ** (cloud.dim + 1)
-    excess = float(_ROUGHENING * misplaced.sum() / scale ** (cloud.dim + 1))
-    ends = variance_of_ends(2 * areas * (depths < 0.5), spacing, region)  # half is cut off
-    missed = trust * _MISSED * areas @ np.minimum(curvature * spacing, 1) ** 2
-    estimate = replace(
+    missed = _MISSED * min(doubt / _ROUGH, 1) * areas @ np.minimum(curvatures * spacing, 1) ** 2
+    return replace(
         nothing,
         value=float(areas.sum()),
-        standard_error=math.sqrt(misplaced @ curvature**2 + ends + (excess / 4) ** 2),
-        resolved=bool(missed + excess <= _MOST_BIAS * areas.sum()),
+        standard_error=math.sqrt(variance),
+        method=METHOD,
+        resolved=bool(missed <= _MOST_BIAS * areas.sum()),
         shortfall=float(missed + _GRID_ERROR * areas.sum()),
-        excess=excess + float(areas @ suspect),
+        excess=float(areas @ ends.suspect + _GRID_ERROR * areas.sum()),
     )
-    return LevelSet(mesh.where(depths > 0), estimate)
 
 
-def _curvature(blurred: Blurred, image: Image, nodes: Nodes) -> Floats:
+def _inheriting(found: Estimate, sharp: Estimate | None, blurred: BlurredLabelling) -> Estimate:
+    """Add what a blur leaves of the unscaled border's errors, which lie at about its spacing."""
+    if sharp is None or not sharp.value > 0:
+        return replace(found, resolved=False)
+    left = found.value / sharp.value * min(blurred.sharp.spacing / blurred.scale, 1)
+    return replace(
+        found,
+        standard_error=math.hypot(found.standard_error, left * sharp.standard_error),
+        excess=found.excess + left * sharp.excess,
+    )
+
+
+def _curvature(tile: Tile, image: Image, points: Floats, normals: Floats) -> Floats:
     """Return the sum of the principal curvatures of an image's level set, by differences."""
-    step, (points, normals, _) = float(blurred.grid.steps.max()), nodes
-    middle = blurred.at(image, points)
+    grid, step = tile.grid, float(tile.grid.steps.max())
+    points = np.clip(points, grid.origin + step, grid.places(grid.cells) - step)
+    middle = tile.at(image, points)
 
     def differences(direction: Floats) -> tuple[Floats, Floats]:
-        ahead, behind = (blurred.at(image, points + way * step * direction) for way in (1, -1))
+        ahead, behind = (tile.at(image, points + way * step * direction) for way in (1, -1))
         return (ahead - behind) / (2 * step), (ahead + behind - 2 * middle) / step**2
 
     slope, across = differences(normals)

@@ -1,4 +1,4 @@
-"""The share of each cell of a grid that each class holds."""
+"""The share that each class holds of the cell around each corner of a grid."""
 
 import math
 from typing import NamedTuple
@@ -8,90 +8,79 @@ from numpy.typing import NDArray
 
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers, chunks
+from cheeger.geometry.box import wrap
 from cheeger.geometry.queries import nearest
-from cheeger.measure.surface.mesh.contour import Grid, Indices
-from cheeger.measure.surface.mesh.distance import Ruler, signed_distances
-from cheeger.measure.surface.sample import Codes, LabelledCloud
+from cheeger.measure.surface.labelled import Codes
+from cheeger.measure.surface.labelling import FittedLabelling
+from cheeger.measure.surface.mesh.contour import Grid
 
 Image = NDArray[np.float32]
 
-_SAMPLES_PER_SPACING = {2: 2.0, 3: 1.2}
-_MOST_SAMPLES_PER_POINT = 32  # which only a cloud that fills little of its box comes to
-_SAMPLES_AT_ONCE = 1 << 20
-_BLOCK = 1.3  # spacings across a block of cells, so that most blocks hold a point
+_PITCH = 1.0  # in spacings. Each sample knows its distance from the border, so few are needed.
+_MOST_SAMPLES = {2: 24, 3: 6}  # along a side of a cell
+_BESIDE_SEED = 1.2  # spacings, within which the border nearly always runs
+_BLOCK = 4  # cells along the side of a block, which is looked at as a whole first
+_SAMPLES_AT_ONCE = 1 << 19
 
 
-class Territories(NamedTuple):
-    """A place has the class of the nearest point or, given a `ruler`, of its side of a mesh."""
+class Shares(NamedTuple):
+    """Some classes, and an image of the share of each."""
 
-    cloud: LabelledCloud
-    classes: int
-    spacing: float
-    ruler: Ruler | None = None
+    classes: Codes
+    images: Image
 
 
-def raster(territories: Territories, grid: Grid, workers: Workers) -> Image:
-    """Return an image for each class. Only the cells near a border are looked at closely."""
-    cloud, classes = territories.cloud, territories.classes
-    codes, varied = _rough_classes(territories, grid, workers)
-    shares: Image = (codes.ravel() == np.arange(classes)[:, None]).astype(np.float32)
-    cells = np.flatnonzero(varied)
-    samples = _samples_in_a_cell(territories, grid)
-    for part in chunks(len(cells), max(_SAMPLES_AT_ONCE // max(len(samples), classes), 1)):
-        corners = np.stack(np.unravel_index(cells[part], codes.shape), axis=1)
-        places = grid.places(corners[:, None] + samples).reshape(-1, cloud.dim)
-        if territories.ruler is None:
-            found = _classes_at(cloud, places, workers).reshape(len(corners), -1)
-            shares[:, cells[part]] = _tally(found, classes).T / len(samples)
-        else:
-            distances = signed_distances(territories.ruler, cloud, places, workers)
-            outside = np.clip(0.5 + distances / grid.steps.max(), 0, 1)
-            shares[:, cells[part]] = outside, 1 - outside
-    return shares.reshape(classes, *grid.cells)
+def raster(labelling: FittedLabelling, grid: Grid, workers: Workers) -> Shares:
+    """Return the shares of the classes that occur. Only cells at a border are sampled finely."""
+    shape = tuple(grid.cells + 1)
+    blocks = Grid(
+        grid.places(np.full(len(shape), (_BLOCK - 1) / 2)),
+        grid.steps * _BLOCK,
+        grid.cells // _BLOCK,
+    )
+    codes = np.zeros(blocks.cells + 1, np.int32)
+    varied = _classify(labelling, blocks, codes, np.ones(codes.shape, bool), workers)
+    by_cell = np.ix_(*(np.arange(count) // _BLOCK for count in shape))
+    codes = codes[by_cell]
+    cells = np.flatnonzero(_classify(labelling, grid, codes, varied[by_cell], workers))
+
+    dim, step = len(shape), float(grid.steps.max())
+    across = min(math.ceil(step / (_PITCH * labelling.spacing)), _MOST_SAMPLES[dim])
+    samples = (np.indices((across,) * dim).reshape(dim, -1).T + 0.5) / across - 0.5
+    images = {
+        code: (codes.ravel() == code).astype(np.float32) for code in np.unique(codes).tolist()
+    }
+    for part in chunks(len(cells), max(_SAMPLES_AT_ONCE // len(samples), 1)):
+        corners = np.stack(np.unravel_index(cells[part], shape), axis=1)
+        places = grid.places(corners[:, None] + samples).reshape(-1, dim)
+        own, rivals, margins = labelling.at(_within_walls(labelling, places), workers)
+        held = np.minimum(0.5 + margins * across / step, 1)
+        for code in {*images, *np.unique(own).tolist(), *np.unique(rivals).tolist()}:
+            shares = (own == code) * held + (rivals == code) * (1 - held)
+            image = images.setdefault(code, np.zeros(codes.size, np.float32))
+            image[cells[part]] = shares.reshape(len(corners), -1).mean(axis=1)
+    classes = sorted(images)
+    stack = np.stack([images[code].reshape(shape) for code in classes])
+    return Shares(np.array(classes, np.int32), stack)
 
 
-def filter_modes(cloud: LabelledCloud) -> list[str]:
-    """Return how SciPy's filters are to go on past the ends of each axis."""
-    return ["wrap" if np.isfinite(period) else "nearest" for period in cloud.tree.period]
-
-
-def _samples_in_a_cell(territories: Territories, grid: Grid) -> Floats:
-    """Return places in the unit cell. With a border to measure from, its middle is enough."""
-    dim, count = territories.cloud.dim, len(territories.cloud.points)
-    affordable = (_MOST_SAMPLES_PER_POINT * count / grid.cells.prod()) ** (1 / dim)
-    wanted = grid.steps.max() / territories.spacing * _SAMPLES_PER_SPACING[dim]
-    per_axis = math.ceil(min(wanted, affordable)) if territories.ruler is None else 1
-    return (np.indices((per_axis,) * dim).reshape(dim, -1).T + 0.5) / per_axis
-
-
-def _rough_classes(territories: Territories, grid: Grid, workers: Workers) -> tuple[Codes, Flags]:
-    """Give each cell a class of its block, and mark it if that block or the next has another."""
+def _classify(
+    labelling: FittedLabelling, grid: Grid, codes: Codes, asked: Flags, workers: Workers
+) -> Flags:
+    """Give the asked corners the class of the nearest point, and mark those at a border."""
     from scipy.ndimage import maximum_filter, minimum_filter
 
-    cloud = territories.cloud
-    width = math.ceil(_BLOCK * territories.spacing / grid.steps.max())
-    blocks = Grid(grid.origin, grid.steps * width, -(-grid.cells // width))
-    least = np.full(blocks.cells, territories.classes, np.int32)
-    most, holders = np.full_like(least, -1), blocks.cells_of(cloud.points)
-    np.minimum.at(least.reshape(-1), holders, cloud.codes)
-    np.maximum.at(most.reshape(-1), holders, cloud.codes)
-    empty = most < 0
-    # The last blocks may reach past a periodic face.
-    middles = np.minimum(
-        blocks.places(np.argwhere(empty).astype(float) + 0.5), grid.places(grid.cells)
-    )
-    least[empty] = most[empty] = _classes_at(cloud, middles, workers)
-    modes = filter_modes(cloud)
-    varied = minimum_filter(least, 3, mode=modes) < maximum_filter(most, 3, mode=modes)
-    by_cell = np.ix_(*(np.arange(count) // width for count in grid.cells))
-    return least[by_cell], varied[by_cell]
+    regions = labelling.regions
+    places = _within_walls(labelling, grid.places(np.argwhere(asked)))
+    codes[asked] = regions.codes[regions.cloud.closest(places, workers)[0]]
+    seeds, distances = nearest(labelling.seed_tree, places, 1, workers)
+    reach = np.linalg.norm(grid.steps) / 2 + _BESIDE_SEED * labelling.seed_spacing[seeds]
+    varied: Flags = minimum_filter(codes, 3) < maximum_filter(codes, 3)
+    varied[asked] |= (distances < reach)[:, 0]
+    return varied
 
 
-def _classes_at(cloud: LabelledCloud, places: Floats, workers: Workers) -> Codes:
-    return cloud.codes[nearest(cloud.tree, places, 1, workers).indices[:, 0]]
-
-
-def _tally(codes: Codes, classes: int) -> Indices:
-    """Count the classes in each row."""
-    slots = codes + classes * np.arange(len(codes))[:, None]
-    return np.bincount(slots.ravel(), minlength=classes * len(codes)).reshape(-1, classes)
+def _within_walls(labelling: FittedLabelling, places: Floats) -> Floats:
+    """Past a wall, a place takes the class that lies against the wall."""
+    regions = labelling.regions
+    return np.clip(wrap(places, regions.cloud.domain)[0], *regions.region.walls.positions)

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.geometry.queries import nearest
-from cheeger.geometry.walls import Walls
+from cheeger.measure.surface.labelled import LabelledCloud
 from cheeger.measure.surface.patchwork.patch import Patch
-from cheeger.measure.surface.sample import LabelledCloud
+from cheeger.sampling.cloud import Cloud
 
 _COORDINATES_AT_ONCE = 1 << 15
 
@@ -22,27 +22,13 @@ class Rivals(NamedTuple):
     patchworks: dict[tuple[int, int], list[Patch]]
 
 
-class Meetings(NamedTuple):
-    """Places where classes meet, the spacing at each, and the cloud's grain."""
+class Setting(NamedTuple):
+    """Points with the class of their region, two of those classes, and the gap between them."""
 
-    points: Floats
-    spacing: Floats
-    grain: float
-
-
-class Region(NamedTuple):
-    """The cloud, its walls, two classes, where they meet, and the gap between them.
-
-    A border that is measured at a scale is `blurred`.
-    """
-
-    cloud: LabelledCloud
-    walls: Walls
+    labelled: LabelledCloud
     pair: tuple[int, int]
-    meetings: Meetings
     gap: float = 0.0
     rivals: Rivals | None = None
-    blurred: bool = False
 
 
 class Nodes(NamedTuple):
@@ -57,13 +43,13 @@ class Nodes(NamedTuple):
         return Nodes(self.points[kept], self.normals[kept], self.extents[kept])
 
 
-def nodes_at_once(cloud: LabelledCloud) -> int:
+def nodes_at_once(cloud: Cloud) -> int:
     """Return the number of nodes whose neighbours may be gathered together."""
     return max(_COORDINATES_AT_ONCE // len(cloud.tree.period), 1)
 
 
 def around(
-    cloud: LabelledCloud, points: Floats, count: int, workers: Workers
+    cloud: Cloud, points: Floats, count: int, workers: Workers
 ) -> tuple[NDArray[np.int32], Floats]:
     """Return the rows nearest to each point, and their offsets from it."""
     found = nearest(cloud.tree, points, min(count, len(cloud.points)), workers)[0]

@@ -1,0 +1,182 @@
+"""A first guess at the region in which each point lies, given that some labels are wrong.
+
+The guess is a mode of a Potts model, found by the iterated conditional modes of Besag, "On the
+statistical analysis of dirty pictures" (1986). An island that wrong labels could have formed by
+chance is then given to the class around it.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Flags, Floats, Integers, sums_by
+from cheeger._core.jit import compiled
+from cheeger._core.workers import Workers
+from cheeger.graph.csr import Graph, components
+from cheeger.measure.surface.band.confusion import (
+    Neighbourhoods,
+    confusion_of,
+    gathering_classes,
+    neighbourhoods_of,
+)
+from cheeger.measure.surface.band.contacts import Contacts, find_contacts
+from cheeger.measure.surface.labelled import FEWEST_POINTS, Codes, LabelledCloud
+
+#: A class with fewer points is too small to be told from noise.
+FEWEST_IN_CLASS = 5
+# The log odds that all of a point's neighbours together give. Three in four then overrule a label
+# that is wrong 2% of the time, and two in three one that is wrong 10% of the time.
+_COUPLING = 8.0
+_SWEEPS = 5
+# The log odds against an island, beyond those against its place: for all the edges of one point
+# that leave it, since a longer outline can take more shapes.
+_OUTLINE_COST = 1.0
+_MERGINGS = 8
+_LEAST_RATE = 1e-12  # keeps the logarithms finite
+
+
+class Denoised(NamedTuple):
+    """The points of the classes that gather, the region of each, and the `contacts` of those.
+
+    `confusion[a, b]` is the chance of the label `b` in the region of `a`. `mixed` marks the pairs
+    of classes of which one is scattered in the other's region. `dropped` counts the other points.
+    """
+
+    labelled: LabelledCloud
+    regions: Codes
+    contacts: Contacts
+    confusion: Floats
+    mixed: Flags
+    dropped: int = 0
+
+    @property
+    def flip_rate(self) -> float:
+        """The share of the labels that are wrong, away from any border."""
+        sizes = self.labelled.sizes
+        return float((1 - self.confusion.diagonal()) @ sizes / sizes.sum())
+
+
+def as_given(labelled: LabelledCloud, workers: Workers) -> Denoised:
+    """Take every label to be right."""
+    classes, contacts = len(labelled.sizes), find_contacts(labelled.cloud, labelled.codes, workers)
+    return Denoised(
+        labelled, labelled.codes, contacts, np.eye(classes), np.zeros((classes,) * 2, bool)
+    )
+
+
+def denoise(labelled: LabelledCloud, workers: Workers) -> Denoised:
+    """Overrule the labels that seem wrong, and leave out the classes that are scattered."""
+    given = as_given(labelled, workers)
+    near = neighbourhoods_of(given.contacts, labelled.codes)
+    confusion = confusion_of(labelled, near)
+    if confusion.diagonal().min() == 1:
+        return given
+    gathers = gathering_classes(labelled, near.contacts)
+    kept = gathers[labelled.codes]
+    if np.count_nonzero(gathers) < 2 or np.count_nonzero(kept) < FEWEST_POINTS:
+        regions = np.full_like(labelled.codes, labelled.sizes.argmax())
+    elif not kept.all():
+        found = denoise(labelled.where(kept, workers), workers)
+        hosts = found.regions[
+            found.labelled.cloud.closest(labelled.cloud.points[~kept], workers)[0]
+        ]
+        mixed = found.mixed | _scattered_in(hosts, labelled.codes[~kept], labelled.sizes)
+        return found._replace(mixed=mixed, dropped=found.dropped + len(hosts))
+    else:
+        costs = -np.log(np.maximum(confusion, _LEAST_RATE))
+        regions = _without_chance_islands(labelled, near, costs, _modes(labelled, near, costs))
+    homeless = ~np.isin(labelled.codes, regions)
+    mixed = _scattered_in(regions[homeless], labelled.codes[homeless], labelled.sizes)
+    if np.array_equal(regions, labelled.codes):
+        return given._replace(confusion=confusion)
+    contacts = find_contacts(labelled.cloud, regions, workers)
+    return Denoised(labelled, regions, contacts, confusion, mixed)
+
+
+def _scattered_in(hosts: Codes, guests: Codes, sizes: Integers) -> Flags:
+    """Mark the pairs in which a class with no region has several points in the other's."""
+    counts = np.zeros((len(sizes),) * 2, np.int32)
+    np.add.at(counts, (hosts, guests), 1)
+    marks: Flags = counts >= FEWEST_IN_CLASS
+    guested = np.flatnonzero(marks.any(axis=0))
+    # Two such classes in one region are mixed with each other too.
+    marks[np.ix_(guested, guested)] |= marks[:, guested].T @ marks[:, guested]
+    np.fill_diagonal(marks, False)
+    return marks | marks.T
+
+
+def _modes(labelled: LabelledCloud, near: Neighbourhoods, costs: Floats) -> Codes:
+    regions, votes = labelled.codes.copy(), np.zeros(len(costs))
+    for _ in range(_SWEEPS):
+        chosen = regions[near.contacts.rows]
+        _choose_modes(chosen, regions, labelled.codes, near, costs, votes)
+        if np.array_equal(chosen, regions[near.contacts.rows]):
+            break
+        regions[near.contacts.rows] = chosen
+    return regions
+
+
+@compiled(borrows=True)
+def _choose_modes(
+    chosen: Codes, regions: Codes, given: Codes, near: Neighbourhoods, costs: Floats, votes: Floats
+) -> None:
+    """Give every contact at once the class that suits its label and its neighbours best."""
+    rows, neighbours = near.contacts.rows, near.contacts.neighbours
+    count = neighbours.shape[1]
+    for i in range(len(rows)):
+        label = given[rows[i]]
+        for rank in range(count):
+            votes[regions[neighbours[i, rank]]] += (neighbours[i, rank] != rows[i]) / count
+        chosen[i], best = label, _COUPLING * votes[label] - costs[label, label]
+        for rank in range(count):
+            other = regions[neighbours[i, rank]]
+            score = _COUPLING * near.exposure[i] * votes[other] - costs[other, label]
+            if score > best:
+                chosen[i], best = other, score
+        for rank in range(count):
+            votes[regions[neighbours[i, rank]]] = 0.0
+
+
+def _without_chance_islands(
+    labelled: LabelledCloud, near: Neighbourhoods, costs: Floats, regions: Codes
+) -> Codes:
+    """Merge each piece into a larger one unless its labels are too unlikely there: a scan test."""
+    contacts, count = near.contacts, near.contacts.neighbours.shape[1]
+    inland = np.zeros(len(regions), bool)
+    inland[contacts.neighbours] = True
+    inland[contacts.rows] = False
+    rows, places = np.concatenate([contacts.rows, np.flatnonzero(inland)]), near.places.copy()
+    places[rows] = np.arange(len(rows))
+    given, listed = labelled.codes[rows], places[contacts.neighbours]
+    exposures = np.append(near.exposure, np.ones(len(rows) - len(listed)))
+    for _ in range(_MERGINGS):
+        own, unlike = regions[rows], contacts.unlike(regions)
+        # An island is joined by its points' nearer neighbours only.
+        pieces, total = _pieces(
+            listed, ~unlike & (np.arange(count) < (2 * count + 2) // 3), len(rows)
+        )
+        sizes = np.bincount(pieces)
+        starts, ranks = np.nonzero(unlike)
+        ends = listed[starts, ranks]
+        order = np.argsort(
+            sizes[pieces[ends]], kind="stable"
+        )  # so that the largest is written last
+        host, host_size = np.zeros((2, total), np.int32)
+        host[pieces[starts[order]]] = own[ends[order]]
+        host_size[pieces[starts[order]]] = sizes[pieces[ends[order]]]
+        odds = sums_by(pieces, costs[host[pieces], given] - costs[own, given])
+        by_chance = sums_by(pieces, exposures) / sizes * math.log(labelled.sizes.sum())
+        by_chance += _OUTLINE_COST * np.bincount(pieces[starts], minlength=total) / count
+        merged = ((odds < by_chance) & (host_size > sizes))[pieces]
+        if not merged.any():
+            break
+        regions[rows[merged]] = host[pieces[merged]]
+    return regions
+
+
+def _pieces(ends: Integers, joined: Flags, vertices: int) -> tuple[Integers, int]:
+    """Number the components of the edges that are marked in the lists of the first vertices."""
+    starts = np.cumsum(np.pad(joined.sum(axis=1), (1, vertices - len(joined))))
+    ones = np.ones(vertices)
+    return components(Graph(starts, ends[joined].astype(np.int32), np.empty(0), ones, ones))

@@ -1,0 +1,107 @@
+"""Empty space as a class, so that a cloud's own surface can be fitted like any border.
+
+The outer points are mirrored in the edge of the support, and their images stand for empty space.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Floats
+from cheeger._core.workers import Workers
+from cheeger.geometry.box import shortest, wrap
+from cheeger.geometry.queries import nearest
+from cheeger.geometry.tree import build_tree
+from cheeger.geometry.walls import Walls, no_walls
+from cheeger.measure.surface.labelled import FEWEST_POINTS, LabelledCloud
+from cheeger.measure.surface.patchwork.softness import Softness
+from cheeger.sampling.sample import Sample
+from cheeger.sampling.support import LATTICE_AXES, Support
+
+_DEPTH = 1.2  # least radii of a void, to which points are mirrored: a band is no deeper
+_BALLS_ASKED = 8
+_BLEND = 0.3  # spacings: balls that are so much further count e times less towards the normal
+# The edge of the support is scalloped by chance. In spacings, the softness that smooths this out,
+# and how far the points see it inside its mean. `benchmarks/calibration/support.py` fits that.
+_SCALLOPS, _INSET = 0.4, {1: 0.0, 2: 0.0, 3: 0.0}
+_MISPLACED = 0.05  # the share of the points at the edge that a smooth surface leaves outside
+
+
+class _Everywhere(NamedTuple):
+    """A `Region` with no edge but the faces of a box that was given."""
+
+    walls: Walls
+    support: Support
+    edge_error: float = 0.0
+
+    def depths(self, places: Floats, limit: float, workers: Workers) -> Floats:
+        return np.full(len(places), limit)
+
+    def depths_along(
+        self, places: Floats, clearances: Floats, limit: float, workers: Workers
+    ) -> Floats:
+        return self.depths(places, limit, workers)
+
+    def span(self, margin: float) -> Floats:
+        return self.support.span(margin)
+
+
+def with_empty_space(sample: Sample, workers: Workers) -> tuple[LabelledCloud, Softness]:
+    """Return a sample's points as class 1 with their images as class 0, and the softness."""
+    support, cloud = sample.support, sample.prepared.cloud
+    if not support.has_lattice:
+        raise ValueError(
+            f"A free surface is measured for points that fill up to {LATTICE_AXES} coordinates; "
+            f"these have {cloud.points.shape[1]} and fill {cloud.dim}."
+        )
+    if len(cloud.points) < FEWEST_POINTS:
+        raise ValueError(
+            f"A free surface needs {FEWEST_POINTS} distinct points; got {len(cloud.points)}."
+        )
+    given = no_walls(cloud.dim)
+    if cloud.domain is not None:
+        on_face = support.walls.positions == [cloud.domain.low, cloud.domain.high]
+        given.positions[on_face] = support.walls.positions[on_face]
+    inferred = np.where(np.isinf(given.positions), support.walls.positions, np.inf)
+    images = [*_in_walls(support, inferred), _in_voids(support, sample.spacing, workers)]
+    ghosts = wrap(np.concatenate(images), cloud.domain)[0]
+    outside = (sample.depths(ghosts, sample.spacing) < 0) & (
+        given.depths(ghosts).min(axis=(0, 2)) > 0
+    )
+    points = np.concatenate([cloud.points, ghosts[outside]])
+    both = cloud._replace(points=points, tree=build_tree(points, cloud.tree.period, workers))
+    codes = (np.arange(len(points)) < len(cloud.points)).astype(np.int32)
+    around = Support(both, sample.prepared.reach, given)
+    labelled = LabelledCloud(
+        both, codes, np.bincount(codes, minlength=2), around, _Everywhere(given, around)
+    )
+    share = len(images[-1]) / max(len(ghosts), 1)
+    return labelled, Softness(
+        _SCALLOPS * sample.spacing * support.texture.clumping * share, _MISPLACED * share
+    )
+
+
+def _in_walls(support: Support, walls: Floats) -> list[Floats]:
+    points, images = support.cloud.points, []
+    for face, axis in np.argwhere(np.isfinite(walls)):
+        wall = walls[face, axis]
+        images.append(points[np.abs(points[:, axis] - wall) < _DEPTH * support.radius])
+        images[-1][:, axis] = 2 * wall - images[-1][:, axis]
+    return images
+
+
+def _in_voids(support: Support, spacing: float, workers: Workers) -> Floats:
+    cloud, voids, deepest = support.cloud, support.voids, _DEPTH * support.radius
+    if not len(voids.radii):
+        return cloud.points[:0]
+    depths = voids.distances(cloud.points, cloud.tree.period, deepest, workers)
+    points, depths = cloud.points[depths < deepest], depths[depths < deepest]
+    tree = build_tree(voids.centres, cloud.tree.period, workers)
+    balls, distances = nearest(tree, points, min(_BALLS_ASKED, len(voids.radii)), workers)
+    gaps = distances - voids.radii[balls]
+    weights = np.exp((gaps.min(axis=1, keepdims=True) - gaps) / (_BLEND * spacing)) / distances
+    steps = shortest(voids.centres[balls] - points[:, None], cloud.tree.period)
+    normals = np.einsum("ik,ikd->id", weights, steps)
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True) + np.finfo(float).tiny
+    images: Floats = points + 2 * (depths[:, None] + _INSET[cloud.dim] * spacing) * normals
+    return images

@@ -1,0 +1,70 @@
+"""The points of a sample that have a class."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cheeger._core.arrays import Flags
+from cheeger._core.labels import MISSING
+from cheeger._core.workers import Workers
+from cheeger.geometry.tree import build_tree
+from cheeger.sampling.cloud import Cloud
+from cheeger.sampling.sample import Sample
+from cheeger.sampling.support import Region, Support
+
+Codes = NDArray[np.int32]
+
+FEWEST_POINTS = 8
+MOST_CLASSES = 4000  # a table of every pair is kept
+
+
+class LabelledCloud(NamedTuple):
+    """Points with their classes, in the `region` of a sample that may have other points too.
+
+    `sizes` count each class in the whole sample, even if only points near the borders are here.
+    """
+
+    cloud: Cloud
+    codes: Codes
+    sizes: NDArray[np.int64]
+    support: Support
+    region: Region
+
+    def recoded(self, classes: Codes) -> "LabelledCloud":
+        """Return the cloud with each class `c` renumbered as `classes[c]`."""
+        sizes = np.bincount(classes, self.sizes, 2).astype(np.int64)
+        return self._replace(codes=classes[self.codes], sizes=sizes)
+
+    def where(self, kept: Flags, workers: Workers) -> "LabelledCloud":
+        """Return the cloud with only the marked points."""
+        points = self.cloud.points[kept]
+        tree = build_tree(points, self.cloud.tree.period, workers)
+        dropped = np.bincount(self.codes[~kept & (self.codes != MISSING)], None, len(self.sizes))
+        cloud = self.cloud._replace(points=points, tree=tree)
+        return self._replace(cloud=cloud, codes=self.codes[kept], sizes=self.sizes - dropped)
+
+
+def label_sample(sample: Sample, codes: Codes, classes: int, workers: Workers) -> LabelledCloud:
+    """Give a sample's points the `codes` of their rows. Copies that disagree have no class."""
+    if classes > MOST_CLASSES:
+        raise ValueError(f"labels may have at most {MOST_CLASSES:,} classes; got {classes:,}.")
+    cloud, rows, _, _, copies, *_ = sample.prepared
+    if len(copies.first) < len(codes):
+        known = codes != MISSING
+        agreed = np.full(len(copies.first), MISSING, np.int32)
+        agreed[copies.inverse[known]] = codes[known]
+        agreed[copies.inverse[known & (codes != agreed[copies.inverse])]] = MISSING
+        kept = agreed[copies.inverse[rows]]
+    else:
+        kept = codes if len(rows) == len(codes) else codes[rows]
+    known = kept != MISSING
+    count = np.count_nonzero(known)
+    if count < (FEWEST_POINTS if classes > 1 else 1):
+        raise ValueError(
+            f"A border needs at least {FEWEST_POINTS} distinct points with one label each; got "
+            f"{count}."
+        )
+    sizes = np.bincount(kept if count == len(kept) else kept[known], minlength=max(classes, 2))
+    labelled = LabelledCloud(cloud, kept, sizes, sample.support, sample.region)
+    return labelled if count == len(kept) else labelled.where(known, workers)

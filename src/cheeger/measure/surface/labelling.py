@@ -1,0 +1,126 @@
+"""The class of every place, from which meshes, signs, volumes and blurred borders are all read."""
+
+import functools
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from cheeger._core.arrays import Flags, Floats
+from cheeger._core.workers import Workers, chunks
+from cheeger.geometry.box import wrap
+from cheeger.geometry.queries import nearest
+from cheeger.geometry.tree import Tree, build_tree
+from cheeger.measure.surface.area.borders import Reading
+from cheeger.measure.surface.band.survey import Pair
+from cheeger.measure.surface.labelled import Codes, LabelledCloud
+from cheeger.measure.surface.mesh.contour import Grid, grid_over
+from cheeger.measure.surface.patchwork.patch import heights_above
+
+# A patch decides the places within so many spacings of a seed, plus so many times their clearance.
+# Further out no point holds its polynomial to the right sign.
+_TRUSTED, _IN_A_GAP = 1.5, 1.5
+_SEEDS_ASKED = 6  # where three classes may meet
+_PLACES_AT_ONCE = 1 << 18
+_STEP = {2: 0.5, 3: 0.8}  # of a mesh, in spacings
+_MOST_CELLS = 1 << 19  # along the borders; a denser sample gets a coarser mesh
+_MARGIN = 3.0  # spacings past the cloud, enough for its edge to be noticed
+
+
+class Claims(NamedTuple):
+    """The class of some places, the next likeliest, and a margin that is 0 on their border."""
+
+    codes: Codes
+    rivals: Codes
+    margins: Floats
+
+    def heights(self, inside: Flags) -> Floats:
+        """Return the margins, positive only in the classes that are marked."""
+        return np.where(inside[self.codes], np.maximum(self.margins, 1e-300), -self.margins)
+
+
+class Labelling(Protocol):
+    """A partition of space into classes, which runs on past the edge of the sample."""
+
+    @property
+    def grid(self) -> Grid:
+        """A grid over the sample that is fine enough to draw the borders."""
+
+    @property
+    def traces(self) -> Floats:
+        """Places on or beside every piece of every border."""
+
+    def at(self, places: Floats, workers: Workers) -> Claims:
+        """Return the classes of some places."""
+
+
+class FittedLabelling:
+    """Near a border its patches decide, and elsewhere the region of the nearest point.
+
+    The margins are distances to the border, up to a few spacings.
+    """
+
+    def __init__(self, regions: LabelledCloud, borders: dict[Pair, Reading], spacing: float):
+        self.regions, self.borders = regions, borders
+        bands = [border.problem.band for border in borders.values()]
+        self.seeds = np.concatenate([regions.cloud.points[:0], *(b.seeds for b in bands)])
+        self.seed_spacing = np.concatenate([[], *(b.spacing[: len(b.seeds)] for b in bands)])
+        self._owners = np.repeat(np.arange(len(bands)), [len(b.seeds) for b in bands])
+        self.spacing = float(np.median(self.seed_spacing)) if bands else spacing
+
+    @functools.cached_property
+    def seed_tree(self) -> Tree:
+        """The tree of the seeds of all borders."""
+        return build_tree(self.seeds, self.regions.cloud.tree.period, Workers(1))
+
+    @property
+    def span(self) -> Floats:
+        """The corners of a box that holds the sample."""
+        return self.regions.region.span(_MARGIN * self.spacing)
+
+    @functools.cached_property
+    def grid(self) -> Grid:
+        """A grid over the sample that is fine enough to draw the borders."""
+        dim = self.regions.cloud.dim
+        area = sum(border.sums.terms.area for border in self.borders.values() if border.sums)
+        step = max(_STEP[dim] * self.spacing, (area / _MOST_CELLS) ** (1 / (dim - 1)))
+        return grid_over(self.span[0], self.span[1], step)
+
+    @property
+    def traces(self) -> Floats:
+        """The seeds, and the nodes at which the borders were integrated."""
+        nodes = [border.sums.places for border in self.borders.values() if border.sums]
+        return np.concatenate([self.seeds, *nodes])
+
+    def at(self, places: Floats, workers: Workers) -> Claims:
+        """Return the classes of some places."""
+        places = wrap(places, self.regions.cloud.domain)[0]
+        parts = chunks(len(places), _PLACES_AT_ONCE) or [slice(0)]
+        found = [self._claims(places[part], workers) for part in parts]
+        return Claims(*map(np.concatenate, zip(*found, strict=True)))
+
+    def _claims(self, places: Floats, workers: Workers) -> Claims:
+        cloud = self.regions.cloud
+        rows, clearances = cloud.closest(places, workers)
+        own = self.regions.codes[rows]
+        rivals, margins = own.copy(), np.full(len(places), _TRUSTED * self.spacing)
+        if not self.borders or not len(places):
+            return Claims(own, rivals, margins)
+        count = min(_SEEDS_ASKED if len(self.borders) > 1 else 1, len(self.seeds))
+        seeds, distances = nearest(self.seed_tree, places, count, workers)
+        trusted = distances < _TRUSTED * self.seed_spacing[seeds] + _IN_A_GAP * clearances[:, None]
+        asked, ranks = np.nonzero(trusted)
+        keys = np.unique(self._owners[seeds[asked, ranks]] * len(places) + asked)
+        owners, asked = np.divmod(keys, len(places))
+        bounds = np.searchsorted(owners, np.arange(len(self.borders) + 1))
+        for index, ((earlier, later), border) in enumerate(self.borders.items()):
+            near = asked[bounds[index] : bounds[index + 1]]
+            near = near[(own[near] == earlier) | (own[near] == later)]
+            if len(near):
+                is_later = own[near] == later
+                heights = heights_above(border.patches, places[near], cloud.tree.period)
+                heights *= np.where(is_later, 1, -1)
+                closer = heights < margins[near]  # False where no patch reaches
+                margins[near[closer]] = heights[closer]
+                rivals[near[closer]] = np.where(is_later[closer], earlier, later)
+        lost = margins < 0
+        return Claims(np.where(lost, rivals, own), np.where(lost, own, rivals), np.abs(margins))

@@ -1,0 +1,52 @@
+"""The mesh around some classes of a labelling, followed from cell to cell of its grid."""
+
+import numpy as np
+
+from cheeger._core.arrays import Flags, Floats
+from cheeger._core.workers import Workers
+from cheeger.measure.surface.labelling import Labelling
+from cheeger.measure.surface.mesh.contour import Indices, Mesh, contour, corner_offsets
+from cheeger.sampling.support import Support
+
+_PAST_THE_EDGE = 2.0  # least radii of a void, for which a border is followed into empty space
+
+
+def rim_of(labelling: Labelling, inside: Flags, support: Support, workers: Workers) -> Mesh:
+    """Mesh the border of the marked classes. It is closed, but at walls and well past the cloud."""
+    grid = labelling.grid
+    dim, shape = len(grid.cells), tuple(grid.cells + 1)
+    offsets, strides = corner_offsets(dim), np.cumprod([1, *shape[:0:-1]])[::-1]
+    furthest = _PAST_THE_EDGE * support.radius + np.linalg.norm(grid.steps)
+    front = np.floor((labelling.traces - grid.origin) / grid.steps).astype(np.int64)
+    keys = np.unique(np.clip(front, 0, grid.cells - 1) @ strides)
+    seen, known, heights = keys[:0], keys[:0], np.empty(0)
+    cells, values = [front[:0]], [np.empty((0, len(offsets)))]
+    while len(keys := np.setdiff1d(keys, seen, assume_unique=True)):
+        seen, corners = np.concatenate([seen, keys]), keys[:, None] + offsets @ strides
+        fresh = np.setdiff1d(corners, known)
+        found = labelling.at(grid.places(_indices(fresh, shape)), workers).heights(inside)
+        at = np.searchsorted(known, fresh)
+        known, heights = np.insert(known, at, fresh), np.insert(heights, at, found)
+        around, front = heights[np.searchsorted(known, corners)], _indices(keys, shape)
+        crossed = np.flatnonzero(_is_crossed(around))
+        clearances = support.cloud.closest(grid.places(front[crossed]) + grid.steps / 2, workers)[1]
+        crossed = crossed[clearances < furthest]
+        cells.append(front[crossed])
+        values.append(around[crossed])
+        steps = []
+        for axis in range(dim):
+            for end, way in ((0, -1), (1, 1)):
+                onward = cells[-1][:, axis] + way
+                passes = _is_crossed(values[-1][:, offsets[:, axis] == end])
+                passes &= (onward >= 0) & (onward < grid.cells[axis])
+                steps.append(keys[crossed[passes]] + way * strides[axis])
+        keys = np.unique(np.concatenate(steps))
+    return contour(grid, np.concatenate(cells), np.concatenate(values))
+
+
+def _indices(keys: Indices, shape: tuple[int, ...]) -> Indices:
+    return np.stack(np.unravel_index(keys, shape), axis=1)
+
+
+def _is_crossed(values: Floats) -> Flags:
+    return np.asarray((values > 0).any(axis=1) & (values <= 0).any(axis=1))
