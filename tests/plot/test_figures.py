@@ -10,6 +10,8 @@ from scipy.spatial.distance import cdist
 import cheeger
 from cheeger import plot
 from cheeger.measure.estimate import Estimate
+from cheeger.measure.regions.bands import Bands
+from cheeger.measure.regions.masks import mask_regions
 from cheeger.plot.views import MOST_POINTS, lay_out
 
 matplotlib.use("agg")
@@ -91,3 +93,44 @@ def test_charts_show_their_values():
     assert matrix.tolist() == [[-1, 2, 0], [2, -1, 0], [0, 0, -1]]
     profile = plot.profile(SimpleNamespace(fractions=[0.1, 0.5], estimates=[length(1), length(2)]))
     assert profile.lines[0].get_xydata().tolist() == [[0.1, 1], [0.5, 2]]
+
+
+def test_the_inside_class_is_the_darkest_of_fifteen_and_y_can_point_down():
+    ax = plot.classes(POINTS, np.arange(600) % 15, inside=12, y_down=True)
+    handles = ax.get_legend().legend_handles
+    assert np.argmin([sum(matplotlib.colors.to_rgb(each.get_color())) for each in handles]) == 12
+    assert ax.yaxis_inverted()
+
+
+def test_regions_are_filled_and_their_holes_are_not():
+    image = np.pad(np.pad(np.full((6, 6), np.nan), 6, constant_values=1), (3, 9))
+    ax = plot.regions(mask_regions(image), inside=1)
+    ax.figure.canvas.draw()
+    picture = np.asarray(ax.figure.canvas.buffer_rgba())[::-1]
+    x, y = ax.transData.transform([[12, 12], [6, 6], [26, 26]]).astype(int).T
+    hole, ring, around = picture[y, x, :3].tolist()
+    assert (hole, ring) == ([255] * 3, [0xB2, 0x18, 0x2B])
+    assert around not in (hole, ring)
+    assert ax.yaxis_inverted()
+
+
+def test_the_class_that_surrounds_the_rest_is_not_drawn_in_space():
+    ax = plot.regions(mask_regions(np.pad(np.full((3, 3, 3), 5), 2)))
+    assert [text.get_text().strip() for text in ax.get_legend().get_texts()] == ["5"]
+
+
+def test_bands_show_densities_at_their_middles():
+    counts = {"T": np.array([9, 4, 0]), "B": np.array([0, 2, 30])}
+    found = Bands(np.array([-np.inf, -10, 0, 20]), np.array([5.0, 2, 10]), counts)
+    assert plot.bands(found).lines[0].get_xydata().tolist() == [[-5, 1], [10, 3]]
+    with pytest.raises(ValueError, match="not one of the types"):
+        plot.bands(found, types=["NK"])
+
+
+def test_the_neck_of_a_mask_is_drawn_with_x_across():
+    sides = np.tile(np.arange(8) < 4, (3, 1))
+    neck = SimpleNamespace(
+        labels=sides, vertices=np.array([[0, 7], [4, 7]]), cells=np.array([[0, 1]])
+    )
+    ax = plot.neck(neck, np.ones((3, 8), bool), spacing=2)
+    assert segments_in(ax).tolist() == [[[7, 0], [7, 4]]]

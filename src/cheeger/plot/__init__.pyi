@@ -1,3 +1,4 @@
+from .charts import bands as bands
 from .charts import interfaces as interfaces
 from .charts import length_curve as length_curve
 from .charts import profile as profile
@@ -8,3 +9,5 @@ from .clouds import clusters as clusters
 from .clouds import cut as cut
 from .clouds import cut_edges as cut_edges
 from .clouds import mask as mask
+from .clouds import neck as neck
+from .fills import regions as regions

@@ -106,6 +106,39 @@ def interfaces(result: Any, *, ax: Any = None) -> Any:
     return ax
 
 
+def bands(result: Any, *, types: Sequence[Any] | None = None, ax: Any = None) -> Any:
+    """Draw `Bands`: the density of each type against the signed distance from the border.
+
+    By default the most common types are shown. The shading is the 95% interval of a Poisson count,
+    which is too narrow for points that clump. Bands with no end are left out.
+    """
+    from scipy.special import gammaincinv
+
+    if not result.counts:
+        raise ValueError("These bands have no points. Pass `points` to `Boundary.bands`.")
+    if types is None:
+        types = sorted(result.counts, key=lambda kind: -result.counts[kind].sum())[: len(COLOURS)]
+    if unknown := [kind for kind in types if kind not in result.counts]:
+        raise ValueError(f"{unknown[0]!r} is not one of the types {list(result.counts)}.")
+    ax, edges = axes_for(ax), result.edges
+    shown = np.isfinite(edges[:-1]) & np.isfinite(edges[1:]) & (result.volumes > 0)
+    middles, volumes = (edges[:-1][shown] + edges[1:][shown]) / 2, result.volumes[shown]
+    for index, kind in enumerate(types):
+        counts, style = result.counts[kind][shown], look(index)
+        low, high = np.nan_to_num(gammaincinv(counts, 0.025)), gammaincinv(counts + 1, 0.975)
+        ax.fill_between(
+            middles, low / volumes, high / volumes, color=style["color"], alpha=0.15, lw=0
+        )
+        ax.plot(middles, counts / volumes, markersize=4, **style)
+    ax.axvline(0, color="black", linewidth=0.8)
+    add_legend(ax, [(kind, look(index)) for index, kind in enumerate(types)])
+    # A band with next to no tissue has a huge interval, which would flatten all the rest.
+    top = max((result.counts[kind][shown] / volumes).max(initial=0) for kind in types)
+    ax.set(xlabel="Distance from the border (negative inside)", ylabel="Density")
+    ax.set_ylim(0, 1.2 * top or None)
+    return ax
+
+
 def profile(result: Any, *, ax: Any = None) -> Any:
     """Draw a `Profile`: the least perimeter against the fraction of the volume."""
     ax = series(list(result.fractions), result.estimates, ax=ax)

@@ -7,24 +7,27 @@ import numpy as np
 from matplotlib.colors import ListedColormap
 from numpy.typing import ArrayLike, NDArray
 
-from cheeger._core.arrays import Floats, Integers
+from cheeger._core.arrays import Integers
 from cheeger._core.labels import MISSING, encode
 from cheeger._core.validation import as_points, as_positive
-from cheeger._core.workers import Workers, chunks
-from cheeger.plot.style import UNLABELLED, add_legend, axes_for, look, plain
+from cheeger._core.workers import Workers
+from cheeger.plot.marks import add_border, add_segments, finish, scatter
+from cheeger.plot.style import UNLABELLED, add_legend, axes_for, look
 from cheeger.plot.views import MOST_POINTS, as_table, lay_out, on_page, some_rows
 
 _POINTS_BESIDE_A_SURFACE = 4_000
-_MOST_TRIANGLES = 60_000
 _MOST_EDGES = 30_000
-_SEGMENTS_A_LINE = 2_000  # Matplotlib refuses a single path that covers too many pixels
 _LONGEST_IMAGE_SIDE = 1500
-# Classes take turns to be drawn, so that none of them hides the others.
-_LAYERS = 6
 
 
 def classes(
-    points: ArrayLike, labels: ArrayLike, *, names: Sequence[str] | None = None, ax: Any = None
+    points: ArrayLike,
+    labels: ArrayLike,
+    *,
+    inside: Any = None,
+    names: Sequence[str] | None = None,
+    y_down: bool = False,
+    ax: Any = None,
 ) -> Any:
     """Draw points in the colours of their labels, and those with no label in grey.
 
@@ -32,8 +35,12 @@ def classes(
     ----------
     points : array-like of shape (n, D)
     labels : array-like of shape (n,)
+    inside : label or list of labels, optional
+        A class to make stand out among the others.
     names : sequence of str, optional
         The names of the coordinates.
+    y_down : bool, default=False
+        Whether the second coordinate points down, as in an image.
     ax : matplotlib.axes.Axes, optional
         For three coordinates it must have projection="3d".
 
@@ -44,7 +51,8 @@ def classes(
     'x'
     """
     table = as_table(points)
-    return _scatter(table, *encode(labels, len(table)), names, ax)
+    ax = scatter(table, *encode(labels, len(table)), names, ax, inside=inside)
+    return finish(ax, y_down=y_down)
 
 
 def boundary(
@@ -52,28 +60,55 @@ def boundary(
     points: ArrayLike | None = None,
     labels: ArrayLike | None = None,
     *,
+    inside: Any = None,
+    names: Sequence[str] | None = None,
+    y_down: bool | None = None,
+    ax: Any = None,
+) -> Any:
+    """Draw a `Boundary`, over the points if they are given.
+
+    The rest is as in `classes`, except that by default the boundary's own inside stands out, and
+    the boundary of a mask points down.
+    """
+    ax = axes_for(ax, result.vertices.shape[1])
+    inside = getattr(result, "inside", None) if inside is None else inside
+    add_points(ax, points, labels, inside)
+    add_border(ax, result.vertices, result.cells)
+    of_mask = hasattr(result, "estimate") and result.estimate.method == "mask"
+    return finish(ax, names, of_mask if y_down is None else y_down)
+
+
+def add_points(ax: Any, points: ArrayLike | None, labels: ArrayLike | None, inside: Any) -> None:
+    """Draw points under a border, if there are any: fewer in space, where they would hide it."""
+    if points is not None:
+        table = as_table(points)
+        labels = np.full(len(table), np.nan) if labels is None else labels
+        most = _POINTS_BESIDE_A_SURFACE if ax.name == "3d" else MOST_POINTS
+        scatter(table, *encode(labels, len(table)), None, ax, most, inside)
+
+
+def neck(
+    result: Any,
+    data: ArrayLike,
+    *,
+    spacing: ArrayLike | None = None,
     names: Sequence[str] | None = None,
     ax: Any = None,
 ) -> Any:
-    """Draw a `Boundary`, over the points if they are given. The rest is as in `classes`."""
-    vertices, cells = result.vertices, result.cells
-    ax = axes_for(ax, vertices.shape[1])
-    if points is not None:
-        table = as_table(points)
-        codes, values = encode(
-            np.full(len(table), np.nan) if labels is None else labels, len(table)
-        )
-        most = MOST_POINTS if vertices.shape[1] == 2 else _POINTS_BESIDE_A_SURFACE
-        _scatter(table, codes, values, names, ax, most)
-    if len(cells) and vertices.shape[1] == 2:
-        _add_segments(ax, vertices[cells], color="black", linewidth=1.2, solid_capstyle="round")
-    elif len(cells):
-        vertices, cells = _coarsened(vertices, cells)
-        ax.plot_trisurf(
-            *vertices.T, triangles=cells, color="0.85", linewidth=0, antialiased=False, zorder=0
-        ).set_rasterized(True)
-    _equalise(ax)
-    return ax
+    """Draw a neck between its two sides. `data` is the points, or the mask with its `spacing`."""
+    places, sides, vertices = np.asarray(data), result.labels, result.vertices
+    of_mask = sides.ndim > 1
+    if of_mask:
+        pixels = np.flatnonzero(places)
+        pixels = pixels[some_rows(len(pixels))]
+        indices = np.column_stack(np.unravel_index(pixels, sides.shape))
+        places = (indices * np.asarray(1.0 if spacing is None else spacing))[:, ::-1]
+        sides, vertices = sides.ravel()[pixels], vertices[:, ::-1]
+    most = _POINTS_BESIDE_A_SURFACE if places.shape[1] == 3 else MOST_POINTS
+    ax = scatter(places, sides.astype(np.int32), ["sink's side", "source's side"], names, ax, most)
+    if places.shape[1] <= 3:
+        add_border(ax, vertices, result.cells, "black")
+    return finish(ax, y_down=of_mask)
 
 
 def cut(
@@ -110,7 +145,7 @@ def cut_edges(points: ArrayLike, labels: ArrayLike, radius: float, *, ax: Any = 
 
     table, radius = as_points(points), as_positive(radius, "radius")
     codes, values = encode(labels, len(table))
-    ax = _scatter(table, codes, values, None, ax)
+    ax = scatter(table, codes, values, None, ax)
     last = codes == len(values) - 1
     ends, starts = np.flatnonzero(last), np.flatnonzero(~last & (codes != MISSING))
     if len(ends) == 0 or len(starts) == 0:
@@ -123,7 +158,7 @@ def cut_edges(points: ArrayLike, labels: ArrayLike, radius: float, *, ax: Any = 
     found = [within(tree, table[at], radius)[0][: _MOST_EDGES // len(starts)] for at in starts]
     starts = np.repeat(starts, [len(each) for each in found])
     pairs = [on_page(table, starts), on_page(table, ends[np.concatenate(found)])]
-    _add_segments(ax, np.stack(pairs, axis=1), color="black", linewidth=0.4)
+    add_segments(ax, np.stack(pairs, axis=1), color="black", linewidth=0.4)
     return ax
 
 
@@ -152,72 +187,13 @@ def _parts(
     data: Any, codes: Integers, titles: Sequence[str], names: Sequence[str] | None, ax: Any
 ) -> Any:
     if not hasattr(data, "tocoo"):
-        return _scatter(as_table(data), codes, titles, names, ax)
+        return scatter(as_table(data), codes, titles, names, ax)
     places, edges = lay_out(data, codes), data.tocoo()
-    ax = _scatter(places, codes, titles, None, ax)
+    ax = scatter(places, codes, titles, None, ax)
     pairs = np.column_stack([edges.row, edges.col])
     crossing = codes[edges.row] != codes[edges.col]
     for chosen, colour, order in ((~crossing, "0.8", 0), (crossing, "black", 3)):
         drawn = pairs[chosen][some_rows(int(chosen.sum()), _MOST_EDGES)]
-        _add_segments(ax, places[drawn], color=colour, linewidth=0.5, zorder=order)
+        add_segments(ax, places[drawn], color=colour, linewidth=0.5, zorder=order)
     ax.set_axis_off()
     return ax
-
-
-def _scatter(
-    points: NDArray[Any],
-    codes: Integers,
-    titles: Sequence[Any],
-    names: Sequence[str] | None,
-    ax: Any,
-    most: int = MOST_POINTS,
-) -> Any:
-    if len(codes) != len(points):
-        raise ValueError(f"The result has {len(codes):,} labels, but {len(points):,} points came.")
-    rows = some_rows(len(points), most)
-    places, shown = on_page(points, rows), codes[rows]
-    ax = axes_for(ax, places.shape[1])
-    size = np.clip(220 / np.sqrt(len(rows)), 1.5, 7) * (1 if most == MOST_POINTS else 0.5)
-    looks = {code: look(code) for code in range(len(titles))}
-    looks[MISSING] = {"color": UNLABELLED, "marker": "o"}
-    if places.shape[1] == 3:  # one collection, which Matplotlib sorts by depth
-        colours = np.array([style["color"] for style in looks.values()])[shown]
-        ax.scatter(*places.T, c=colours, s=size**2, lw=0, depthshade=False, rasterized=True)
-    else:
-        for layer in range(_LAYERS):
-            for code in np.unique(shown):
-                part = places[shown == code][layer::_LAYERS]
-                ax.plot(*part.T, ls="", ms=size, mew=0, rasterized=True, **looks[code])
-    entries = [(title, looks[code]) for code, title in enumerate(titles)]
-    unlabelled = len(titles) > 0 and np.any(shown == MISSING)
-    add_legend(ax, entries + [("no label", looks[MISSING])] * bool(unlabelled))
-    names = ["principal component 1", "principal component 2"] if points.shape[1] > 3 else names
-    ax.set(**{f"{axis}label": plain(name) for axis, name in zip("xyz", names or (), strict=False)})
-    _equalise(ax)
-    return ax
-
-
-def _equalise(ax: Any) -> None:
-    ax.set_aspect("equal")
-    ax.locator_params(nbins=4 if ax.name == "3d" else 6)
-
-
-def _add_segments(ax: Any, segments: Floats, zorder: int = 3, **style: Any) -> None:
-    """Draw segments as a few lines broken by NaN, which is far quicker than a path for each."""
-    broken = np.pad(segments, [(0, 0), (0, 1), (0, 0)], constant_values=np.nan)
-    for part in chunks(len(broken), _SEGMENTS_A_LINE):
-        ax.plot(*np.concatenate(broken[part]).T, zorder=zorder, **style)
-
-
-def _coarsened(vertices: Floats, triangles: Integers) -> tuple[Floats, Integers]:
-    """Merge the vertices in each cell of a grid, until the triangles are few enough to draw."""
-    step = np.median(np.linalg.norm(np.diff(vertices[triangles[:, :2]], axis=1), axis=2))
-    while len(triangles) > _MOST_TRIANGLES:
-        step = max(step * np.sqrt(len(triangles) / _MOST_TRIANGLES), 1.2 * step)
-        cells = ((vertices - vertices.min(axis=0)) // step).astype(np.int64)
-        keys = np.ravel_multi_index(tuple(cells.T), cells.max(axis=0) + 1)
-        _, merged, counts = np.unique(keys, return_inverse=True, return_counts=True)
-        vertices = np.column_stack([np.bincount(merged, axis) / counts for axis in vertices.T])
-        triangles = merged[triangles]
-        triangles = triangles[np.all(triangles != np.roll(triangles, 1, axis=1), axis=1)]
-    return vertices, triangles

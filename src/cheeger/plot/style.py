@@ -13,6 +13,8 @@ COLOURS = (
     *("#332288", "#882255", "#999933"),
 )
 UNLABELLED = "#BBBBBB"
+_INSIDE = "#B2182B"  # a dark red, beside which the other classes are paled
+_PALED = 0.45
 _SHADES = (0, -0.5, 0.55)  # the share of white, or of black if negative
 _MARKERS = "o^sDv"
 _LONGEST_TEXT = 60
@@ -58,6 +60,26 @@ def look(index: int) -> dict[str, Any]:
     shade = _SHADES[turn % len(_SHADES)]
     mixed = np.multiply(to_rgb(COLOURS[colour]), 1 - abs(shade)) + max(shade, 0)
     return {"color": to_hex(tuple(mixed)), "marker": _MARKERS[turn % len(_MARKERS)]}
+
+
+def looks_for(labels: Sequence[Any], inside: Any = None) -> list[dict[str, Any]]:
+    """Return the look of each class. The one `inside`, or each of a list of them, stands out."""
+    chosen = list(inside) if isinstance(inside, list | tuple | set) else [inside]
+    looks = [look(index) for index in range(len(labels))]
+    if not any(label in chosen for label in labels):
+        return looks
+    others = iter(looks)
+    return [
+        {"color": _INSIDE, "marker": _MARKERS[chosen.index(label) % len(_MARKERS)]}
+        if label in chosen
+        else paled(next(others))
+        for label in labels
+    ]
+
+
+def paled(style: dict[str, Any], white: float = _PALED) -> dict[str, Any]:
+    """Return a look with a share of white mixed into its colour."""
+    return style | {"color": to_hex(tuple(np.multiply(to_rgb(style["color"]), 1 - white) + white))}
 
 
 def add_legend(ax: Any, entries: Sequence[tuple[object, dict[str, Any]]]) -> None:

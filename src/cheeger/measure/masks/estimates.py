@@ -75,10 +75,12 @@ def volume_errors(sums: Floats, layout: Layout) -> Floats:
     """Return the standard errors of volumes, given a row of `Sums` over the border of each.
 
     A face lies anywhere within its pixel, with a variance of 1/12. Faces err on their own where
-    the border slopes or bends, and together where it is flat and upright.
+    the border slopes or bends, and together where it is flat and upright, though no flat part is
+    larger than a section of the image.
     """
-    columns = Sums(*sums.T)
-    errors: Floats = math.prod(layout.spacing) * np.sqrt((columns.faces + columns.flat**2) / 12)
+    columns, section = Sums(*sums.T), math.prod(sorted(layout.shape)[1:])
+    together = columns.flat * np.minimum(columns.flat, section)
+    errors: Floats = math.prod(layout.spacing) * np.sqrt((columns.faces + together) / 12)
     return errors
 
 
