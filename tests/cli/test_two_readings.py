@@ -233,3 +233,23 @@ def test_ids_as_r_writes_them(tmp_path):
     path.write_text("from,to\n1,2\n2,NA\n")
     with pytest.raises(ValueError, match="lacks one of its two ids"):
         read_graph(path)
+
+
+def test_files_that_were_joined_with_their_headers_stay_apart(tmp_path):
+    first, second = disc(300), disc(150, seed=1)
+    (path := tmp_path / "a.csv").write_text(first.to_csv(index=False) + second.to_csv(index=False))
+    assert [(each.name, len(each.points)) for each in read_frames(path)] == [(1, 2500), (2, 2500)]
+    path.write_text("".join(half.to_csv(index=False) for _, half in first.groupby(first.x < 500)))
+    assert len(list(read_frames(path))) == 1
+
+
+def test_merged_cells_are_named(run):
+    cells = two_slides(column="Slide")
+    cells.set_index(["Slide", cells.index]).iloc[2400:2600].to_excel("a.xlsx")
+    assert "merged cells" in run("perimeter a.xlsx", status=1)
+
+
+def test_two_centres_of_each_cell_are_one_reading(run):
+    cells = disc(250)
+    cells.assign(nucleus_x=cells.x + 2, nucleus_y=cells.y - 1).to_csv("a.csv")
+    assert run("perimeter a.csv --json")["input"]["columns"] == ["x", "y"]

@@ -65,6 +65,8 @@ SAVED = {
     "totals": lambda n: text(n, header="id,x,y,label", row="{i},{x},{y},{label}") + "Total,9,9,\n",
     "capitals": lambda n: text(n, header="X ,Y ,LABEL "),
     "long names": lambda n: text(n, header="Centroid X µm,Centroid Y µm,Tissue"),
+    "row and column": lambda n: text(n, header="row,column,label", row="{y},{x},{label}"),
+    "a map": lambda n: text(n, header="Northing,Easting,label", row="{y},{x},{label}"),
     "other order": lambda n: text(n, header="label,y,x", row="{label},{y},{x}"),
     "unnamed index": lambda n: text(n, header=",a,b,kind", row="{i},{x},{y},{label}"),
     "index, no header": lambda n: text(n, header="", row="{i},{x},{y},{label}"),
@@ -277,6 +279,11 @@ def test_columns_by_name_number_and_range(tmp_path):
 def test_two_sets_of_coordinates_need_a_choice(tmp_path):
     with pytest.raises(ValueError, match=r"`columns`.*'x_px,y_px' or 'x_um,y_um'"):
         read(tmp_path, "x_px,y_px,x_um,y_um,label\n1,2,3,4,a\n5,6,7,8,b\n")
+
+
+def test_a_depth_in_another_unit_needs_a_choice(tmp_path):
+    with pytest.raises(ValueError, match="'z' may be in another unit"):
+        read(tmp_path, "x_um,y_um,z,label\n1,2,3,a\n5,6,7,b\n")
 
 
 def test_an_unnamed_column_of_classes_is_no_feature(tmp_path):

@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
+
 from cheeger.io.cells import ID_WORDS, words
 from cheeger.io.degrees import LATITUDE, LONGITUDE
 from cheeger.io.errors import ChoiceError, quoted
@@ -14,14 +16,18 @@ _AXIS_WORDS: dict[str, tuple[int, tuple[str, ...]]] = {
     **{letter: (axis, ()) for axis, letter in enumerate("xyz")},
     **{word: (axis, ("grid",)) for axis, word in enumerate(("col", "row"))},
     **{word: (axis, ("image",)) for axis, word in enumerate(("imagecol", "imagerow"))},
+    **{word: (axis, ("map",)) for axis, word in enumerate(("easting", "northing", "elevation"))},
+    "column": (0, ("grid",)),
     **dict.fromkeys(LONGITUDE, (0, ("degrees",))),
     **dict.fromkeys(LATITUDE, (1, ("degrees",))),
 }
 # Words for what is not an object's place on the whole slide: the index of a spot, a place within
 # one field of view, a corner, or a vector.
 _SECOND_BEST = re.compile(
-    r"^grid$|\b(array|local|fov|min(imum)?|max(imum)?|bbox|bounding|normal|velocity|force)\b"
+    r"^grid$|\b(array|local|fov|min(imum)?|max(imum)?|bbox|bounding|feret|start"
+    r"|normal|velocity|force)\b"
 )
+_SAME_PLACE = 0.02  # of the cloud's width, within which two centres of one object lie
 _UNIT = re.compile(r"[ _(\[]([µμunmck]?m|microns?|px|pixels?|ft|Å)[)\]]?\s*$")
 
 
@@ -42,10 +48,14 @@ def named_axes(table: Table, *, spatial: bool) -> tuple[list[int], list[int]]:
     names = [shared for shared in names if "global" in shared.split()] or names
     if "location center" in names:  # CellProfiler's own choice among its several centres
         names = ["location center"]
-    if len(names) > 1:
+    names.sort(key=len)
+    if not all(_agree(table, sets[names[0]], sets[other]) for other in names[1:]):
         choices = (",".join(table.names[at] for at in sets[shared]) for shared in names)
         raise ChoiceError(f"Give the coordinates as `columns`: {' or '.join(map(repr, choices))}.")
-    return sets[names[0]] if names else [], []
+    axes = sets[names[0]] if names else []
+    if spatial and len(axes) == 2:
+        _require_no_depth(table, axes, sets)
+    return axes, []
 
 
 def axis_of(name: str) -> tuple[int, str] | None:
@@ -80,6 +90,29 @@ def angle_columns(names: Sequence[str]) -> list[int]:
     named = ((axis_of(name), at) for at, name in enumerate(names))
     angles = {axis[0]: at for axis, at in named if axis and axis[1].endswith("degrees")}
     return [angles[0], angles[1]] if {0, 1} <= set(angles) else []
+
+
+def _require_no_depth(table: Table, axes: list[int], sets: dict[str, list[int]]) -> None:
+    """Refuse to drop in silence a z that varies, such as "z" or "z (nm)" beside "x (µm)"."""
+    for at, name in enumerate(table.names):
+        lone = words(_UNIT.sub("", name)) == ["z"] and all(at not in each for each in sets.values())
+        if lone and table.is_numeric(at) and len(np.unique(table.fetch([at], [])[0])) > 1:
+            flat = ",".join(table.names[axis] for axis in axes)
+            raise ChoiceError(
+                f"{quoted(name)} may be in another unit than {flat!r}. Give all three as `columns` "
+                "if it is not, or else those two."
+            )
+
+
+def _agree(table: Table, one: list[int], other: list[int]) -> bool:
+    """Tell whether two sets give the same places, as a cell's centre and its nucleus's do."""
+    columns = [values for at in one + other if (values := table.sample(at)) is not None]
+    if not len(columns) == 2 * len(one) == 2 * len(other) or len({*map(len, columns)}) > 1:
+        return False
+    first, second = np.split(np.array(columns), 2)
+    return bool(
+        np.median(np.abs(first - second), axis=1).max() <= _SAME_PLACE * np.ptp(first, axis=1).max()
+    )
 
 
 def _coordinate_sets(table: Table, names: list[str]) -> dict[str, list[int]]:

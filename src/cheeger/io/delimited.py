@@ -155,17 +155,19 @@ class TextTable(QueryTable):
     def _numbered_rows(self) -> Iterator[tuple[int, Row]]:
         """Yield the rows below the header, but for comments and a footer below an empty row."""
         footer: list[tuple[int, Row]] = []
-        below_gap = False
+        below_gap, count = False, 0
         for line, row in itertools.islice(enumerate(self._read(), 1), self.layout.start, None):
             if not any(row):
                 below_gap = True
-            elif is_comment(row, self.layout.width) or row == self.layout.names:
+            elif self.named and [cell.lstrip("\ufeff") for cell in row] == self.layout.names:
+                self.restarts.append(count)
+            elif is_comment(row, self.layout.width):
                 continue
             elif below_gap and is_word(row[0]) and not any(row[1:]) and self.layout.width > 1:
                 footer.append((line, row))
             else:
                 yield from (*footer, (line, row))
-                footer, below_gap = [], False
+                footer, below_gap, count = [], False, count + 1
         if footer:
             self.notes.append(f"The text from line {footer[0][0]:,} on was left out.")
 

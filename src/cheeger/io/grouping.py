@@ -25,6 +25,7 @@ _IMAGE_FILE = re.compile(r"\.(\w*tiff?|png|jpe?g|svs|ndpi|czi|nd2|lif|vsi|im3)\b
 FEWEST_ROWS = 10
 # A table with more columns of repeated values than this holds counts, such as those of genes.
 _MOST_CANDIDATES = 32
+_ROWS_OF_A_PAGE = 100
 _ROWS_FOR_SECTIONS = 2000
 # Planes further apart than this many spacings of their points show nothing of what lies between.
 # A stack of many planes bears a wider gap than two do.
@@ -109,6 +110,17 @@ def specimen_columns(
             f"separate slides would. Give {by!r} as `by` if they are, or else `pool`."
         )
     return dict(sorted(kept.items()))
+
+
+def joined_files(
+    points: NDArray[Any], starts: list[int], known: Mapping[str, Coded]
+) -> Coded | None:
+    """Number the runs of rows between repeated headers from 1, if they cover each other."""
+    parts = np.searchsorted(starts, np.arange(len(points)), side="right")
+    groups = group_numbers([np.zeros_like(parts), *(each.codes for each in known.values())])
+    # Pages of a printout repeat their header too, but hold a few dozen rows each.
+    covering = len(points) > _ROWS_OF_A_PAGE * len(starts) and Overlay(points, groups).cover(parts)
+    return Coded.of(parts + 1) if covering else None
 
 
 def _are_lines(points: NDArray[Any], parts: Integers, wholes: Integers) -> bool:

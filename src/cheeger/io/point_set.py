@@ -15,9 +15,17 @@ from cheeger.io.cells import BLANKS, Coded, folded, merge_spellings
 from cheeger.io.columns import Choice
 from cheeger.io.degrees import FlatMap, to_metres
 from cheeger.io.errors import ChoiceError, FileError, listed, quoted
-from cheeger.io.grouping import candidate_columns, group_numbers, lie_in_sections, specimen_columns
+from cheeger.io.grouping import (
+    candidate_columns,
+    group_numbers,
+    joined_files,
+    lie_in_sections,
+    specimen_columns,
+)
 from cheeger.io.overlay import Overlay
 from cheeger.io.table import Table
+
+_MOST_NAMELESS = 0.9  # of the rows: beyond it, only the first row of each slide has its name
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -135,6 +143,8 @@ def point_sets(table: Table, choice: Choice, *, divide: bool) -> Iterator[PointS
     else:
         found = {at: merge_spellings(column, names=True) for at, column in spelled.items()}
     groups = {table.names[at]: column for at, column in found.items()}
+    if divide and table.restarts and (parts := joined_files(cloud.points, table.restarts, groups)):
+        groups["Part of the file"] = parts
     if (
         (divide or groups)
         and table.frame is None
@@ -204,8 +214,11 @@ def _split(cloud: PointSet, groups: dict[str, Coded], spelled: list[Coded]) -> I
     order = np.argsort(numbers, kind="stable")
     members = np.split(order, np.cumsum(np.bincount(numbers))[:-1])
     nameless = np.all([column.codes == MISSING for column in groups.values()], axis=0)
-    if nameless.all():
-        raise FileError(f"Column {quoted(by)} is empty, so it cannot be `by`.")
+    if nameless.mean() > _MOST_NAMELESS:
+        raise FileError(
+            f"Column {quoted(by)} is empty in {np.sum(nameless):,} of {len(nameless):,} rows, as "
+            "merged cells leave it. Fill it in, or give `pool`."
+        )
     if nameless.any():
         notes.append(f"{np.sum(nameless):,} rows with no {quoted(by)} were left out.")
     for rows in sorted(members, key=lambda rows: rows[0]):

@@ -36,6 +36,8 @@ class Table(ABC):
         The AnnData file whose `obs` this is, to which results can be added.
     length : int
         The number of rows, once some columns have been read.
+    restarts : list of int
+        The rows before which the header is repeated, as it is where files were joined.
     notes : list of str
         What a reader of the result should know about how the file was read.
     """
@@ -53,6 +55,7 @@ class Table(ABC):
         self.frame: int | float | None = None
         self.clock = "frame"
         self.length = 0
+        self.restarts: list[int] = []
         self.notes: list[str] = []
 
     @abstractmethod
