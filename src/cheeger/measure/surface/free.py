@@ -19,6 +19,8 @@ from cheeger.sampling.sample import Sample
 from cheeger.sampling.support import LATTICE_AXES, Support
 
 _DEPTH = 1.2  # least radii of a void, to which points are mirrored: a band is no deeper
+_SHELL = 0.7  # and to which a fitted surface may stray outside the support
+_BARE = 0.8  # spacings from every image
 _BALLS_ASKED = 8
 _BLEND = 0.3  # spacings: balls that are so much further count e times less towards the normal
 # The edge of the support is scalloped by chance. In spacings, the softness that smooths this out,
@@ -27,15 +29,23 @@ _SCALLOPS, _INSET = 0.4, {1: 0.0, 2: 0.0, 3: 0.0}
 _MISPLACED = 0.05  # the share of the points at the edge that a smooth surface leaves outside
 
 
-class _Everywhere(NamedTuple):
-    """A `Region` with no edge but the faces of a box that was given."""
+class _Shell(NamedTuple):
+    """The `Region` along the edge of a sample, and within the faces of a box that was given."""
 
     walls: Walls
-    support: Support
+    sample: Sample
+    around: Support
     edge_error: float = 0.0
 
     def depths(self, places: Floats, limit: float, workers: Workers) -> Floats:
-        return np.full(len(places), limit)
+        support = self.sample.support
+        half = _SHELL * support.radius
+        to_walls = np.where(
+            np.isinf(self.walls.positions[:, None]), support.walls.depths(places), np.inf
+        )
+        depths = np.minimum(support.depths(places, half, workers), to_walls.min(axis=(0, 2)))
+        within: Floats = np.where(depths < 0, half + depths, limit)
+        return within
 
     def depths_along(
         self, places: Floats, clearances: Floats, limit: float, workers: Workers
@@ -43,7 +53,7 @@ class _Everywhere(NamedTuple):
         return self.depths(places, limit, workers)
 
     def span(self, margin: float) -> Floats:
-        return self.support.span(margin)
+        return self.around.span(margin)
 
 
 def with_empty_space(sample: Sample, workers: Workers) -> tuple[LabelledCloud, Softness]:
@@ -63,7 +73,7 @@ def with_empty_space(sample: Sample, workers: Workers) -> tuple[LabelledCloud, S
         on_face = support.walls.positions == [cloud.domain.low, cloud.domain.high]
         given.positions[on_face] = support.walls.positions[on_face]
     inferred = np.where(np.isinf(given.positions), support.walls.positions, np.inf)
-    images = [*_in_walls(support, inferred), _in_voids(support, sample.spacing, workers)]
+    images = [_in_walls(support, inferred), _in_voids(support, sample.spacing, workers)]
     ghosts = wrap(np.concatenate(images), cloud.domain)[0]
     outside = (sample.depths(ghosts, sample.spacing) < 0) & (
         given.depths(ghosts).min(axis=(0, 2)) > 0
@@ -73,7 +83,7 @@ def with_empty_space(sample: Sample, workers: Workers) -> tuple[LabelledCloud, S
     codes = (np.arange(len(points)) < len(cloud.points)).astype(np.int32)
     around = Support(both, sample.prepared.reach, given)
     labelled = LabelledCloud(
-        both, codes, np.bincount(codes, minlength=2), around, _Everywhere(given, around)
+        both, codes, np.bincount(codes, minlength=2), around, _Shell(given, sample, around)
     )
     share = len(images[-1]) / max(len(ghosts), 1)
     return labelled, Softness(
@@ -81,13 +91,15 @@ def with_empty_space(sample: Sample, workers: Workers) -> tuple[LabelledCloud, S
     )
 
 
-def _in_walls(support: Support, walls: Floats) -> list[Floats]:
-    points, images = support.cloud.points, []
+def _in_walls(support: Support, walls: Floats) -> Floats:
+    """Mirror the points in each wall in turn, and their images too, which fills the corners."""
+    points = support.cloud.points
     for face, axis in np.argwhere(np.isfinite(walls)):
         wall = walls[face, axis]
-        images.append(points[np.abs(points[:, axis] - wall) < _DEPTH * support.radius])
-        images[-1][:, axis] = 2 * wall - images[-1][:, axis]
-    return images
+        images = points[np.abs(points[:, axis] - wall) < _DEPTH * support.radius]
+        images[:, axis] = 2 * wall - images[:, axis]
+        points = np.concatenate([points, images])
+    return points[len(support.cloud.points) :]
 
 
 def _in_voids(support: Support, spacing: float, workers: Workers) -> Floats:
@@ -104,4 +116,11 @@ def _in_voids(support: Support, spacing: float, workers: Workers) -> Floats:
     normals = np.einsum("ik,ikd->id", weights, steps)
     normals /= np.linalg.norm(normals, axis=1, keepdims=True) + np.finfo(float).tiny
     images: Floats = points + 2 * (depths[:, None] + _INSET[cloud.dim] * spacing) * normals
-    return images
+    # Images spread apart around a corner, and leave it bare but for these.
+    closest = cloud.points[cloud.closest(voids.centres, workers)[0]]
+    fillers = voids.centres + shortest(closest - voids.centres, cloud.tree.period) / 2
+    tree = build_tree(wrap(images, cloud.domain)[0], cloud.tree.period, workers)
+    bare = (
+        nearest(tree, wrap(fillers, cloud.domain)[0], 1, workers).distances[:, 0] > _BARE * spacing
+    )
+    return np.concatenate([images, fillers[bare]])
