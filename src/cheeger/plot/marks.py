@@ -67,7 +67,7 @@ def add_border(ax: Any, vertices: Floats, cells: Integers, colours: Any = "0.85"
     if len(cells) and cells.shape[1] == 2:
         add_segments(ax, vertices[cells], color="black", linewidth=1.2, solid_capstyle="round")
     elif len(cells):
-        from mpl_toolkits.mplot3d.art3d import Poly3DCollection
+        from mpl_toolkits.mplot3d.art3d import Poly3DCollection  # type: ignore[import-untyped]
 
         vertices, cells, kept = _coarsened(vertices, cells)
         faces = to_rgba_array(
@@ -84,7 +84,7 @@ def add_border(ax: Any, vertices: Floats, cells: Integers, colours: Any = "0.85"
 
 def add_segments(ax: Any, segments: Floats, zorder: int = 3, **style: Any) -> None:
     """Draw segments as a few lines broken by NaN, which is far quicker than a path for each."""
-    broken = np.pad(segments, [(0, 0), (0, 1), (0, 0)], constant_values=np.nan)
+    broken = np.pad(segments.astype(float), [(0, 0), (0, 1), (0, 0)], constant_values=np.nan)
     for part in chunks(len(broken), _SEGMENTS_A_LINE):
         ax.plot(*np.concatenate(broken[part]).T, zorder=zorder, **style)
 
