@@ -1,3 +1,4 @@
+from . import batch as batch
 from . import io as io
 from . import plot as plot
 from . import shapes as shapes
@@ -23,6 +24,7 @@ from .measure.estimate import Estimate as Estimate
 from .measure.graph_perimeter import total_variation as total_variation
 from .measure.interface_table import Interfaces as Interfaces
 from .measure.perimeter import length_curve as length_curve
+from .measure.regions.masks import mask_regions as mask_regions
 from .partition.result import Cut as Cut
 from .sampling.sample import Sample as Sample
 

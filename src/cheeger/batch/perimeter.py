@@ -1,19 +1,16 @@
 """The borders in each specimen."""
 
-import contextlib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-import cheeger
-from cheeger.batch.job import Job
-from cheeger.batch.sides import Sides, mask_of, name_of
-from cheeger.io import PointSet
-from cheeger.io.errors import ChoiceError, FileError, listed, refuse
-from cheeger.io.images import Image
-from cheeger.measure.estimate import Estimate
+from cheeger._core.estimate import Estimate
+from cheeger.batch.job import Depths, Job
+from cheeger.batch.sides import name_of
+from cheeger.batch.tasks import PointTask, Task
+from cheeger.io.errors import ChoiceError, listed, refuse
 
 
 class Border(NamedTuple):
@@ -33,18 +30,23 @@ class Borders:
     borders : list of (label, label, Estimate)
         One for each scale and, if no side was chosen among several classes, each pair that touches.
     classes : tuple
+    inside : tuple
+        The classes that were named as inside.
     interfaces : Interfaces or None
         The table of pairs at the last scale, where pairs were measured.
     boundary : Boundary or None
         The border itself, if it was to be drawn and there is one.
+    depths : (distances, bands)
     left_out : int
         The rows or pixels with no label, no coordinate or no side.
     """
 
     borders: list[Border]
     classes: tuple[Any, ...]
+    inside: tuple[Any, ...] = ()
     interfaces: Any = None
     boundary: Any = None
+    depths: Depths = field(default_factory=Depths)
     left_out: int = 0
 
     def rows(self) -> list[dict[str, Any]]:
@@ -54,12 +56,6 @@ class Borders:
             dict(zip(keys, sides, strict=True)) | estimate.to_dict()
             for *sides, estimate in self.borders
         ]
-
-    def signed_distance(self, points: Any, *, n_jobs: int | None = None) -> Any:
-        """Return each point's distance: infinite with no border, and NaN if classes are mixed."""
-        if self.boundary is not None:
-            return self.boundary.signed_distance(points, n_jobs=n_jobs)
-        return np.full(len(points), np.inf if self.borders[0].estimate.value == 0 else np.nan)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,17 +68,17 @@ class Perimeter(Job[Borders]):
     method : {"auto", "graph"}
         The most accurate method, or `graph_perimeter`, which `radius` and `volume` imply.
     draw : bool, default=False
-        Also find the `boundary`, where points fill two or three coordinates.
-    inside, outside, periodic, dim, n_jobs, progress
+        Also find the `boundary`, of a mask or of points that fill two or three coordinates.
+    **others
         As in `Job`.
 
     Examples
     --------
-    >>> from cheeger import batch
+    >>> from cheeger import batch, io
     >>> x, y = np.random.default_rng(0).random((2, 6000))
     >>> slide = np.repeat([1, 2], 3000)
     >>> kind = np.where(np.hypot(x - 0.5, y - 0.5) < slide / 6, "Tumor", "Stroma")
-    >>> cheeger.io.write_table("cells.csv", {"Slide": slide, "x": x, "y": y, "label": kind})
+    >>> io.write_table("cells.csv", {"Slide": slide, "x": x, "y": y, "label": kind})
     >>> for specimen, found in batch.Perimeter(inside="tumor").run(batch.read("cells.csv")):
     ...     print(specimen.name, round(found.borders[0].estimate.value))
     1 1
@@ -96,83 +92,48 @@ class Perimeter(Job[Borders]):
     draw: bool = False
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.counts_edges:
-            refuse("cannot go with the graph method, `radius` or `volume`", scale=self.scale)
+            reason = "cannot go with the graph method, `radius` or `volume`"
+            refuse(reason, scale=self.scale, free=self.free, level=self.level)
 
     @property
     def counts_edges(self) -> bool:
         """Whether the method is that of `graph_perimeter`."""
         return self.method == "graph" or self.radius is not None or self.volume is not None
 
-    @property
-    def _scales(self) -> list[Any]:
-        return list(np.atleast_1d(np.array(self.scale, object)))
-
-    def _measure(
-        self, content: PointSet | Image, classes: tuple[Any, ...], sides: Sides | None
-    ) -> Borders:
-        if self.counts_edges and isinstance(content, Image):
-            raise ChoiceError("The graph `method` is for points, and this is a mask.")
-        if sides is None:
-            return self._pairs(content, classes)
-        settings, boundary = self._settings(content), None
-        estimates: Iterable[Estimate]
-        if isinstance(content, Image):
-            mask = mask_of(content, sides) if self._sided else content.pixels
-            left_out = int(np.count_nonzero(np.ma.getmask(mask)))
-            estimates = [cheeger.mask_perimeter(mask, scale=s, **settings) for s in self._scales]
-        else:
-            estimates, boundary = self._between(content, sides, settings)
-            left_out = content.skipped + estimates[0].left_out
-        named = sides.names(content)
-        borders = [Border(*named, replace(each, left_out=left_out)) for each in estimates]
-        return Borders(borders, classes, None, boundary, left_out)
-
-    def _between(
-        self, cloud: PointSet, sides: Sides, settings: dict[str, Any]
-    ) -> tuple[list[Estimate], Any]:
-        sample, boundary = (cloud.points, _sides_of(cloud, sides)), None
-        if self.draw and len(cloud.columns) in (2, 3) and len(self._scales) == 1:
-            # Mixed classes, and points on a surface, have no drawing: `perimeter` reports on both.
-            with contextlib.suppress(ValueError):
-                boundary = cheeger.boundary(*sample, inside=True, scale=self._scales[0], **settings)
-                boundary = replace(boundary, inside=sides.names(cloud)[0])
-        if self.counts_edges:
-            settings |= {"radius": self.radius, "volume": self.volume}
-            return [cheeger.graph_perimeter(*sample, **settings)], boundary
-        if boundary is not None:
-            return [boundary.estimate], boundary
-        if len(self._scales) > 1:
-            return list(cheeger.length_curve(*sample, self._scales, **settings)), None
-        return [cheeger.perimeter(*sample, scale=self._scales[0], **settings)], None
-
-    def _pairs(self, content: PointSet | Image, classes: tuple[Any, ...]) -> Borders:
-        if self.counts_edges:
-            raise ChoiceError(f"Give one of the classes {listed(classes)} as `inside`.")
-        borders, settings = [], self._settings(content)
-        labels: Any = content.pixels if isinstance(content, Image) else content.labels
-        for scale in self._scales:
-            if isinstance(content, Image):
-                table = cheeger.mask_interfaces(labels, scale=scale, **settings)
-            else:
-                table = cheeger.interfaces(content.points, labels, scale=scale, **settings)
-            pairs = table.pairs or {(None, None): table.apart}
-            borders += [
-                Border(name_of(a, content), name_of(b, content), each)
-                for (a, b), each in pairs.items()
+    def _measure(self, task: Task) -> Borders:
+        scales, content = list(np.atleast_1d(np.array(self.scale, object))), task.content
+        if task.sides is None:
+            if self.counts_edges:
+                raise ChoiceError(f"Give one of the classes {listed(task.classes)} as `inside`.")
+            tables = [task.interfaces(scale) for scale in scales]
+            borders = [
+                Border(name_of(first, content), name_of(second, content), estimate)
+                for table in tables
+                for (first, second), estimate in (
+                    table.pairs or {(None, None): table.apart}
+                ).items()
             ]
-        skipped = content.skipped if isinstance(content, PointSet) else 0
-        return Borders(borders, classes, table, None, skipped + table.apart.left_out)
-
-
-def _sides_of(cloud: PointSet, sides: Sides) -> Any:
-    """Return 1 for each point inside, 0 outside and NaN on neither side; or flags, if none is."""
-    assert cloud.coded is not None
-    side = dict.fromkeys(sides.outside, 0.0) | dict.fromkeys(sides.inside, 1.0)
-    by_class = np.array([side.get(label, np.nan) for label in (*cloud.coded.values, None)], "f4")
-    labels = cloud.relabelled(by_class)
-    if not isinstance(labels, np.ndarray):
-        return labels
-    if (unknown := np.isnan(labels)).all():
-        raise FileError(f"None of the {len(labels):,} rows has a label of either side.")
-    return labels if unknown.any() else labels == 1
+            return Borders(
+                borders,
+                task.classes,
+                (),
+                tables[-1],
+                left_out=task.skipped + tables[-1].apart.left_out,
+            )
+        boundary = task.boundary(scales[0]) if self.draw and len(scales) == 1 else None
+        depths = self._depths(task)
+        if not self.counts_edges:
+            estimates = task.estimates(scales)
+        elif isinstance(task, PointTask):
+            estimates = [task.counted_edges(self.radius, self.volume)]
+        else:
+            raise ChoiceError("The graph `method` is for points, and this is a mask.")
+        left_out = task.skipped + estimates[0].left_out
+        names = (task.names[0] if task.merged else None, None) if self.free else task.names
+        borders = [
+            Border(names[0], names[1], replace(each, left_out=left_out)) for each in estimates
+        ]
+        inside = task.sides.inside if task.merged else ()
+        return Borders(borders, task.classes, inside, None, boundary, depths, left_out)

@@ -61,7 +61,7 @@ def read(
     threshold: float | None = None,
     channel: str | int | None = None,
     axes: str | None = None,
-    labelled: bool = True,
+    labelled: bool | None = True,
     **choices: Any,
 ) -> Iterator[Specimen]:
     """Yield each slide, frame or mask of some files, with degrees turned into metres.
@@ -83,8 +83,8 @@ def read(
         Makes a mask of an image: pixels above it are inside.
     channel, axes
         As in `cheeger.io.read_images`.
-    labelled : bool, default=True
-        Whether points must have classes.
+    labelled : bool or None, default=True
+        Whether points must have classes. None takes them if there are any.
     **choices
         As in `cheeger.io.read_points`.
     """

@@ -9,35 +9,66 @@ from typing import Any
 import click
 
 from cheeger import batch
-from cheeger.batch import RowWriter, Specimen
+from cheeger.batch import Pieces, RowWriter, Specimen
+from cheeger.cli.band_report import band_lines, band_rows
 from cheeger.cli.options import Batch
 from cheeger.cli.outputs import Outputs, suffix_of
 from cheeger.cli.terminal import Terminal, blaming, describe
-from cheeger.cli.wording import column_list, counted
+from cheeger.cli.wording import column_list, counted, pixel_count
 from cheeger.io import PointSet, write_boundary
+from cheeger.io.axes import is_from_image
+from cheeger.io.errors import refuse
 from cheeger.io.shapes import SHAPE_SUFFIXES, features_of, write_features
 from cheeger.io.writing import ROW_SUFFIXES, TABLE_SUFFIXES
 
 
 def specimens(
-    files: Sequence[str], options: Batch, *, labelled: bool
-) -> tuple[bool, Iterator[Specimen]]:
-    """Start to read, and tell whether there is only one specimen."""
+    files: Sequence[str], options: Batch, *, labelled: bool | None
+) -> tuple[Specimen, Iterator[Specimen]]:
+    """Start to read, and return the first specimen and all of them."""
     stream = batch.read(
         files,
         by=options.division(),
         frame=options.frame,
         box=options.box,
-        spacing=options.spacing,
-        threshold=options.threshold,
-        channel=options.channel,
-        axes=options.axes,
+        **options.of_masks(),
         labelled=labelled,
         **options.choices(),
     )
     with blaming(files[0]):
         first = next(stream)
-    return first.alone, itertools.chain([first], stream)
+    return first, itertools.chain([first], stream)
+
+
+def question(options: Batch, terminal: Terminal) -> dict[str, Any]:
+    """Return the keywords that every job takes."""
+    return {
+        "inside": options.inside,
+        "outside": options.outside,
+        "free": options.free,
+        "level": options.level,
+        "outline": options.outline,
+        "pixel_size": options.pixel_size or 1.0,
+        "bands": options.bands,
+        "types": options.types,
+        "distance_scale": options.distance_scale,
+        "periodic": options.periodic,
+        "dim": options.dim,
+        "n_jobs": options.jobs,
+        "progress": terminal.progress,
+    }
+
+
+def drawing(specimen: Specimen, bands: Any, plot: Any) -> tuple[Any, dict[str, Any]]:
+    """Return the axes for a specimen, beside its bands if any, and the keywords for its points."""
+    from cheeger.plot.style import two_axes
+
+    content, ax = specimen.content, None
+    names = content.columns if isinstance(content, PointSet) else None
+    if bands is not None and bands.counts:
+        ax, beside = two_axes(len(names or "xy"))
+        plot.bands(bands, ax=beside)
+    return ax, {"names": names, "y_down": is_from_image(names or ())}
 
 
 class Account:
@@ -46,23 +77,30 @@ class Account:
     def __init__(self, options: Batch, terminal: Terminal) -> None:
         self._options, self._terminal = options, terminal
         self.rows: list[dict[str, Any]] = []
+        self.bands: list[dict[str, Any]] = []
         self.by = options.by
         self.unit: str | None = None
         self.measured = self.failures = 0
         self.notes: dict[str, None] = {}
         self.facts: dict[str, Any] = {"points": 0, "left_out": 0}
+        self._places: set[str] = set()
         self._readings: dict[str, None] = {}
 
-    def add(self, specimen: Specimen, rows: Iterable[dict[str, Any]], left_out: int) -> None:
+    def add(
+        self, specimen: Specimen, rows: Iterable[dict[str, Any]], left_out: int, bands: Any
+    ) -> None:
         """Record a specimen that was measured."""
         content = specimen.content
         assert content is not None
         self.measured += 1
+        self._places.update(specimen.place)
         self._terminal.task = "" if specimen.alone else f"{self.measured:,} done;"
         self.facts["left_out"] += left_out
         self.unit = content.unit if self.measured == 1 or content.unit == self.unit else None
         unit = {"unit": content.unit} if content.unit else {}
         self.rows += [specimen.place | row | unit for row in rows]
+        if bands is not None:
+            self.bands += [specimen.place | row for row in band_rows(bands, content.unit)]
         if isinstance(content, PointSet):
             self.by = content.by or self.by
             self.facts["points"] += len(content.points) + content.skipped
@@ -75,9 +113,7 @@ class Account:
             )
         else:
             self.facts |= {"shape": content.pixels.shape, "spacing": content.spacing}
-            sizes = " × ".join(f"{size:g}" for size in content.spacing or [1])
-            reading = f"{' × '.join(map(str, content.pixels.shape))} pixels of size {sizes}"
-            reading, notes = reading + f" {content.unit}" * bool(unit), list(content.notes)
+            reading, notes = pixel_count(content), list(content.notes)
         self._readings[reading] = None
         self.notes |= dict.fromkeys(notes)
 
@@ -87,6 +123,10 @@ class Account:
         self.failures += 1
         self._terminal.warn(f"{specimen.name} failed: {describe(specimen.error)}")
         self.rows.append(specimen.place | {"value": None, "error": describe(specimen.error)})
+
+    def places(self, rows: Iterable[Mapping[str, Any]]) -> list[str]:
+        """Return the keys of `Specimen.place` that some rows have."""
+        return list(dict.fromkeys(key for row in rows for key in row if key in self._places))
 
     def title(self, key: str) -> str:
         """Return the heading for a key of `Specimen.place`."""
@@ -108,6 +148,10 @@ class Account:
         facts = {"files": self._options.files, "by": self.by, "unit": self.unit} | self.facts
         facts["notes"] = list(self.notes)
         lines = self._what_was_read() + lines
+        if self.bands:
+            dim = len(self.facts.get("columns") or self.facts["shape"])
+            lines += band_lines(self.bands, self.places(self.bands), self.title, self.unit, dim)
+            content = content | {"bands": self.bands}
         if self.failures:
             lines.append(f"{self.failures:,} of {self.failures + self.measured:,} failed.")
         lines += [*self.notes, *outputs.summary()]
@@ -121,7 +165,9 @@ class Account:
         rows = f"{counted(points, 'row')} " if points else ""
         left_out = counted(self.facts["left_out"], "row" if points else "pixel")
         reason = " for want of a label or a coordinate" if self.facts["left_out"] else ""
-        reason = " as on neither side" if reason and self._options.outside else reason
+        reason = (
+            " as on neither side" if reason and self._options.outside and not points else reason
+        )
         readings = " or ".join(list(self._readings)[:3])
         name = "standard input" if name == "-" else name
         return [f"{name}: {rows}{readings}; {left_out} left out{reason}."] * bool(self.measured)
@@ -136,6 +182,10 @@ class Delivery(contextlib.ExitStack):
         for path in targets:
             self.outputs.claim(path, "--output", ROW_SUFFIXES + SHAPE_SUFFIXES)
         self.outputs.claim(options.distances, "--distances", ROW_SUFFIXES)
+        self.outputs.claim(options.bands_output, "--bands-output", TABLE_SUFFIXES)
+        if options.bands is None:
+            refuse("needs `bands`", bands_output=options.bands_output)
+        self.bands = [options.bands_output] if options.bands_output else []
         self.tables = [path for path in targets if suffix_of(path) in TABLE_SUFFIXES]
         self.shapes = [path for path in targets if suffix_of(path) in SHAPE_SUFFIXES]
         self.rows = [path for path in targets if suffix_of(path) == ".h5ad"]
@@ -151,15 +201,16 @@ class Delivery(contextlib.ExitStack):
         """Save a specimen's overlays."""
         paths = [self._named(path, specimen, "--plot") for path in self.overlays(specimen.alone)]
         name = Path(specimen.file).name if specimen.alone else specimen.name
-        self.outputs.figure(paths, draw, f"{name}\n{headline}")
+        if len(specimen.place) == 1 and (by := getattr(specimen.content, "by", None)):
+            name = f"{by} {name}"
+        self.outputs.figure(paths, draw, f"{name}\n{headline}".strip())
 
-    def add_rows(self, specimen: Specimen, columns: Callable[[], Mapping[str, Any]]) -> None:
+    def add_rows(self, specimen: Specimen, columns: Mapping[str, Any]) -> None:
         """Save new columns beside a specimen's rows."""
-        found = columns() if self.rows else {}
         for path in self.rows:
             if path not in self._writers:
                 self._writers[path] = self.enter_context(RowWriter(self.outputs.ready(path)))
-            self._writers[path].add(specimen, found)
+            self._writers[path].add(specimen, columns)
 
     def add_shapes(self, specimen: Specimen, shapes: Any) -> None:
         """Save a specimen's border or regions, if it has any."""
@@ -177,10 +228,19 @@ class Delivery(contextlib.ExitStack):
                 )
             elif shapes is not None:
                 target = self.outputs.ready(self._named(path, specimen, "--output"))
-                write_boundary(target, shapes, flat_map=flat_map, pixel_size=pixel_size)
+                mesh = isinstance(shapes, Pieces) and suffix_of(path) == ".ply"
+                write_boundary(
+                    target,
+                    shapes.mesh() if mesh else shapes,
+                    flat_map=flat_map,
+                    pixel_size=pixel_size,
+                )
 
-    def finish(self, alone: bool, draw: Callable[[Any], Any] | None) -> None:
-        """Save the shapes of all the specimens, and the figures that `draw` makes of them all."""
+    def finish(self, account: Account, alone: bool, draw: Callable[[Any], Any] | None) -> None:
+        """Save the tables and shapes of all the specimens, and what `draw` makes of them all."""
+        for paths, rows in ((self.tables, account.rows), (self.bands, account.bands)):
+            for path in paths:
+                self.outputs.rows(path, account.table(rows))
         for path, features in self._features.items():
             write_features(self.outputs.ready(path), features)
         if draw is not None:

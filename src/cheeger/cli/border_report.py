@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from cheeger.batch import Borders, Specimen
 from cheeger.cli.batches import Account
 from cheeger.cli.commands import Perimeter
-from cheeger.cli.wording import counted, in_unit, table, with_interval
+from cheeger.cli.wording import counted, in_unit, number, table, with_interval
+from cheeger.io import PointSet
 from cheeger.measure.estimate import Estimate
 from cheeger.plot.words import quantity
 
@@ -58,9 +59,10 @@ class BorderReport:
         for row, (*_, estimate) in zip(rows, found.borders, strict=True):
             if bound is not None and not estimate.mixed:
                 row["test"] = {"at_most": bound} | estimate.test_at_most(bound)._asdict()
-        self._account.add(specimen, rows, found.left_out)
-        if specimen.alone and len(found.classes) < 2:
-            self._account.notes["There is only one class, and so no interface."] = None
+        self._account.add(specimen, rows, found.left_out, found.depths.bands)
+        if specimen.alone and len(found.classes) < 2 and not self._options.free:
+            remedy = " `free` measures its surface." * isinstance(specimen.content, PointSet)
+            self._account.notes[f"There is only one class, and so no interface.{remedy}"] = None
 
     def to_dict(self) -> dict[str, Any]:
         """Return the one result, or all of them as `results`."""
@@ -83,6 +85,17 @@ class BorderReport:
         return lines
 
     def draw(self, plot: Any) -> Any:
+        """Draw every result, with its unit."""
+        ax, unit = (
+            self._draw(plot),
+            in_unit(self._account.unit, self.entries[0].estimate.dim - 1, " ({})"),
+        )
+        for axis in (ax.xaxis, ax.yaxis):
+            if axis.get_label_text() == quantity(self.entries[0].estimate.dim):
+                axis.set_label_text(axis.get_label_text() + unit)
+        return ax
+
+    def _draw(self, plot: Any) -> Any:
         """Draw every result: as lines against time or another number, or else in a row each."""
         entries = self._listed() or self.entries
         columns, estimates = self._varying(entries), [entry.estimate for entry in entries]
@@ -116,10 +129,11 @@ class BorderReport:
         if estimate.mixed:
             return [_MIXED]
         value, interval = with_interval(estimate)
-        between = "" if entry.second is None else f" between {entry.first} and {entry.second}"
+        between = self._between(entry)
         at_scale = "" if estimate.scale is None else f" at scale {estimate.scale:g}"
         value += in_unit(self._account.unit, estimate.dim - 1)
         lines = [f"{quantity(estimate.dim)}{between}{at_scale}: {value} (95% interval {interval})"]
+        lines += _assumptions(estimate, self._account.unit)
         if estimate.dim < len(self._account.facts.get("columns", ())) and self._options.dim is None:
             filled = counted(estimate.dim, "dimension")
             lines.append(f"The points fill only {filled}. If that is not so, give `dim`.")
@@ -130,6 +144,11 @@ class BorderReport:
             verdict = "rejected" if pvalue < 0.05 else "not rejected"
             lines.append(f"At most {self._options.at_most:g}: {verdict} at 5% (p = {pvalue:.2g}).")
         return lines
+
+    def _between(self, entry: Entry) -> str:
+        if self._options.free:
+            return " of the free surface" + f" of {entry.first}" * (entry.first is not None)
+        return "" if entry.second is None else f" between {entry.first} and {entry.second}"
 
     def _varying(self, entries: list[Entry]) -> dict[str, list[Any]]:
         """Return the columns that tell the entries apart."""
@@ -150,12 +169,12 @@ class BorderReport:
         lines = self._table_of(entries) if entries else []
         if hidden := len(self.entries) - len(entries):
             lines.append(f"{hidden:,} pairs are mixed and have no interface.")
-        named = next((each for each in entries if each.second is not None), None)
+        named = next((each for each in entries if self._between(each)), None)
         if named is None or self._interfaces is not None:
             return lines
         scales = list(self._options.scale or ())
         at_scale = f", at scale {scales[0]:g}" if len(scales) == 1 else ""
-        return [f"The border between {named.first} and {named.second}{at_scale}:", *lines]
+        return [f"{quantity(named.estimate.dim)}{self._between(named)}{at_scale}:", *lines]
 
     def _table_of(self, entries: list[Entry]) -> list[str]:
         columns, estimates = self._varying(entries), [entry.estimate for entry in entries]
@@ -163,6 +182,11 @@ class BorderReport:
         unit = in_unit(self._account.unit, estimates[0].dim - 1, " ({})")
         columns[quantity(estimates[0].dim) + unit] = [value for value, _ in figures]
         columns["95% interval"] = [interval for _, interval in figures]
+        if self._interfaces is None and any(each.spacing for each in estimates):
+            columns["Spacing"] = [number(each.spacing or 0, 3) for each in estimates]
+        for name in ("outliers", "thinned", "overruled"):
+            if any(counts := [getattr(each, name) for each in estimates]):
+                columns[name.capitalize()] = [f"{count:,}" for count in counts]
         if self._options.at_most is not None:
             columns[f"p (at most {self._options.at_most:g})"] = [
                 "-" if each.mixed else f"{each.test_at_most(self._options.at_most).pvalue:.2g}"
@@ -173,6 +197,19 @@ class BorderReport:
             for each in estimates
         ]
         return table(list(columns), list(zip(*columns.values(), strict=True)))
+
+
+def _assumptions(estimate: Estimate, unit: str | None) -> list[str]:
+    """Say what was made of the sample."""
+    spacing = number(estimate.spacing or 0, 3) + in_unit(unit, 1)
+    facts = {
+        f"the points are about {spacing} apart": estimate.spacing,
+        f"{counted(estimate.outliers, 'outlier')} took no part": estimate.outliers,
+        f"{counted(estimate.thinned, 'point')} were thinned out": estimate.thinned,
+        f"the border overrules {counted(estimate.overruled, 'label')}": estimate.overruled,
+    }
+    said = "; ".join(fact for fact, applies in facts.items() if applies)
+    return [f"{said[:1].upper()}{said[1:]}."] if said else []
 
 
 def _joined(columns: dict[str, list[Any]], count: int) -> list[str]:

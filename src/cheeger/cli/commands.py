@@ -14,6 +14,7 @@ from cheeger.cli.options import (
     Dask,
     Geometry,
     Graphs,
+    Masks,
     Printing,
     Reading,
     Seeded,
@@ -36,7 +37,7 @@ class Demo(Printing):
 
 
 @dataclass(frozen=True)
-class Perimeter(Batch, Dask, Printing):
+class Perimeter(Batch, Dask):
     """Measure the border between classes of points, or in a mask.
 
     With more than two classes and no --inside, every pair is measured.
@@ -47,6 +48,7 @@ class Perimeter(Batch, Dask, Printing):
       cheeger perimeter cohort.csv --label Tissue --inside Tumor --by Slide --scale 10 \\
           --output borders.csv --distances cells.csv --plot "overlays/{}.png"
       cheeger perimeter run.lammpstrj --inside 1,2 --plot area.png
+      cheeger perimeter water.xtc --free --plot area.png
       cheeger perimeter pores.tif --spacing 2,0.5,0.5
       cheeger perimeter survey/ --inside 2 --workers 4 --memory-limit 4GB
     """
@@ -67,6 +69,53 @@ class Perimeter(Batch, Dask, Printing):
         "be repeated.",
         multiple=True,
     )
+
+
+@dataclass(frozen=True)
+class Regions(Batch):
+    """Measure each class's area or volume, and each of its connected pieces.
+
+    \b
+    Examples:
+      cheeger regions organs.nii.gz --output organs.csv
+      cheeger regions cohort.csv --label Type --inside Tumor --by Slide --output nests.csv \\
+          --bands -100:100:20 --bands-output bands.csv --plot "overlays/{}.png"
+      cheeger regions droplets.lammpstrj --free --output "droplets/{}.ply"
+    """
+
+    scale: float | None = option("Smooth the borders at S.", "S", positive)
+    min_volume: float | None = option("Drop the pieces smaller than this.", "V", positive)
+    fill: bool = flag("Give those pieces to the class around them instead.")
+    output: tuple[str, ...] = options.output(
+        "As .csv or .parquet, a row for each piece. As .geojson or .ply, their shapes. As .h5ad, "
+        "the input with each row's piece. May be repeated.",
+        multiple=True,
+    )
+
+
+@dataclass(frozen=True)
+class Neck(Reading, Masks, Printing):
+    """Find the least surface that separates two ends of a cloud, a mesh or a mask.
+
+    An end is coordinates, such as 1.5,2,0; a face, such as x- or z+; or a class.
+
+    \b
+    Examples:
+      cheeger neck dendrite.off --source 3.1,2,0.9 --sink x- --plot neck.png
+      cheeger neck rock.tif --inside 0 --source z- --sink z+ --output throats.ply
+    """
+
+    file: str = argument(FILE)
+    source: str = option("One end.", "END", required=True)
+    sink: str = option("The other end.", "END", required=True)
+    dim: int | None = option("The intrinsic dimension of points.", "N", COUNT)
+    inside: tuple[str, ...] = option(
+        "The classes of a mask that are open.  [default: not 0]", "VALUE", multiple=True
+    )
+    output: tuple[str, ...] = options.output(
+        "As .ply, the neck. Otherwise the sides, as for `cut`. May be repeated.", multiple=True
+    )
+    plot: tuple[str, ...] = options.plot("A figure of the two sides and the neck.")
 
 
 @dataclass(frozen=True)
@@ -185,4 +234,13 @@ class Study(Seeded, Printing):
     plot: tuple[str, ...] = options.plot("A figure of them.")
 
 
-COMMANDS: tuple[type[Printing], ...] = (Demo, Perimeter, Cut, Cluster, Constant, Study)
+COMMANDS: tuple[type[Printing], ...] = (
+    Demo,
+    Perimeter,
+    Regions,
+    Cut,
+    Neck,
+    Cluster,
+    Constant,
+    Study,
+)

@@ -12,11 +12,12 @@ import numpy as np
 
 from cheeger.cli.options import Dask, Graphs, Reading
 from cheeger.cli.terminal import blaming, quiet_children
-from cheeger.cli.wording import column_list, counted
+from cheeger.cli.wording import column_list, counted, pixel_count
 from cheeger.io import PointFile, PointSet
 from cheeger.io.errors import optional, refuse
 from cheeger.io.formats import holds_graph
 from cheeger.io.graphs import Network, read_network
+from cheeger.io.images import Image
 from cheeger.io.pieces import files_under, require_memory
 from cheeger.io.source import InputFile, TemporaryFolder
 
@@ -107,9 +108,14 @@ def on_dask(options: Dask, reading: Reading) -> Iterator[None]:
             raise MemoryError("Workers died again and again. Raise their `memory_limit`.") from None
 
 
-def what_was_read(name: str, content: PointSet | Network) -> tuple[list[str], dict[str, Any]]:
+def what_was_read(
+    name: str, content: PointSet | Network | Image
+) -> tuple[list[str], dict[str, Any]]:
     """Say what a file held, in words and for JSON."""
     name = "standard input" if name == "-" else name
+    if isinstance(content, Image):
+        sizes = {"shape": content.pixels.shape, "spacing": content.spacing}
+        return [f"{name}: {pixel_count(content)}.", *content.notes], {"file": name} | sizes
     labels = "" if content.label is None else f", with labels in column {content.label}"
     facts: dict[str, Any] = {"file": name, "label": content.label}
     if isinstance(content, Network):

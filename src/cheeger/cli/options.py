@@ -1,11 +1,14 @@
 """The options that several commands share. Each is declared once, as a typed field."""
 
+import contextlib
 import dataclasses
 import glob
+import itertools
 import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import click
@@ -13,6 +16,7 @@ import click
 FILE = click.Path(exists=True, allow_dash=True)
 TARGET = click.Path(dir_okay=False, writable=True)
 COUNT = click.IntRange(1)
+_MOST_BANDS = 10_000
 
 
 class _Cloud(click.Path):
@@ -79,6 +83,21 @@ def positive(text: str) -> float:
 def positives(text: str) -> tuple[float, ...]:
     """Parse positive numbers separated by commas."""
     return tuple(map(positive, text.split(",")))
+
+
+def band_edges(text: str) -> tuple[float, ...]:
+    """Parse LOW:HIGH:STEP, or rising numbers separated by commas."""
+    with contextlib.suppress(ValueError, ArithmeticError):
+        if ":" not in text:
+            edges = tuple(map(float, text.split(",")))
+        else:
+            low, high, step = map(Decimal, text.split(":"))
+            if (count := math.ceil((high - low) / step)) > _MOST_BANDS:
+                raise click.BadParameter(f"{text!r} makes over {_MOST_BANDS:,} bands.")
+            edges = (*(float(low + at * step) for at in range(count)), float(high))
+        if len(edges) > 1 and all(low < high for low, high in itertools.pairwise(edges)):
+            return edges
+    raise click.BadParameter(f"{text!r} is not like -100:100:20, or like -50,0,50,200.")
 
 
 def count_or_auto(text: str) -> int | str:
@@ -160,6 +179,12 @@ class Masks:
     channel: str | None = option("The channel of an image, by name or from 0.", "NAME")
     axes: str | None = option("An image's axes, where the file does not say, such as TYX.", "TEXT")
 
+    def of_masks(self) -> dict[str, Any]:
+        """Return these keywords of `batch.read`."""
+        return given(
+            spacing=self.spacing, threshold=self.threshold, channel=self.channel, axes=self.axes
+        )
+
 
 @dataclass(frozen=True)
 class Graphs(Reading, Seeded):
@@ -184,15 +209,32 @@ class Dask:
 
 
 @dataclass(frozen=True)
-class Batch(Reading, Geometry, Masks):
+class Batch(Reading, Geometry, Masks, Printing):
     """What the commands take that measure each slide, frame or mask."""
 
     files: tuple[str, ...] = argument(CLOUD, nargs=-1, metavar="FILE...")
     inside: tuple[str, ...] = option("The class, or A,B, to go around.", "VALUE", multiple=True)
     outside: tuple[str, ...] = option("Its other side.  [default: rest]", "VALUE", multiple=True)
+    free: bool = flag("Take the surface of the points, or of --inside, against empty space.")
+    level: float | None = option(
+        "The local share of --inside at which its region ends.",
+        "SHARE",
+        click.FloatRange(0, 1, True, True),
+    )
+    outline: str | None = option("GeoJSON polygons at which the specimen ends.", "FILE")
+    bands: tuple[float, ...] | None = option(
+        "Count points in bands of signed distance.", "LOW:HIGH:STEP", band_edges
+    )
+    types: str | None = option("What to count them by.  [default: the label]", "COLUMN")
+    bands_output: str | None = option("The bands, as .csv or .parquet.", None, TARGET)
+    distance_scale: float | None = option(
+        "Smooth the border that distances start from.", "S", positive
+    )
     periodic: bool = flag("Join the opposite faces of a mask.")
     distances: str | None = option("Every row with its signed distance.", None, TARGET)
-    pixel_size: float | None = option("Save shapes in pixels of this size.", "SIZE", positive)
+    pixel_size: float | None = option(
+        "Shapes in files are in pixels of this size.", "SIZE", positive
+    )
     plot: tuple[str, ...] = plot(
         "A figure. For several slides or frames it is their summary, or one for each if its name "
         "holds {}. May be repeated."

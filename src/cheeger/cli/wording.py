@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from cheeger.io.axes import unit_of
+from cheeger.io.images import Image
 from cheeger.measure.estimate import Estimate
 
 _MOST_ROWS = 80
@@ -37,6 +38,11 @@ def in_unit(unit: str | None, power: int, form: str = " {}") -> str:
     return form.format(unit + {1: "", 2: "²", 3: "³", -1: "⁻¹"}.get(power, f"^{power}"))
 
 
+def volume_heading(dim: int, unit: str | None) -> str:
+    """Head a column of areas or volumes."""
+    return ("Area" if dim == 2 else "Volume") + in_unit(unit, dim, " ({})")
+
+
 def counted(count: int, noun: str) -> str:
     """Write "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
@@ -49,6 +55,12 @@ def column_list(names: Sequence[str], unit: str | None) -> str:
             None if unit_of(names) else unit, 1, " ({})"
         )
     return f"{len(names):,} columns ({', '.join(names[:3])}, ..., {', '.join(names[-2:])})"
+
+
+def pixel_count(image: Image) -> str:
+    """Give the shape of an image, and the size of its pixels."""
+    sizes = " × ".join(f"{size:g}" for size in image.spacing or [1]) + in_unit(image.unit, 1)
+    return f"{' × '.join(map(str, image.pixels.shape))} pixels of size {sizes}"
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:

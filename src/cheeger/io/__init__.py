@@ -6,6 +6,7 @@ the cause. Writers replace their target only once the new file is whole.
 
 from cheeger.io.graphs import GraphFile, read_graph, read_graph_file, read_named_graph
 from cheeger.io.images import read_image, read_images, read_spacing
+from cheeger.io.outlines import read_outline
 from cheeger.io.point_set import PointSet
 from cheeger.io.points import PointFile, read_frames, read_points
 from cheeger.io.shapes import write_boundary
@@ -21,6 +22,7 @@ __all__ = [
     "read_image",
     "read_images",
     "read_named_graph",
+    "read_outline",
     "read_points",
     "read_spacing",
     "write_boundary",

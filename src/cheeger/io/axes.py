@@ -79,6 +79,12 @@ def are_places(names: Sequence[str]) -> bool:
     return all(axis_of(name) or "spatial" in words(name) for name in names)
 
 
+def is_from_image(names: Sequence[str]) -> bool:
+    """Tell from the names of two coordinates that they are an image's, whose y points down."""
+    marks = r"cell|cent(roid|er|re)|pxl|px|pixel|image|spatial|axis-|[µμu]m\b|micron"
+    return len(names) == 2 and re.search(marks, names[1], re.IGNORECASE) is not None
+
+
 def unit_of(names: Sequence[str]) -> str | None:
     """Return the unit that all these names end in, as "Centroid X µm" does."""
     units = {found[1] if (found := _UNIT.search(name)) else None for name in names}

@@ -41,20 +41,22 @@ def choose(
     label: str | int | None,
     by: Columns = (),
     *,
-    labelled: bool,
+    labelled: bool | None,
     spatial: bool,
 ) -> Choice:
     """Resolve the columns that were named, and find the others.
 
-    `labelled` insists on a label, and `spatial` on coordinates that plausibly share one unit.
+    `labelled` insists on a label, and None takes one if any column could be it. `spatial` insists
+    on coordinates that plausibly share one unit.
     """
+    sought = labelled is not False
     groups = _find_all(table, by, "by")
     known = table.axes if columns is None else _find_all(table, columns, "columns")
     axes, far_corner = (known, []) if known else named_axes(table, spatial=spatial)
     if label is not None:
         classes: int | None = find(table, label)
     else:
-        classes = named_label(table, groups + (axes if columns else []), labelled=labelled)
+        classes = named_label(table, groups + (axes if columns else []), labelled=sought)
     if columns is None:
         axes = [axis for axis in axes if axis not in (*groups, classes)]
     elif classes in axes:
@@ -64,13 +66,21 @@ def choose(
     if not axes:
         ids = _ids_by_content(table, rest)
         rest = [at for at in rest if at not in ids]
-        classes = _likely_label(table, rest, labelled=labelled) if classes is None else classes
+        classes = (
+            _likely_label(table, rest, labelled=bool(labelled)) if classes is None else classes
+        )
         axes = [at for at in rest if at != classes and table.is_numeric(at)]
         _require_plausible(table, axes, spatial=spatial)
         if labelled and classes is None:
             raise _asking_for_label(table, rest)
-    elif labelled and classes is None:
-        classes = _only_label(table, [at for at in rest if axis_of(table.names[at]) is None])
+    elif sought and classes is None:
+        rest = [at for at in rest if axis_of(table.names[at]) is None]
+        possible = _possible_labels(table, rest)
+        if labelled is None:  # a column of slides is then no label
+            possible = [at for at in possible if not names_specimens(table, at)]
+        if len(possible) > 1 or (labelled and not possible):
+            raise _asking_for_label(table, possible or rest)
+        classes = next(iter(possible), None)
     return Choice(axes, far_corner, classes, groups)
 
 
@@ -128,8 +138,11 @@ def named_label(table: Table, taken: list[int], *, labelled: bool) -> int | None
 
 def _asking_for_label(table: Table, columns: list[int]) -> ValueError:
     if not columns:
-        atoms = " Give the `topology` that names the atoms." * (table.frame is not None)
-        return ValueError(f"There is no column of labels, so no classes and no interface.{atoms}")
+        atoms = ", or the `topology` that names the atoms" * (table.frame is not None)
+        return ValueError(
+            "There is no column of labels, so no classes and no interface. Give `free` for the "
+            f"surface of all the points{atoms}."
+        )
     names = listed([table.names[at] for at in columns])
     return ChoiceError(f"Give the column of classes as `label`: one of {names}.")
 
@@ -140,8 +153,8 @@ def _names_objects(table: Table, column: int) -> bool:
     return _MOST_UNNAMED_CLASSES < len(cells) == len(set(cells))
 
 
-def _only_label(table: Table, columns: list[int]) -> int:
-    """Return the one column that could hold classes."""
+def _possible_labels(table: Table, columns: list[int]) -> list[int]:
+    """Return the columns that could hold classes: text, or a few whole numbers."""
     possible = [
         at
         for at in columns
@@ -150,10 +163,7 @@ def _only_label(table: Table, columns: list[int]) -> int:
     ]
     few = [at for at in possible if len(set(table.head(at))) <= _MOST_UNNAMED_CLASSES]
     possible = [at for at in possible if at in few or len(columns) == 1 or not table.is_numeric(at)]
-    possible = [at for at in possible if not names_specimens(table, at)] or possible
-    if len(possible) != 1:
-        raise _asking_for_label(table, possible or columns)
-    return possible[0]
+    return [at for at in possible if not names_specimens(table, at)] or possible
 
 
 def named_as_id(table: Table, column: int) -> bool:

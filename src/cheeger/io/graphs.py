@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cheeger._core.arrays import Floats
 from cheeger.io.anndata import read_neighbours
 from cheeger.io.arrays import load_arrays
-from cheeger.io.cells import Coded, merge_spellings
+from cheeger.io.cells import Coded
 from cheeger.io.columns import find, named_label
 from cheeger.io.edge_lists import read_edges
 from cheeger.io.errors import FileError, parsing, refuse, require_room
@@ -117,8 +117,7 @@ def _read_anndata(source: InputFile, key: str | None, label: str | int | None) -
     column = named_label(table, [], labelled=False) if label is None else find(table, label)
     if column is None:
         return Network(graph, table.notes, table)
-    classes = merge_spellings(table.fetch([], [column])[1][0])
-    return Network(graph, table.notes, table, table.names[column], classes)
+    return Network(graph, table.notes, table, table.names[column], table.classes(column))
 
 
 def _require_graph_shape(rows: int, columns: int, source: InputFile) -> None:

@@ -12,7 +12,7 @@ from cheeger._core.labels import MISSING
 from cheeger.geometry.box import Box
 from cheeger.io.axes import angle_columns, unit_of
 from cheeger.io.cells import BLANKS, Coded, folded, merge_spellings
-from cheeger.io.columns import Choice
+from cheeger.io.columns import Choice, find
 from cheeger.io.degrees import FlatMap, to_metres
 from cheeger.io.errors import ChoiceError, FileError, listed, quoted
 from cheeger.io.grouping import (
@@ -72,6 +72,11 @@ class PointSet:
     def labels(self) -> NDArray[Any] | None:
         """The label of each point, with None where it has none."""
         return None if self.coded is None else self.coded.decoded()
+
+    def column(self, name: str | int) -> NDArray[Any]:
+        """Return each point's entry in another column of labels, such as the cells' types."""
+        codes, values = self.table.classes(find(self.table, name))
+        return Coded(codes if self.rows is None else codes[self.rows], values).decoded()
 
     def relabelled(self, by_class: NDArray[Any]) -> Any:
         """Return each point's entry of `by_class`, whose last is for those with no label."""

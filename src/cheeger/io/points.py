@@ -27,7 +27,8 @@ from cheeger.io.table import Table
 class PointFile:
     """The choices of `read_points`, to read files alike.
 
-    `labelled` insists on labels. It, or `spatial`, insists on coordinates that are places.
+    `labelled` insists on labels, and None takes them if there are any. It, or `spatial`, insists on
+    coordinates that are places.
     """
 
     columns: Columns | None = None
@@ -41,7 +42,7 @@ class PointFile:
     header: bool | None = None
     topology: str | None = None
     atoms: str | None = None
-    labelled: bool = False
+    labelled: bool | None = False
     spatial: bool = False
 
     def clouds(
@@ -73,7 +74,7 @@ class PointFile:
                 f"The first row, {listed(rows[0][:3])} and so on, may number the "
                 "columns or be a point. Say which with `header`."
             )
-        spatial = self.spatial or self.labelled
+        spatial = self.spatial or bool(self.labelled)
         return choose(table, self.columns, self.label, by, labelled=self.labelled, spatial=spatial)
 
     def completed(self, cloud: PointSet) -> PointSet:

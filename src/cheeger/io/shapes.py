@@ -2,15 +2,23 @@
 
 import json
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Floats
+from cheeger._core.arrays import Floats, Integers
 from cheeger.io.degrees import FlatMap
 from cheeger.io.writing import Target, replacing, require_suffix
 
 SHAPE_SUFFIXES = (".geojson", ".ply")
+
+
+class Shape(NamedTuple):
+    """Segments or triangles between rows of `vertices`, and perhaps the piece that each bounds."""
+
+    vertices: Floats
+    cells: Integers
+    pieces: Integers | None = None
 
 
 def write_boundary(
@@ -33,6 +41,8 @@ def write_boundary(
         cells = np.insert(cells, 0, 3, axis=1)
     else:
         element = f"element edge {len(cells)}\nproperty int vertex1\nproperty int vertex2\n"
+    if isinstance(boundary, Shape) and boundary.pieces is not None:
+        element, cells = element + "property int piece\n", np.column_stack([cells, boundary.pieces])
     axes = "".join(f"property double {axis}\n" for axis in "xyz")
     header = f"ply\nformat binary_little_endian 1.0\nelement vertex {len(vertices)}\n{axes}"
     with replacing(path) as draft, draft.open("wb") as file:

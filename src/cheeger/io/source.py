@@ -43,11 +43,10 @@ class InputFile:
     def __init__(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         self.name = "standard input" if path == "-" else os.fspath(path)
         self.path = Path(path).absolute()
-        own = Path(self.path.name.lower().removesuffix(".gz")).suffix.lstrip(".")
-        self.suffix = (format or own).lower().lstrip(".")
+        self.suffix = extension(path, format)
         self.holds = self.suffix if self.suffix in ("edges", "points") else None
-        if self.holds and own in _BINARY_TABLES:
-            self.suffix = own
+        if self.holds and extension(path) in _BINARY_TABLES:
+            self.suffix = extension(path)
         if path == "-":
             self._copy(sys.stdin.buffer)
         elif self.path.is_fifo():
@@ -94,6 +93,12 @@ class InputFile:
         self.path = self.scratch / "copy"
         with self.path.open("wb") as copy:
             shutil.copyfileobj(stream, copy)
+
+
+def extension(path: str | os.PathLike[str], format: str | None = None) -> str:
+    """Return the extension to read a file by, in lower case and without ".gz"."""
+    own = Path(Path(path).name.lower().removesuffix(".gz")).suffix
+    return (format or own).lower().lstrip(".")
 
 
 Location: TypeAlias = str | os.PathLike[str] | InputFile

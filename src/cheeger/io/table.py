@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cheeger.geometry.box import Box
-from cheeger.io.cells import Coded
+from cheeger.io.cells import Coded, merge_spellings
 from cheeger.io.degrees import FlatMap
 from cheeger.io.errors import FileError, quoted
 from cheeger.io.source import InputFile
@@ -56,6 +56,7 @@ class Table(ABC):
         self.clock = "frame"
         self.length = 0
         self.restarts: list[int] = []
+        self._classes: dict[int, Coded] = {}
         self.notes: list[str] = []
 
     @abstractmethod
@@ -77,6 +78,12 @@ class Table(ABC):
     @abstractmethod
     def select(self, connection: Any) -> str:
         """Return a DuckDB query for all the rows, whose columns are called c0, c1, ..."""
+
+    def classes(self, column: int) -> Coded:
+        """Read a column of labels, once for all the slides that share this table."""
+        if column not in self._classes:
+            self._classes[column] = merge_spellings(self.fetch([], [column])[1][0])
+        return self._classes[column]
 
     def is_numeric(self, column: int) -> bool:
         """Tell whether a column starts with numbers."""
