@@ -24,7 +24,11 @@ from .measure.estimate import Estimate as Estimate
 from .measure.graph_perimeter import total_variation as total_variation
 from .measure.interface_table import Interfaces as Interfaces
 from .measure.perimeter import length_curve as length_curve
+from .measure.regions.bands import Bands as Bands
+from .measure.regions.mask_boundary import mask_boundary as mask_boundary
 from .measure.regions.masks import mask_regions as mask_regions
+from .measure.regions.points import regions as regions
+from .measure.regions.result import Regions as Regions
 from .partition.result import Cut as Cut
 from .sampling.sample import Sample as Sample
 

@@ -1,5 +1,6 @@
 """The border itself, and the distance to it."""
 
+import copy
 import functools
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,6 +16,8 @@ from cheeger._core.workers import Progress, Workers
 from cheeger.geometry.box import period_in
 from cheeger.measure.enclosure import Enclosure, FittedEnclosure
 from cheeger.measure.question import as_scale, one_border
+from cheeger.measure.regions.bands import Bands, bands
+from cheeger.measure.regions.level import zone_of
 from cheeger.measure.surface.mesh.distance import Hierarchy, hierarchy_of, signed_distances
 from cheeger.sampling.sample import Domain, Sample, as_sample
 
@@ -40,15 +43,53 @@ class Boundary:
     inside: Any
     estimate: Estimate
     _enclosure: Enclosure = field(kw_only=True)
+    _labelled: tuple[Any, Any] = field(default=(None, None), kw_only=True)
 
     def signed_distance(self, points: ArrayLike, *, n_jobs: int | None = None) -> Floats:
         """Return each point's distance to the rim of the inside: negative in it, infinite if none.
 
         That rim takes in any border with a third class, and runs on a little past the sample.
         """
-        enclosure, workers = self._enclosure, Workers(n_jobs)
-        places = enclosure.project(points)
-        distances = np.full(len(places), np.inf)
+        return self._distances(self._enclosure.project(points), Workers(n_jobs))
+
+    def bands(
+        self,
+        edges: ArrayLike,
+        points: ArrayLike | None = None,
+        types: ArrayLike | None = None,
+        *,
+        n_jobs: int | None = None,
+    ) -> Bands:
+        """Measure each band of signed distance, and count the points of each type in it.
+
+        Only the sampled region counts towards a band's volume, and not its holes or what lies
+        around it.
+
+        Parameters
+        ----------
+        edges : array-like of shape (k + 1,)
+            Rising distances, negative inside. The first and last may be infinite.
+        points : array-like of shape (n, D), optional
+            By default the points that the border was fitted to.
+        types : array-like of shape (n,), optional
+            By default the labels of those points. Other points are all of the type "all".
+        n_jobs : int, optional
+
+        Examples
+        --------
+        >>> points = np.random.default_rng(0).random((5000, 2))
+        >>> boundary(points, points[:, 0] < 0.5).bands([-0.1, 0, 0.3]).volumes.round(2)
+        array([0.1, 0.3])
+        """
+        enclosure, (own_points, labels) = self._enclosure, self._labelled
+        if points is None:
+            points, types = own_points, labels if types is None else types
+        places = None if points is None else enclosure.project(points)
+        distances = functools.partial(self._distances, workers=Workers(n_jobs))
+        return bands(distances, enclosure.contains, enclosure.span, edges, places, types)
+
+    def _distances(self, places: Floats, workers: Workers) -> Floats:
+        enclosure, distances = self._enclosure, np.full(len(places), np.inf)
         if self._hierarchy is not None:
             period = period_in(enclosure.domain, places.shape[1])
             distances = signed_distances(self._hierarchy, places, period, workers)
@@ -111,6 +152,7 @@ def boundary(
     inside: Any = None,
     outside: Any = None,
     scale: float | None = None,
+    level: float | None = None,
     dim: int | None = None,
     domain: Domain | None = None,
     rng: Seed = 0,
@@ -127,6 +169,8 @@ def boundary(
         The class that is inside, against all the others. By default there must be two classes, and
         it is the one that sorts last, such as True. If there is only one class, and it is not
         this one, every point is outside.
+    level : float, optional
+        Draw the border where the share of the inside falls to this, as `regions` does.
 
     Returns
     -------
@@ -146,14 +190,30 @@ def boundary(
     """
     workers, scale, _ = Workers(n_jobs, progress), as_scale(scale), as_generator(rng)
     sample = as_sample(points, dim, domain, n_jobs)
-    cloud = sample.prepared.cloud
-    if cloud.dim not in (2, 3) or not cloud.is_solid:
-        raise ValueError(
-            "A boundary is drawn for points that fill 2 or 3 coordinates; these have "
-            f"{sample.points.shape[1]} and fill {cloud.dim}."
-        )
-    answer = one_border(sample, labels, inside, outside, workers).at(scale, workers)
+    require_solid(sample, "A boundary is")
+    zone = None
+    if level is None:
+        answer = one_border(sample, labels, inside, outside, workers).at(scale, workers)
+    else:
+        zone = zone_of(sample, labels, (inside, outside), level, scale, workers)
+        answer = one_border(sample, zone.within, None, None, workers)
     if (estimate := answer.border()).mixed:
         raise ValueError("The classes are mixed and have no interface to draw.")
     enclosure = FittedEnclosure(answer, workers)
-    return Boundary(*enclosure.border(), answer.classes[1], estimate, _enclosure=enclosure)
+    return Boundary(
+        *enclosure.border(),
+        zone.inside if zone else answer.classes[1],
+        zone.widened(estimate) if zone else estimate,
+        _enclosure=enclosure,
+        _labelled=(sample.points, copy.copy(labels)),
+    )
+
+
+def require_solid(sample: Sample, subject: str) -> None:
+    """Refuse points that do not fill a plane or a volume."""
+    cloud = sample.prepared.cloud
+    if cloud.dim not in (2, 3) or not cloud.is_solid:
+        raise ValueError(
+            f"{subject} drawn for points that fill 2 or 3 coordinates; these have "
+            f"{sample.points.shape[1]} and fill {cloud.dim}."
+        )

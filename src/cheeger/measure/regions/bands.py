@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike, NDArray
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.labels import MISSING, encode
 from cheeger._core.results import json_ready
-from cheeger._core.validation import as_points
 
 #: The name of the one type that points have when no types are given.
 ALL = "all"
@@ -87,25 +86,27 @@ class Bands:
 def bands(
     signed_distance: Callable[[Floats], Floats],
     contains: Callable[[Floats], Flags],
-    low: ArrayLike,
-    high: ArrayLike,
+    span: Floats,
     edges: ArrayLike,
-    points: ArrayLike | None = None,
-    types: ArrayLike | None = None,
+    places: Floats | None,
+    types: ArrayLike | None,
 ) -> Bands:
-    """Measure the bands of a region that lies in the box from `low` to `high`, and count points."""
+    """Measure the bands of a region that lies between the corners `span`, and count places."""
+    kinds: tuple[Any, ...]
     limits, counts = _as_edges(edges), {}
-    if points is not None:
-        places = as_points(points)
-        codes, kinds = encode(np.full(len(places), ALL) if types is None else types, len(places))
+    if places is not None:
+        if types is None:
+            codes, kinds = np.zeros(len(places), np.int32), (ALL,)
+        else:
+            codes, kinds = encode(types, len(places))
         numbers, size = _band_numbers(signed_distance(places), limits), len(limits) - 1
         counted = (numbers != MISSING) & (codes != MISSING)
-        tally = np.bincount(codes[counted] * size + numbers[counted], minlength=len(kinds) * size)
+        keys = codes[counted].astype(np.int64) * size + numbers[counted]
+        tally = np.bincount(keys, minlength=len(kinds) * size)
         counts = dict(zip(kinds, tally.reshape(-1, size), strict=True))
     elif types is not None:
         raise ValueError("`types` needs the `points` that have them.")
-    corner, sides = np.asarray(low, float), np.subtract(high, low, dtype=float)
-    nodes, weight = _nodes(signed_distance, corner, sides, limits)
+    nodes, weight = _nodes(signed_distance, span[0], span[1] - span[0], limits)
     nodes = nodes[contains(nodes)] if len(nodes) else nodes
     numbers = _band_numbers(signed_distance(nodes) if len(nodes) else np.empty(0), limits)
     volumes = weight * np.bincount(numbers[numbers != MISSING], minlength=len(limits) - 1)

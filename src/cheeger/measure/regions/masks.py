@@ -32,7 +32,14 @@ from cheeger.measure.masks.tally import (
     split_off_missing,
 )
 from cheeger.measure.masks.weights import Sums
-from cheeger.measure.regions.pieces import Pieces, filled_codes, find_pieces, renumbered, rows_of
+from cheeger.measure.regions.pieces import (
+    Pieces,
+    filled_codes,
+    find_pieces,
+    pieces_of_codes,
+    renumbered,
+    rows_of,
+)
 from cheeger.measure.regions.result import Measured, Regions, Totals, as_min_volume, tabulate
 from cheeger.measure.regions.tiling import Tiling
 
@@ -84,10 +91,7 @@ def mask_regions(
     if fill and np.any(small := pieces.pixels * pixel < min_volume):
         real = (pairs[:, 0] != MISSING) & (Sums(*sums.T).faces > 0)
         codes = filled_codes(pieces.codes, small, pairs[real], _areas(sums[real]))
-        filled = runs_of(renumbered(pieces.image, codes), pieces.image != MISSING)
-        pieces = find_pieces(
-            filled._replace(codes=renumbered(filled.codes, filled.classes)), layout.periodic
-        )
+        pieces = pieces_of_codes(renumbered(pieces.image, codes), layout.periodic)
         pairs, sums = _weigh(pieces, layout, workers)
     return _regions(pieces, pairs, sums, runs.classes, min_volume, layout)
 

@@ -14,7 +14,7 @@ from cheeger._core.arrays import Flags, Floats, Integers, sums_by
 from cheeger._core.jit import compiled
 from cheeger._core.labels import MISSING
 from cheeger.measure.masks.face_bits import Indices
-from cheeger.measure.masks.runs import Codes, Runs
+from cheeger.measure.masks.runs import Codes, Runs, runs_of
 
 
 class Pieces(NamedTuple):
@@ -55,6 +55,12 @@ def find_pieces(runs: Runs, periodic: tuple[bool, ...]) -> Pieces:
     order = np.lexsort((-pixels, codes))
     image = runs.paint(renumbered(numbers, np.argsort(order)))
     return Pieces(image, codes[order], pixels[order], (sums / pixels[:, None] % shape)[order])
+
+
+def pieces_of_codes(image: Codes, periodic: tuple[bool, ...]) -> Pieces:
+    """Split an image that already holds codes, and `MISSING`."""
+    runs = runs_of(image)
+    return find_pieces(runs._replace(codes=runs.classes[runs.codes].astype(np.int32)), periodic)
 
 
 def renumbered(numbers: Integers, new: Integers) -> Codes:

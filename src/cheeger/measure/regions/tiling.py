@@ -1,7 +1,7 @@
 """Pieces on a grid, placed in space and drawn."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,12 +29,13 @@ class Mesh(NamedTuple):
 
 
 class Drawing(NamedTuple):
-    """A closed mesh round each piece. Each cell has an owner and an other, as `Crossings` do."""
+    """A closed mesh round each piece. The last fields are those of each cell's `Crossings`."""
 
     vertices: Floats
     cells: Indices
     owners: Integers
     others: Integers
+    outward: Integers
 
     def mesh(self, kept: Flags) -> Mesh:
         """Return some of the cells, without the vertices that they do not use."""
@@ -76,8 +77,9 @@ class Tiling:
     origin, edges : ndarray
         The grid's corner, and a row for a pixel's edge along each axis of the image.
     periodic : tuple of bool
-    skin : bool
-        Whether the first and last pixel along each axis only stand for the frame.
+    layers : tuple of ndarray, or None
+        For a grid of nodes, the number of edges from the origin to each, along each axis. Its first
+        and last nodes lie on the frame, and so are a skin with no thickness.
     located : Located or None
         Where the borders lie. If that is not known, they are smoothed, and each piece is given the
         volume of its pixels.
@@ -87,8 +89,17 @@ class Tiling:
     origin: Floats
     edges: Floats
     periodic: tuple[bool, ...]
-    skin: bool = False
+    layers: tuple[Indices, ...] | None = None
     located: Located | None = None
+
+    @property
+    def skin(self) -> bool:
+        """Whether the outermost pixels only stand for the frame."""
+        return self.layers is not None
+
+    def showing(self, image: Codes) -> "Tiling":
+        """Return the same grid with other pieces."""
+        return replace(self, image=image)
 
     def draw(self) -> Drawing:
         """Draw every piece, each closed where it meets the frame."""
@@ -131,6 +142,10 @@ class Tiling:
 
     def in_space(self, places: Floats) -> Floats:
         """Return the positions of places that are given in pixels from the grid's corner."""
+        for axis, layers in enumerate(self.layers or ()):
+            if layers[-1] >= len(layers):  # some were left out
+                places = places.copy()
+                places[:, axis] = np.interp(places[:, axis], np.arange(len(layers)), layers)
         positions: Floats = self.origin + places @ self.edges
         return positions
 
@@ -172,12 +187,13 @@ class Tiling:
         crossings = borders.crossings
         cells = borders.cells if np.linalg.det(self.edges) > 0 else borders.cells[:, ::-1]
         sides = crossings.owners[borders.sources], crossings.others[borders.sources]
+        outward = crossings.outward.astype(np.int8)[borders.sources]
 
         def drawing(offsets: Floats) -> Drawing:
             places = borders.places(offsets)
             for axis, length in enumerate(part.shape if added or self.skin else ()):
                 places[:, axis] = _without_skin(places[:, axis], length, 1.0 if added else 0.5)
-            return Drawing(self.in_space(places + corner), cells, *sides)
+            return Drawing(self.in_space(places + corner), cells, *sides, outward)
 
         if self.located is not None:
             return drawing(self._located_offsets(borders, corner))
