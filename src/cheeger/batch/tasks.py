@@ -192,7 +192,7 @@ class PointTask(Task):
             labels[labels > 1] = np.nan  # a slide that lacks a side has no border
         if isinstance(labels, np.ndarray) and not np.isnan(labels).any():
             return {"labels": labels == 1}
-        return {"labels": labels}
+        return {"labels": labels, "inside": 1.0}
 
     def _by_side(self, inside: Any, outside: Any, others: Sequence[Any], dtype: Any) -> Any:
         """Give each point the value of its side, or else its class's entry in `others`."""
