@@ -1,9 +1,11 @@
 import json
 from pathlib import Path
 
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 import shapely
 import trimesh
 
@@ -22,6 +24,45 @@ def cohort(n=3000):
             )
         )
     return pd.concat(slides, ignore_index=True)
+
+
+def test_one_command_gives_nests_bands_and_overlays(run):
+    cohort().to_csv("a.csv", index=False)
+    run(
+        "regions a.csv --inside tumor -o nests.csv -o nests.geojson --bands -50:50:50 --types kind "
+        "--bands-output bands.csv --distances cells.csv --plot figures/{}.png --plot all.png"
+    )
+    nests = pd.read_csv("nests.csv")
+    assert nests[["slide", "label"]].to_numpy().tolist() == [[name, "Tumor"] for name in "aab"]
+    np.testing.assert_allclose(nests.volume, np.pi * np.square([200, 150, 250]), rtol=0.04)
+    features = json.loads(Path("nests.geojson").read_text())["features"]
+    areas = [shapely.geometry.shape(each["geometry"]).area for each in features]
+    np.testing.assert_allclose(areas, nests.volume, rtol=0.02)
+    bands = pd.read_csv("bands.csv").query("slide == 'b' and type == 'other'")
+    np.testing.assert_allclose(bands.volume, np.pi * 50 * np.array([450, 550]), rtol=0.05)
+    np.testing.assert_allclose(bands.density, 0.75 * 3000 / 1e6, rtol=0.25)
+    cells = pd.read_csv("cells.csv")
+    np.testing.assert_allclose(cells.signed_distance, cells.depth, atol=15)
+    assert set(cells.query("slide == 'b' and depth < -20").piece) == {nests.piece[2]}
+    assert sorted(file.name for file in Path("figures").iterdir()) == ["a.png", "b.png"]
+
+
+def test_anndata_keeps_all_else(run):
+    cells = cohort().rename(index=str)
+    data = anndata.AnnData(
+        scipy.sparse.eye_array(len(cells), 3, format="csr"),
+        cells[["slide", "label"]],
+        uns={"note": "kept"},
+    )
+    data.obsm["spatial"] = cells[["x", "y"]].to_numpy()
+    data.write("a.h5ad")
+    run("perimeter a.h5ad -o b.h5ad")
+    run("regions b.h5ad -o c.h5ad")
+    found = anndata.read_h5ad("c.h5ad")
+    assert list(found.obs) == ["slide", "label", "signed_distance", "piece"]
+    pd.testing.assert_frame_equal(found.obs[["slide", "label"]], data.obs)
+    np.testing.assert_allclose(found.obs.signed_distance, cells.depth, atol=15)
+    assert (found.uns["note"], found.X.nnz) == ("kept", 3)
 
 
 def test_the_objects_of_a_mask(run):
@@ -48,6 +89,12 @@ def test_free_surfaces_need_no_labels(run):
         assert found["value"] == pytest.approx(500 * np.pi, rel=0.06)
 
 
+def test_points_with_no_labels_are_one_region(run):
+    cohort().query("slide == 'b' and depth < 0")[["x", "y"]].to_csv("a.csv", index=False)
+    (piece,) = run("regions a.csv --json")["pieces"]
+    assert piece["volume"] == pytest.approx(np.pi * 250**2, rel=0.06)
+
+
 def test_each_slide_takes_its_own_outline(run):
     cells = cohort().query("slide == 'a' or x < 500")
     cells.to_csv("a.csv", index=False)
@@ -72,6 +119,15 @@ def test_distances_start_from_the_finest_border(run):
         for name in ("fine.csv", "smooth.csv")
     )
     assert abs(fine) < 3 < smooth
+
+
+def test_a_class_that_is_nowhere_the_majority(run):
+    x, y, draw = np.random.default_rng(0).random((3, 20_000))
+    rich = draw < np.where(np.hypot(x - 0.5, y - 0.5) < 0.3, 0.4, 0.02)
+    pd.DataFrame({"x": x, "y": y, "label": np.where(rich, "CD8", "other")}).to_csv("a.csv")
+    options = "a.csv --inside CD8 --level 0.21 --scale 0.03 --json"
+    assert run(f"perimeter {options}")["value"] == pytest.approx(0.6 * np.pi, rel=0.1)
+    assert run(f"regions {options}")["pieces"][0]["volume"] == pytest.approx(0.09 * np.pi, rel=0.1)
 
 
 def test_necks_of_masks_points_and_meshes(run):

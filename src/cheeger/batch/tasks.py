@@ -85,7 +85,7 @@ class MaskTask(Task):
 
     def _boundary(self, scale: float | None) -> Any:
         assert self.sides is not None
-        return cheeger.mask_boundary(  # type: ignore[attr-defined]
+        return cheeger.mask_boundary(
             mask_of(self.content, self.sides), scale=scale, **self.settings
         )
 
@@ -121,9 +121,7 @@ class PointTask(Task):
             labels = self._by_side(True, False, [None] * len(self.classes), object)
         elif self.merged and not self.free:
             labels = self._by_side(*self.names, self.classes, object)
-        found = cheeger.regions(  # type: ignore[attr-defined]
-            self._sample, labels, level=self.level, **options, **self._keywords
-        )
+        found = cheeger.regions(self._sample, labels, level=self.level, **options, **self._keywords)
         piece = np.full(len(self.content.points), -1)
         piece[self._rows] = found.piece
         return found, piece
@@ -143,8 +141,7 @@ class PointTask(Task):
     def _boundary(self, scale: float | None) -> Any:
         keywords: dict[str, Any] = self._question | self._keywords | {"scale": scale}
         if self.level is not None:
-            keywords["level"] = self.level
-            return cheeger.boundary(self._sample, **keywords)
+            return cheeger.boundary(self._sample, level=self.level, **keywords)
         with contextlib.suppress(ValueError):  # `perimeter` then says what is the matter
             return cheeger.boundary(self._sample, **keywords)
         return None
@@ -153,6 +150,12 @@ class PointTask(Task):
         if self.level is not None:
             return [self.boundary(scale).estimate for scale in scales]
         keywords = self._question | self._keywords
+        bystanders = self.sides and set(self.classes) - {*self.sides.inside, *self.sides.outside}
+        if bystanders and not self.free and not isinstance(self._sample, cheeger.Sample):
+            # On Dask, only the table of pairs lets other classes keep their place.
+            return [
+                cheeger.interfaces(self._sample, scale=each, **keywords)[1, 0] for each in scales
+            ]
         if len(scales) > 1:
             return list(cheeger.length_curve(self._sample, scales=scales, **keywords))
         return [cheeger.perimeter(self._sample, scale=scales[0], **keywords)]
@@ -185,14 +188,14 @@ class PointTask(Task):
         if self.free:
             return {}
         labels = self._by_side(1, 0, range(2, len(self.classes) + 2), np.float32)
-        assert self.sides is not None
-        if set(self.classes) - {*self.sides.inside, *self.sides.outside}:
-            if not isinstance(labels, np.ndarray) or (0 in labels and 1 in labels):
-                return {"labels": labels, "inside": 1.0, "outside": 0.0}
-            labels[labels > 1] = np.nan  # a slide that lacks a side has no border
-        if isinstance(labels, np.ndarray) and not np.isnan(labels).any():
-            return {"labels": labels == 1}
-        return {"labels": labels, "inside": 1.0}
+        if not isinstance(labels, np.ndarray):
+            return {"labels": labels}
+        if np.any(labels > 1) and 0 in labels and 1 in labels:
+            return {"labels": labels, "inside": 1.0, "outside": 0.0}
+        labels[labels > 1] = np.nan  # a slide that lacks a side has no border
+        return (
+            {"labels": labels, "inside": 1.0} if np.isnan(labels).any() else {"labels": labels == 1}
+        )
 
     def _by_side(self, inside: Any, outside: Any, others: Sequence[Any], dtype: Any) -> Any:
         """Give each point the value of its side, or else its class's entry in `others`."""
