@@ -197,6 +197,12 @@ def test_a_periodic_slab_has_two_faces(save, name):
     assert area.value == pytest.approx(800, rel=0.02)
 
 
+def test_a_shrink_wrapped_face_is_no_wall(save):
+    cloud = read_points(save("a.dump", dump(flags="pp pp fs")))
+    area = cheeger.perimeter(cloud.points, domain=cloud.box, n_jobs=1)
+    assert area.value == pytest.approx(400, rel=0.1)
+
+
 def test_each_frame_of_a_dump_has_its_own_box(save):
     later = dump(50, "type xs ys zs", "1 0.5 0.25 1\n", bounds="-1 3\n" * 3)
     path = save("a.dump", "ITEM: UNITS\nmetal\nITEM: TIME\n0.5\n" + dump() + later + dump()[:-99])
@@ -251,7 +257,7 @@ def test_extended_xyz(save):
     cells = {
         'Lattice="20 0 0 -5 20 0 3 4 20" Origin="1 1 1"': Box.from_vectors(SKEWED, 1),
         "Lattice=[[9, 0, 0], [0, 9, 0], [0, 0, 0]] pbc=[T, T, F]": Box(
-            [0, 0, -3], [9, 9, 5], [True, True, False]
+            [0, 0, -12], [9, 9, 14], [True, True, False]
         ),
         'lattice = "2 3 4"': Box(0, [2, 3, 4], True),
         'Lattice="2 3 4" pbc="F F F"': None,

@@ -16,6 +16,7 @@ Columns: TypeAlias = dict[str, NDArray[Any]]
 
 #: The columns that say what an atom is. The first that a file has is its default label.
 KINDS = ("label", "component", "species", "type", "element", "typelabel", "resname", "name")
+_ROUNDING = 1e-3  # the part of an edge by which printed positions may seem to pass a wall
 _WATER = ["SOL", "WAT", "HOH", "H2O", "TIP*", "T[345]P", "SPC*", "OPC*", "W"]
 
 
@@ -34,22 +35,29 @@ class Frame(NamedTuple):
 Frames: TypeAlias = Iterator[Callable[[], Frame]]
 
 
-def cell_box(edges: Floats, origin: Floats, periodic: ArrayLike, positions: Floats) -> Box:
-    """Return the box of a cell with an edge in each row, widened to hold atoms on open axes."""
-    joined = np.broadcast_to(np.array(periodic, bool), len(edges))
+def cell_box(
+    edges: Floats, origin: Floats, periodic: ArrayLike, positions: Floats, walls: ArrayLike = True
+) -> Box:
+    """Return the box of a cell with an edge in each row.
+
+    `walls` flags the low and the high face across each open edge. A face that is no wall, or that
+    atoms have passed, is moved well clear of them, or it would hide their free surface.
+    """
     edges = edges.astype(np.float64)
     # A slab or a wire may have edges of no length across it, as ASE writes them.
     missing = ~edges.any(axis=1)
     edges[missing] = np.linalg.svd(edges)[2][np.count_nonzero(~missing) :]
-    joined = joined & ~missing
-    low, high = np.zeros(len(edges)), np.where(missing, 0.0, 1.0)
-    if not joined.all() and len(positions):
-        fractions = (positions - origin) @ np.linalg.inv(edges)
-        low = np.where(joined, low, np.fmin(low, np.fmin.reduce(fractions)))
-        high = np.where(joined, high, np.fmax(high, np.fmax.reduce(fractions)))
-    corner = origin + low @ edges
-    edges *= np.where(high > low, high - low, 1)[:, None]
-    return Box.from_vectors(edges, corner, joined)
+    joined = np.array(periodic, bool) & ~missing
+    if joined.all() or len(positions) == 0:
+        return Box.from_vectors(edges, origin, joined)
+    fractions = (positions - origin) @ np.linalg.inv(edges)
+    least, most = np.fmin.reduce(fractions), np.fmax.reduce(fractions)
+    lengths = np.linalg.norm(edges, axis=1)
+    clearance = lengths.max() / lengths
+    first, last = np.broadcast_to(walls, (len(edges), 2)).T & ~missing
+    low = np.where(joined | (first & (least >= -_ROUNDING)), 0, least - clearance)
+    high = np.where(joined | (last & (most <= 1 + _ROUNDING)), 1, most + clearance)
+    return Box.from_vectors(edges * (high - low)[:, None], origin + low @ edges, joined)
 
 
 def select(columns: Columns, expression: str, *, strict: bool) -> Flags:

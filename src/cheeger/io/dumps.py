@@ -94,7 +94,7 @@ def _dump_frame(header: dict[str, list[str]], names: list[str], lines: list[str]
     if not (spelt[0] and spelt[1]):
         raise FileError("The dump has no positions: it needs x y z, xu yu zu or xs ys zs.")
     axes = [spellings[0] for spellings in spelt if spellings]
-    edges, origin, periodic = _dump_cell(*header["BOX"])
+    edges, origin, styles = _dump_cell(*header["BOX"])
     edges, origin = edges[: len(axes), : len(axes)], origin[: len(axes)]
     positions = np.column_stack([columns.pop(axis) for axis in axes])
     # The edges of a tilted cell form a triangle, so each axis depends only on those after it.
@@ -104,23 +104,24 @@ def _dump_frame(header: dict[str, list[str]], names: list[str], lines: list[str]
             shift = origin[at] + fractions[:, at + 1 :] @ edges[at + 1 :, at]
             fractions[:, at] = (positions[:, at] - shift) / edges[at, at]
         positions = origin + fractions @ edges
-    box = cell_box(edges, origin, periodic[: len(axes)], positions)
+    faces = np.array([list(style) for style in styles[: len(axes)]])
+    box = cell_box(edges, origin, faces[:, 0] == "p", positions, walls=faces == "f")
     unit = _LAMMPS_UNITS.get(header.get("UNITS", [""])[-1].strip())
     return Frame(positions, columns, box, unit, int(header.get("TIMESTEP", "0")[-1]), "time step")
 
 
-def _dump_cell(title: str, *lines: str) -> tuple[Floats, Floats, list[bool]]:
+def _dump_cell(title: str, *lines: str) -> tuple[Floats, Floats, list[str]]:
     flags = [word for word in title.split()[3:] if word not in ("xy", "xz", "yz", "abc", "origin")]
     if not all(re.fullmatch("pp|[fsm]{2}", flag) for flag in flags):
         raise FileError(f"The box has the unknown boundary styles {quoted(' '.join(flags))}.")
-    periodic = [flag == "pp" for flag in flags] or [True] * 3
+    flags = flags or ["pp"] * 3
     bounds = np.array([line.split() for line in lines], float)
     if "abc" in title:  # the three edges, each followed by a coordinate of the origin
-        return bounds[:, :3], bounds[:, 3], periodic
+        return bounds[:, :3], bounds[:, 3], flags
     # The bounds are those of an upright box around the tilted one.
     tilts = _tilts(bounds[:, 2] if bounds.shape[1] > 2 else np.zeros(3))
     low, high = bounds[:, 0] - tilts.clip(max=0).sum(0), bounds[:, 1] - tilts.clip(min=0).sum(0)
-    return np.diag(high - low) + tilts, low, periodic
+    return np.diag(high - low) + tilts, low, flags
 
 
 def _tilts(factors: Floats) -> Floats:
