@@ -48,3 +48,16 @@ def test_blobs_are_clustered():
 
 def test_the_constant_of_a_strip():
     assert cheeger.cheeger_constant(STRIP, n_jobs=1).value == pytest.approx(0.5, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        *((name, [INSIDE]) for name in ("perimeter", "interfaces", "boundary")),
+        ("length_curve", [INSIDE, [0.1]]),
+        *((name, []) for name in ("cut", "cheeger_constant", "isoperimetric_profile")),
+    ],
+)
+def test_a_bad_seed_is_refused(name, arguments):
+    with pytest.raises(TypeError, match=r"rng must|SeedSequence"):
+        getattr(cheeger, name)(POINTS, *arguments, rng="banana")
