@@ -18,6 +18,7 @@ _BINS = 4096  # across those layers: a bin is far thinner than the wall's error
 _DOUBT = 1.3  # the factor by which the sample may misjudge their density
 _CROWDED = 0.5  # a depth of the outermost points, over the expected, that chance rarely gives
 _STANDS_OUT = 12.0  # mean steps from one point's depth to the next; chance gives one in 3,000
+_MOST_DEBRIS = 0.1  # of the points in a layer: more that stand out are a layer of a lattice
 _LEAST_SPAN = 0.5  # of the box's width, which the outermost points must span along every other axis
 
 
@@ -92,18 +93,21 @@ def walls_around(cloud: Outskirts, domain: Box | None) -> Walls:
     return walls
 
 
-def _wall(cloud: Outskirts, columns: Floats, widths: Floats, layers: Layers) -> tuple[float, float]:
+def _wall(
+    cloud: Outskirts, columns: Floats, widths: Floats, layers: Layers, may_skip: bool = True
+) -> tuple[float, float]:
     """Return the position along the inward direction, or -inf, and its standard error."""
     axis, inward, bottom, top = layers
     heights = inward * columns[axis]
     count = min(OUTERMOST, len(heights) // 4 + 2)
     depths = np.sort(np.partition(heights, count - 1)[:count]) - bottom
     rounding = 1e-7 * widths[axis]
-    if debris := _ahead_of_wall(depths, rounding):
+    most = _MOST_DEBRIS * cloud.total ** (1 - 1 / len(widths)) * may_skip
+    if 0 < (debris := _ahead_of_wall(depths, rounding)) <= most:
         inner = np.flatnonzero(heights - bottom >= depths[debris])
         shift = float(depths[debris])
         moved = layers._replace(bottom=bottom + shift, top=top + shift)
-        return _wall(cloud, columns[:, inner], widths, moved)
+        return _wall(cloud, columns[:, inner], widths, moved, may_skip=False)
     spans = np.ptp(columns[:, heights - bottom <= depths[-1] + rounding], axis=1)
     if np.any(np.delete(spans / widths, axis) < _LEAST_SPAN):
         return -np.inf, 0.0

@@ -7,9 +7,8 @@ from numpy.typing import ArrayLike
 
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers
-from cheeger.geometry.box import Box, wrap
+from cheeger.geometry.box import Box
 from cheeger.measure.question import INSIDE, OUTSIDE, Answer
-from cheeger.measure.surface.extent.ends import ends_of
 from cheeger.measure.surface.mesh.contour import Mesh
 from cheeger.measure.surface.mesh.tracing import rim_of
 
@@ -81,19 +80,10 @@ class FittedEnclosure:
     def border(self) -> Mesh:
         """Return the part of the rim that is in the sample and faces the outside, as given."""
         (sample, _, _, measurement, _), mesh = self.answer, self.rim
-        fitted, workers = measurement.fitted, self._workers
-        centres, border = (
-            wrap(mesh.centres(), self.domain)[0],
-            fitted.borders.get((OUTSIDE, INSIDE)),
-        )
-        clearances = fitted.regions.support.cloud.closest(centres, workers)[1]
-        gap, spacing = (
-            border.problem.band.gap if border else 0.0,
-            np.full(len(centres), fitted.spacing),
-        )
-        kept = ends_of(centres, clearances, spacing, fitted.regions, gap, workers).shares >= 0.5
+        workers = self._workers
+        kept = measurement.fitted.in_sample(mesh, measurement.apart.scale, workers)
         if len(self._marks) > 2:
-            beyond = centres + self.resolution * mesh.normals()
+            beyond = mesh.centres() + self.resolution * mesh.normals()
             kept &= self._labelling.at(beyond, workers).codes <= INSIDE
         mesh, frame = mesh.where(kept), sample.prepared.frame
         return mesh._replace(vertices=frame.lift(mesh.vertices)) if frame else mesh

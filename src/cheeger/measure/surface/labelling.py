@@ -12,8 +12,10 @@ from cheeger.geometry.queries import nearest
 from cheeger.geometry.tree import Tree, build_tree
 from cheeger.measure.surface.area.borders import Reading
 from cheeger.measure.surface.band.survey import Pair
+from cheeger.measure.surface.extent.ends import Ends, NearSeeds, ends_of
+from cheeger.measure.surface.extent.nodes import Nodes
 from cheeger.measure.surface.labelled import Codes, LabelledCloud
-from cheeger.measure.surface.mesh.contour import Grid, grid_over
+from cheeger.measure.surface.mesh.contour import Grid, Mesh, grid_over
 from cheeger.measure.surface.patchwork.patch import heights_above
 
 # A patch decides the places within so many spacings of a seed, plus so many times their clearance.
@@ -97,6 +99,26 @@ class FittedLabelling:
         parts = chunks(len(places), _PLACES_AT_ONCE) or [slice(0)]
         found = [self._claims(places[part], workers) for part in parts]
         return Claims(*map(np.concatenate, zip(*found, strict=True)))
+
+    def ends_of(self, nodes: Nodes, scale: float, workers: Workers) -> tuple[Ends, Floats]:
+        """Clip the nodes of a border, which a blur may have moved, and return the spacing too."""
+        nodes = nodes._replace(points=wrap(nodes.points, self.regions.cloud.domain)[0])
+        near = NearSeeds(*np.zeros((4, 0)))
+        if len(nodes.points):
+            seeds, distances = (a[:, 0] for a in nearest(self.seed_tree, nodes.points, 1, workers))
+            bands = [border.problem.band for border in self.borders.values()]
+            near = NearSeeds(
+                distances,
+                np.concatenate([band.lengths for band in bands])[seeds],
+                np.array([band.gap for band in bands])[self._owners[seeds]],
+                np.maximum(self.seed_spacing[seeds], self.spacing),
+            )
+        return ends_of(nodes, near, self.regions, workers, scale), near.spacing
+
+    def in_sample(self, mesh: Mesh, scale: float | None, workers: Workers) -> Flags:
+        """Mark the cells of a border's mesh that lie in the sample."""
+        nodes = Nodes(mesh.centres(), mesh.normals(), mesh.centres() * 0)
+        return self.ends_of(nodes, scale or 0.0, workers)[0].shares >= 0.5
 
     def _claims(self, places: Floats, workers: Workers) -> Claims:
         cloud = self.regions.cloud

@@ -6,7 +6,7 @@ import numpy as np
 
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.jit import compiled
-from cheeger.measure.surface.band.contacts import Contacts
+from cheeger.measure.surface.band.contacts import ONE_SIDED, Contacts
 from cheeger.measure.surface.labelled import Codes, LabelledCloud
 
 _FEWEST_CASES, _LEAST_SHARE = 12, 0.02  # of a small class, from which a rate is worth taking
@@ -14,15 +14,16 @@ _SHORTEST_RUN = 3
 _POOLED_CASES = 8.0  # the weight of all classes' rate in that of one
 # A class gathers if it is so much likelier among its own kind, and by so many standard deviations.
 _LEAST_ODDS, _LEAST_SCORE = 1.5, 3.0
-_SURROUNDED = 0.7  # the least `exposure` of a point that is not at an edge or a step in density
+_LEAST_EXPOSURE = 0.4  # however much a point's neighbours lie to one side
+_SURROUNDED = 0.8  # the least `exposure` of a point that is not at an edge or a step in density
 
 
 class Neighbourhoods(NamedTuple):
     """Contacts, each point's place among them or -1, and how exposed each is to the other classes.
 
-    `exposure` is the share of its unlike neighbours that list it too, over the usual share. It is
-    low at an edge of the cloud or on the sparse side of a step in density, where a point can be
-    outnumbered and yet right.
+    `exposure` is the share of its unlike neighbours that list it too, over the usual share, and
+    less if they lie to one side. It is low at an edge of the cloud or on the sparse side of a step
+    in density, where a point can be outnumbered and yet right.
     """
 
     contacts: Contacts
@@ -40,7 +41,8 @@ def neighbourhoods_of(contacts: Contacts, codes: Codes) -> Neighbourhoods:
     unlike = contacts.unlike(codes)
     shares = (mutual & unlike).sum(axis=1) / unlike.sum(axis=1)
     usual = mutual.sum() / max(np.count_nonzero(places[contacts.neighbours] >= 0), 1)
-    return Neighbourhoods(contacts, places, np.minimum(shares / max(usual, 0.1), 1))
+    surrounded = np.clip(2 - contacts.lean / ONE_SIDED, _LEAST_EXPOSURE, 1)
+    return Neighbourhoods(contacts, places, np.minimum(shares / max(usual, 0.1), surrounded))
 
 
 def confusion_of(labelled: LabelledCloud, near: Neighbourhoods) -> Floats:

@@ -16,8 +16,8 @@ from cheeger.sampling.cloud import Cloud
 
 _NEIGHBOURS_AT_ONCE = 1 << 21
 TIE = 1e-6  # distances that differ by less than this share are equal but for rounding
-# In reaches. The neighbours of a point on a flat edge are centred about 0.4 away from it.
-_ONE_SIDED = 0.3
+#: A lean that chance seldom gives. That of a point on a flat edge is about 0.4.
+ONE_SIDED = 0.3
 _LOOKS_ACROSS = (1.3, 3.0, 7.0)  # reaches from such a point, at which a far side is looked for
 _STILL_OPEN = 0.8  # of the way gone: with more clearance, the nearest point is on the near side
 
@@ -27,12 +27,14 @@ class Contacts(NamedTuple):
 
     Where distances tie, as on a lattice, the spare places in `neighbours` hold the row itself. A
     row that meets another class only `across` a gap lists points from beyond it in its later half.
+    `lean` is the distance to the centroid of a row's own neighbours, in reaches.
     """
 
     rows: NDArray[np.int64]
     neighbours: NDArray[np.int32]
     reach: Floats
     across: Flags
+    lean: Floats
 
     def where(self, kept: Flags | Integers) -> "Contacts":
         """Return the contacts that are marked or listed."""
@@ -92,15 +94,12 @@ def _contacts_among(
     reach = distances[:, -1]
     nearer = distances[:, 1:-1] < reach[:, None] * (1 - TIE)
     neighbours = np.where(nearer, found[:, 1:-1], found[:, :1])
-    contacts = Contacts(rows, neighbours, reach, np.zeros(len(rows), bool))
+    centroids = np.einsum("ikd->id", cloud.offsets(points[:, None], neighbours)) / count
+    lean = np.sqrt(np.einsum("id,id->i", centroids, centroids)) / reach
+    contacts = Contacts(rows, neighbours, reach, np.zeros(len(rows), bool), lean)
     meets = contacts.unlike(codes).any(axis=1)
-
-    others = np.flatnonzero(~meets)
-    lean = np.einsum("ikd->id", cloud.offsets(points[others, None], neighbours[others])) / count
-    lengths = np.sqrt(np.einsum("id,id->i", lean, lean))
-    faces_gap = (lengths > _ONE_SIDED * reach[others]) & (count > 1)
-    others, away = others[faces_gap], -lean[faces_gap] / lengths[faces_gap, None]
-    spots = _far_sides(cloud, points[others], reach[others, None] * away, workers)
+    others = np.flatnonzero(~meets & (lean > ONE_SIDED) & (count > 1))
+    spots = _far_sides(cloud, points[others], -centroids[others] / lean[others, None], workers)
     if len(others):
         beyond = nearest(cloud.tree, spots, count // 2, workers).indices
         neighbours[others, count - count // 2 :] = beyond

@@ -20,6 +20,7 @@ _GABRIEL = (
     0.45  # of an edge's length is clear around its middle, if no point comes between its ends
 )
 _WIDEST_GAP = 5.5  # spacings along it: classes that are further apart do not meet, clumps aside
+_PAST_THE_GAP, _OF_A_VOID = 2.0, 1.7  # in spacings, and in least radii of a void
 _GAP_QUANTILE = 0.02  # the edges that give a gap's width; the very shortest may be flukes
 _LEAST_GAP = 0.9  # in spacings; classes that touch may have no shorter edges by chance
 _LEAST_GAP_IN_STEPS = 1.5  # the same in steps to a nearest neighbour, which passes a square lattice
@@ -96,9 +97,11 @@ def _border(
     direct = shortest < contacts.reach * 0.5 ** (1 / cloud.dim)
     middles = cloud.points[contacts.rows[~direct]] + edges[~direct] / 2
     direct[~direct] = cloud.closest(middles, workers)[1] > _GABRIEL * shortest[~direct]
+    # An edge may span a usual gap of the cloud, or one that runs all along the border.
     spacing = float(np.median(contacts.spacings(cloud.dim)))
-    if shortest[direct].max(initial=0) > _WIDEST_GAP * spacing:
-        direct &= shortest < max(_WIDEST_GAP * spacing, 2 * labelled.support.radius)
+    longest = min(_gap_width(shortest), _WIDEST_GAP * spacing) + _PAST_THE_GAP * spacing
+    if shortest[direct].max(initial=0) > longest:
+        direct &= shortest < max(longest, _OF_A_VOID * labelled.support.radius)
     return _Border(contacts.where(direct), edges[direct])
 
 
@@ -152,9 +155,13 @@ def _labels(denoised: Denoised, rows: Integers, pair: Pair, sides: Floats) -> tu
     return signs, rates
 
 
+def _gap_width(lengths: Floats) -> float:
+    return float(np.sort(lengths)[int(_GAP_QUANTILE * len(lengths))])
+
+
 def _gap(cloud: Cloud, contacts: Contacts, lengths: Floats, sides: Floats, spacing: float) -> float:
     """Return the width of a gap that runs all along a border, given its cut edges."""
-    width = float(np.sort(lengths)[int(_GAP_QUANTILE * len(lengths))])
+    width = _gap_width(lengths)
     if not _LEAST_GAP * spacing < width < _WIDEST_GAP * spacing:
         return 0.0
     # Where the density jumps, chance leaves a gap as wide as the sparse side's spacing.

@@ -8,7 +8,10 @@ import numpy as np
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers
 from cheeger.geometry.kernels import ball_volume
+from cheeger.measure.surface.extent.nodes import Nodes
 from cheeger.measure.surface.labelled import LabelledCloud
+from cheeger.sampling.balls import Balls
+from cheeger.sampling.support import Support
 from cheeger.sampling.volume import EDGE_BIAS
 
 _RAMP = 0.5  # spacings over which a node's share goes from 0 to 1 at the edge of the cloud
@@ -16,6 +19,20 @@ _ACROSS_GAP = 0.75  # of a gap between the classes, by which a border may run in
 # The points missing from a ball that chance leaves empty on one border in fifty. The logarithm of
 # the border's size is added.
 _SUSPECT_VOID = 4.0
+_ROOMY = 1.25  # spacings: with less clearance than this, a node is in no hole worth a thought
+# In spacings. A node is usually within the first of both ends of a cut edge, and next to never
+# beyond the second. Near a corner, it must lie inside the sample by what it passes the first.
+_USUAL_DISTANCE, _ASTRAY = {2: 0.6, 3: 0.4}, 2.5
+_CORNER, _MOST_INSET = 3.0, 0.9
+
+
+class NearSeeds(NamedTuple):
+    """For each node: the distance to a seed, its edge's length, the gap, and the spacing."""
+
+    distances: Floats
+    lengths: Floats
+    gaps: Floats
+    spacing: Floats
 
 
 class Ends(NamedTuple):
@@ -30,23 +47,43 @@ class Ends(NamedTuple):
 
 
 def ends_of(
-    places: Floats,
-    clearances: Floats,
-    spacing: Floats,
-    labelled: LabelledCloud,
-    gap: float,
-    workers: Workers,
+    nodes: Nodes, seeds: NearSeeds, labelled: LabelledCloud, workers: Workers, scale: float = 0.0
 ) -> Ends:
-    """Clip places on a surface, given their distances to the nearest point or, if not, less."""
-    dim = labelled.cloud.dim
-    if dim == 1 or not len(places):  # a crossing is a point, which no edge can cut short
-        return Ends(np.ones(len(places)), np.zeros(len(places)), np.zeros(len(places), bool))
-    limit = 2 * float(spacing.max())
-    depths = labelled.region.depths_along(places, clearances, limit, workers)
-    depths = (depths + _ACROSS_GAP * gap) / spacing
-    missing = ball_volume(dim) * (np.maximum(clearances - gap / 2, 0) / spacing) ** dim
-    suspect = (missing > _SUSPECT_VOID + math.log(len(places))) & (depths > 1)
+    """Clip the nodes of a surface to the sample. A blur at a `scale` moves them off their seeds."""
+    support, count = labelled.support, len(nodes.points)
+    cloud, (to_seed, lengths, gaps, spacing) = support.cloud, seeds
+    if cloud.dim == 1 or not count:  # a crossing is a point, which no edge can cut short
+        return Ends(np.ones(count), np.zeros(count), np.zeros(count, bool))
+    clearances, roomy = np.zeros(count), to_seed + lengths / 2 > _ROOMY * support.spacing
+    clearances[roomy] = cloud.closest(nodes.points[roomy], workers)[1]
+    missing = ball_volume(cloud.dim) * (np.maximum(clearances - gaps / 2, 0) / spacing) ** cloud.dim
+
+    to_edges = np.hypot(np.maximum(to_seed - scale / 2, 0), (lengths - gaps) / 2) / spacing
+    one_sided = _one_sided(nodes, to_edges > _ASTRAY, support, workers)
+    if one_sided.any():
+        clearances[one_sided] = 2 * support.radius  # so that the void is looked for
+    depths = labelled.region.depths_along(nodes.points, clearances, 2 * spacing.max(), workers)
+    # Where one class ends on the other, as a drop does on a plate, the surface skims the plate and
+    # never leaves the sample. The support also fills the corner between them.
+    skims = one_sided & (abs(depths) < _MOST_INSET * spacing) & (labelled.region.edge_error > 0)
+    corners = Balls(nodes.points[skims], _CORNER * spacing[skims])
+    cornered = corners.distances(nodes.points, cloud.tree.period, 0.0, workers) < 0
+    insets = np.clip(to_edges - _USUAL_DISTANCE[min(cloud.dim, 3)], 0, _MOST_INSET)
+    depths = np.where(cornered, depths / spacing - insets, (depths + _ACROSS_GAP * gaps) / spacing)
+    suspect = (missing > _SUSPECT_VOID + math.log(count)) & (depths > 1)
     return Ends(np.clip(depths / _RAMP + 0.5, 0, 1), (abs(depths) < 0.5).astype(float), suspect)
+
+
+def _one_sided(nodes: Nodes, asked: Flags, support: Support, workers: Workers) -> Flags:
+    """Mark those of the asked nodes that have a void on one side, and points on the other."""
+    marks = asked.copy()
+    if asked.any():
+        points, steps = nodes.points[asked], support.radius * nodes.normals[asked]
+        rooms = [support.cloud.closest(points + way * steps, workers)[1] for way in (-1, 1)]
+        marks[asked] = (np.maximum(*rooms) > support.radius) & (
+            np.minimum(*rooms) < support.radius / 2
+        )
+    return marks
 
 
 def variance_of_ends(strip: Floats, spacing: Floats, labelled: LabelledCloud) -> float:

@@ -9,12 +9,11 @@ from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.tree import Tree
 from cheeger.geometry.walls import Walls
-from cheeger.measure.surface.extent.ends import ends_of
+from cheeger.measure.surface.extent.ends import NearSeeds, ends_of
 from cheeger.measure.surface.extent.nodes import Nodes, Setting, nodes_at_once
 from cheeger.measure.surface.extent.witnesses import testimony
 from cheeger.measure.surface.patchwork.cover import Problem
 
-_ROOMY = 1.25  # spacings: with less clearance than this, a node is in no hole worth a thought
 _FAR_FROM_BAND = 14.0  # spacings; chance leaves no longer break in a band
 
 
@@ -52,14 +51,10 @@ def shares_of(nodes: Nodes, problem: Problem, setting: Setting, workers: Workers
         )
         at_end[rows] = np.abs(trespass) < spacing[rows]
 
-    clearances, shares, suspect = np.zeros((3, len(kept)))
-    roomy = kept & (
-        to_band + problem.band.lengths[found[:, 0]] / 2 > _ROOMY * labelled.support.spacing
-    )
-    clearances[roomy] = labelled.support.cloud.closest(nodes.points[roomy], workers)[1]
-    shares[kept], strip, suspect[kept] = ends_of(
-        nodes.points[kept], clearances[kept], wider[kept], labelled, setting.gap, workers
-    )
+    shares, suspect = np.zeros((2, len(kept)))
+    gaps = np.full(np.count_nonzero(kept), setting.gap)
+    seeds = NearSeeds(to_band[kept], problem.band.lengths[found[kept, 0]], gaps, wider[kept])
+    shares[kept], strip, suspect[kept] = ends_of(nodes.where(kept), seeds, labelled, workers)
     at_end[kept] = np.maximum(at_end[kept] * shares[kept], strip)
     by_wall *= shares[:, None]
     return Shares(values * shares, slopes * shares, values * at_end, suspect, by_wall, spacing)

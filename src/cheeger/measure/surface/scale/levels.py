@@ -11,10 +11,9 @@ import numpy as np
 from cheeger._core.arrays import Floats
 from cheeger._core.estimate import Estimate
 from cheeger._core.workers import Workers
-from cheeger.geometry.box import wrap
-from cheeger.geometry.queries import nearest
 from cheeger.measure.surface.band.survey import Pair
-from cheeger.measure.surface.extent.ends import ends_of, variance_of_ends
+from cheeger.measure.surface.extent.ends import variance_of_ends
+from cheeger.measure.surface.extent.nodes import Nodes
 from cheeger.measure.surface.mesh.contour import contour_of_array
 from cheeger.measure.surface.scale.blur import BlurredLabelling, Tile
 from cheeger.measure.surface.scale.raster import Image
@@ -34,6 +33,7 @@ class _Cells(NamedTuple):
     """The segments or triangles of a border, and the sum of the principal curvatures at each."""
 
     centres: Floats
+    normals: Floats
     areas: Floats
     curvatures: Floats
 
@@ -71,8 +71,11 @@ def _ties(tile: Tile) -> Iterator[tuple[Pair, _Cells]]:
             mesh = mesh.where((leading == earlier) | (leading == later))
         if len(mesh.cells):
             centres, areas = mesh.centres(), np.linalg.norm(mesh.vector_areas(), axis=1)
-            curvatures = _curvature(tile, lead, centres, mesh.normals())
-            yield (int(classes[earlier]), int(classes[later])), _Cells(centres, areas, curvatures)
+            curvatures = _curvature(tile, lead, centres, normals := mesh.normals())
+            yield (
+                (int(classes[earlier]), int(classes[later])),
+                _Cells(centres, normals, areas, curvatures),
+            )
 
 
 def _level(
@@ -80,16 +83,13 @@ def _level(
 ) -> Estimate:
     sharp, scale = blurred.sharp, blurred.scale
     regions, border = sharp.regions, sharp.borders.get(pair)
-    centres, dim = wrap(cells.centres, regions.cloud.domain)[0], regions.cloud.dim
-    spacing = sharp.seed_spacing[nearest(sharp.seed_tree, centres, 1, workers).indices[:, 0]]
-    clearances = regions.support.cloud.closest(centres, workers)[1]
-    gap, wider = border.problem.band.gap if border else 0.0, np.maximum(spacing, sharp.spacing)
-    ends = ends_of(centres, clearances, wider, regions, gap, workers)
+    nodes, dim = Nodes(cells.centres, cells.normals, cells.normals * 0), regions.cloud.dim
+    ends, spacing = sharp.ends_of(nodes, scale, workers)
     areas, curvatures = cells.areas * ends.shares, np.minimum(np.abs(cells.curvatures), 2 / scale)
     doubt = border.sums.terms.doubt / border.sums.terms.area if border and border.sums else _ROUGH
     misplaced = _MISPLACED * doubt**2 * areas * np.minimum(spacing, 2 * scale) ** (dim + 1)
     variance = misplaced @ curvatures**2 + variance_of_ends(
-        cells.areas * ends.strip, wider, regions
+        cells.areas * ends.strip, spacing, regions
     )
     missed = _MISSED * min(doubt / _ROUGH, 1) * areas @ np.minimum(curvatures * spacing, 1) ** 2
     return replace(
