@@ -135,5 +135,4 @@ class Perimeter(Job[Borders]):
         borders = [
             Border(names[0], names[1], replace(each, left_out=left_out)) for each in estimates
         ]
-        inside = task.sides.inside if task.merged else ()
-        return Borders(borders, task.classes, inside, None, boundary, depths, left_out)
+        return Borders(borders, task.classes, task.inside, None, boundary, depths, left_out)

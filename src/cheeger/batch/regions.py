@@ -9,7 +9,7 @@ from cheeger._core.arrays import Integers
 from cheeger._core.results import json_ready
 from cheeger.batch.job import Depths, Job
 from cheeger.batch.sides import name_of
-from cheeger.batch.tasks import MaskTask, Task
+from cheeger.batch.tasks import MaskTask, PointTask, Task
 from cheeger.io.shapes import Shape
 
 
@@ -27,16 +27,20 @@ class Pieces:
         of a mask that names its other labels.
     names : dict
         What to call each of the regions' classes.
+    inside : tuple
+        The classes that were named as inside.
     depths : (distances, bands)
-    left_out : int
+    sample : dict
+        `left_out` and, for points, `spacing`, `outliers` and `overruled`, as in `Estimate`.
     """
 
     regions: Any
     piece: Integers
     chosen: Integers
     names: dict[Any, Any]
+    inside: tuple[Any, ...]
     depths: Depths
-    left_out: int
+    sample: dict[str, Any]
 
     def rows(self) -> list[dict[str, Any]]:
         """Return a row for each chosen piece, ready for JSON or a data frame."""
@@ -95,10 +99,12 @@ class Regions(Job[Pieces]):
     fill: bool = False
 
     def _measure(self, task: Task) -> Pieces:
-        found, piece = task.regions(scale=self.scale, min_volume=self.min_volume, fill=self.fill)
+        found, piece, sample = task.regions(
+            scale=self.scale, min_volume=self.min_volume, fill=self.fill
+        )
         names = {label: name_of(label, task.content) for label in found.classes}
-        if self.free and task.merged:
-            names = dict.fromkeys(names, task.names[0])
+        if isinstance(task, PointTask) and task.free:
+            names = dict.fromkeys(names, task.names[0] if task.merged else "all")
         elif self.level is not None or (task.merged and isinstance(task, MaskTask)):
             names = {label: task.names[not label] for label in names}  # these labels are flags
         wanted = {
@@ -107,5 +113,4 @@ class Regions(Job[Pieces]):
         if isinstance(task, MaskTask) and task.content.names and not task.merged:
             wanted -= {0} - set(task.content.names)  # the background of named organs
         chosen = np.flatnonzero([label in wanted for label in found.table["label"].tolist()])
-        left_out = task.skipped + found.interfaces.apart.left_out
-        return Pieces(found, piece, chosen, names, self._depths(task), left_out)
+        return Pieces(found, piece, chosen, names, task.inside, self._depths(task), sample)

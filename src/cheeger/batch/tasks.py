@@ -42,6 +42,11 @@ class Task(ABC):
         """What to call the inside and the outside."""
         return (None, None) if self.sides is None else self.sides.names(self.content)
 
+    @property
+    def inside(self) -> tuple[Any, ...]:
+        """The classes that were named as inside."""
+        return self.sides.inside if self.sides and self.merged else ()
+
     def boundary(self, scale: float | None) -> Any:
         """Return the `Boundary`, or None if classes are mixed or points lie on a surface."""
         if scale not in self._drawn:
@@ -60,8 +65,8 @@ class Task(ABC):
         """Return the `Interfaces` of all the classes."""
 
     @abstractmethod
-    def regions(self, **options: Any) -> tuple[Any, Integers]:
-        """Return the `Regions`, and the piece of each point or pixel."""
+    def regions(self, **options: Any) -> tuple[Any, Integers, dict[str, Any]]:
+        """Return the `Regions`, each point's or pixel's piece, and what was made of the sample."""
 
     @abstractmethod
     def _boundary(self, scale: float | None) -> Any: ...
@@ -79,9 +84,9 @@ class MaskTask(Task):
     def interfaces(self, scale: float | None) -> Any:
         return cheeger.mask_interfaces(self.content.pixels, scale=scale, **self.settings)
 
-    def regions(self, **options: Any) -> tuple[Any, Integers]:
+    def regions(self, **options: Any) -> tuple[Any, Integers, dict[str, Any]]:
         found = cheeger.mask_regions(self._pixels, **options, **self.settings)
-        return found, found.piece
+        return found, found.piece, {"left_out": np.count_nonzero(np.ma.getmask(self._pixels))}
 
     def _boundary(self, scale: float | None) -> Any:
         assert self.sides is not None
@@ -115,7 +120,7 @@ class PointTask(Task):
         labels: Any = self.content.labels
         return cheeger.interfaces(self._sample, labels, scale=scale, **self._keywords)
 
-    def regions(self, **options: Any) -> tuple[Any, Integers]:
+    def regions(self, **options: Any) -> tuple[Any, Integers, dict[str, Any]]:
         labels = None if self.free else self.content.labels
         if self.level is not None:
             labels = self._by_side(True, False, [None] * len(self.classes), object)
@@ -124,7 +129,19 @@ class PointTask(Task):
         found = cheeger.regions(self._sample, labels, level=self.level, **options, **self._keywords)
         piece = np.full(len(self.content.points), -1)
         piece[self._rows] = found.piece
-        return found, piece
+        facts = {
+            "spacing": self._sample.spacing,
+            "outliers": np.count_nonzero(self._sample.outliers),
+        }
+        facts["left_out"] = self.skipped
+        if labels is not None:
+            known = self.content.relabelled(np.arange(len(self.classes) + 1) < len(self.classes))
+            placed = known & (piece >= 0) & (self.level is None)
+            facts["overruled"] = np.count_nonzero(
+                found.table["label"][piece[placed]] != labels[placed]
+            )
+            facts["left_out"] += np.count_nonzero(~known)
+        return found, piece, facts
 
     def counted_edges(self, radius: float | None, volume: float | None) -> Estimate:
         """Return the estimate of `graph_perimeter`, in which other classes take no part."""

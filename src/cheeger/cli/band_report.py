@@ -1,6 +1,5 @@
 """The bands of distance round each border, as rows and in words."""
 
-from collections.abc import Callable
 from typing import Any
 
 from cheeger._core.results import json_ready
@@ -18,18 +17,14 @@ def band_rows(bands: Any, unit: str | None) -> list[dict[str, Any]]:
 
 
 def band_lines(
-    rows: list[dict[str, Any]],
-    places: list[str],
-    title: Callable[[str], str],
-    unit: str | None,
-    dim: int,
+    rows: list[dict[str, Any]], places: dict[str, list[Any]], unit: str | None, dim: int
 ) -> list[str]:
     """Show the commonest types' densities in each band, for tissue by the square millimetre."""
     counts: dict[Any, int] = {}
     bands: dict[tuple[Any, ...], dict[Any, Any]] = {}
-    for row in rows:
+    for at, row in enumerate(rows):
         key = (
-            *(row.get(name, "") for name in places),
+            *(column[at] for column in places.values()),
             f"{row['low']:g} to {row['high']:g}",
             number(row["volume"]),
         )
@@ -39,7 +34,7 @@ def band_lines(
     shown = sorted(counts, key=lambda kind: -counts[kind])[:_TYPES_SHOWN]
     factor, per = (1000**dim, "mm") if unit in _MICROMETRES else (1, unit or "unit")
     size = volume_heading(dim, unit)
-    header = [*map(title, places), "Distance" + in_unit(unit, 1, " ({})"), size, *map(str, shown)]
+    header = [*places, "Distance" + in_unit(unit, 1, " ({})"), size, *map(str, shown)]
     cells = [
         (
             *key,

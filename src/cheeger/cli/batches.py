@@ -10,6 +10,7 @@ import click
 
 from cheeger import batch
 from cheeger.batch import Pieces, RowWriter, Specimen
+from cheeger.batch.job import Job, Result
 from cheeger.cli.band_report import band_lines, band_rows
 from cheeger.cli.options import Batch
 from cheeger.cli.outputs import Outputs, suffix_of
@@ -83,7 +84,7 @@ class Account:
         self.measured = self.failures = 0
         self.notes: dict[str, None] = {}
         self.facts: dict[str, Any] = {"points": 0, "left_out": 0}
-        self._places: set[str] = set()
+        self._places: dict[str, None] = {}
         self._readings: dict[str, None] = {}
 
     def add(
@@ -93,7 +94,7 @@ class Account:
         content = specimen.content
         assert content is not None
         self.measured += 1
-        self._places.update(specimen.place)
+        self._places |= dict.fromkeys(specimen.place)
         self._terminal.task = "" if specimen.alone else f"{self.measured:,} done;"
         self.facts["left_out"] += left_out
         self.unit = content.unit if self.measured == 1 or content.unit == self.unit else None
@@ -124,14 +125,14 @@ class Account:
         self._terminal.warn(f"{specimen.name} failed: {describe(specimen.error)}")
         self.rows.append(specimen.place | {"value": None, "error": describe(specimen.error)})
 
-    def places(self, rows: Iterable[Mapping[str, Any]]) -> list[str]:
-        """Return the keys of `Specimen.place` that some rows have."""
-        return list(dict.fromkeys(key for row in rows for key in row if key in self._places))
+    @property
+    def clock(self) -> str | None:
+        """The heading of the column of frames, if there are several."""
+        return self._title("frame") if "frame" in self._places else None
 
-    def title(self, key: str) -> str:
-        """Return the heading for a key of `Specimen.place`."""
-        title = self.by if key in ("group", "frame") and self.by else key
-        return title if key == "group" else title.capitalize()
+    def places(self, rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
+        """Return the columns that tell which specimen each row is of."""
+        return {self._title(key): [row.get(key, "") for row in rows] for key in self._places}
 
     def table(self, rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
         """Return rows for a file, with the groups under the name of their column."""
@@ -150,7 +151,7 @@ class Account:
         lines = self._what_was_read() + lines
         if self.bands:
             dim = len(self.facts.get("columns") or self.facts["shape"])
-            lines += band_lines(self.bands, self.places(self.bands), self.title, self.unit, dim)
+            lines += band_lines(self.bands, self.places(self.bands), self.unit, dim)
             content = content | {"bands": self.bands}
         if self.failures:
             lines.append(f"{self.failures:,} of {self.failures + self.measured:,} failed.")
@@ -158,6 +159,10 @@ class Account:
         self._terminal.report(lines, lambda: content | {"input": facts})
         if self.failures:
             raise click.exceptions.Exit(1)
+
+    def _title(self, key: str) -> str:
+        title = self.by if key in ("group", "frame") and self.by else key
+        return title if key == "group" else title.capitalize()
 
     def _what_was_read(self) -> list[str]:
         files, points = self._options.files, self.facts["points"]
@@ -192,6 +197,17 @@ class Delivery(contextlib.ExitStack):
         self.rows += [options.distances] if options.distances else []
         self._writers: dict[str, RowWriter] = {}
         self._features: dict[str, list[dict[str, Any]]] = {}
+
+    def results(
+        self, job: Job[Result], stream: Iterable[Specimen], account: Account
+    ) -> Iterator[tuple[Specimen, Result]]:
+        """Run a job, and yield its results. Failures are recorded, and their rows left empty."""
+        for specimen, found in job.run(stream):
+            if found is None:
+                account.add_failure(specimen)
+                self.add_rows(specimen, {})
+            else:
+                yield specimen, found
 
     def overlays(self, alone: bool) -> list[str]:
         """Return the figures that show one specimen each."""

@@ -1,12 +1,12 @@
 """The report of `cheeger perimeter`, in words, as JSON and as a figure."""
 
-from collections import defaultdict
 from typing import Any, NamedTuple
 
 from cheeger.batch import Borders, Specimen
 from cheeger.cli.batches import Account
 from cheeger.cli.commands import Perimeter
-from cheeger.cli.wording import counted, in_unit, number, table, with_interval
+from cheeger.cli.series import draw_series, sample_columns, sample_lines, value_columns
+from cheeger.cli.wording import aligned, counted, in_unit, with_interval
 from cheeger.io import PointSet
 from cheeger.measure.estimate import Estimate
 from cheeger.plot.words import quantity
@@ -85,38 +85,14 @@ class BorderReport:
         return lines
 
     def draw(self, plot: Any) -> Any:
-        """Draw every result, with its unit."""
-        ax, unit = (
-            self._draw(plot),
-            in_unit(self._account.unit, self.entries[0].estimate.dim - 1, " ({})"),
-        )
-        for axis in (ax.xaxis, ax.yaxis):
-            if axis.get_label_text() == quantity(self.entries[0].estimate.dim):
-                axis.set_label_text(axis.get_label_text() + unit)
-        return ax
-
-    def _draw(self, plot: Any) -> Any:
-        """Draw every result: as lines against time or another number, or else in a row each."""
+        """Draw every result."""
         entries = self._listed() or self.entries
-        columns, estimates = self._varying(entries), [entry.estimate for entry in entries]
-        timed = "frame" in entries[0].place
-        along = self._account.title("frame") if timed else next(iter(columns), "")
-        numeric = all(str(each).replace(".", "", 1).isdecimal() for each in columns.get(along, "-"))
-        if not numeric or (len(columns) > 1 and not timed):
-            names = _joined(columns, len(entries))
-            return plot.series(names, estimates, name=", ".join(columns))
-        positions = columns.pop(along)
-        lines: dict[str, list[tuple[float, Estimate]]] = defaultdict(list)
-        for label, at, each in zip(
-            _joined(columns, len(entries)), positions, estimates, strict=True
-        ):
-            lines[label].append((float(at), each))
-        ax = None
-        for label, line in lines.items():
-            ax = plot.series(*zip(*line, strict=True), name=along, label=label, ax=ax)
-            if legend := ax.get_legend():
-                legend.set_title(", ".join(columns))
-        return ax
+        estimates, clock = [entry.estimate for entry in entries], self._account.clock
+        return draw_series(plot, self._varying(entries), estimates, self._heading(), clock)
+
+    def _heading(self) -> str:
+        dim = self.entries[0].estimate.dim
+        return quantity(dim) + in_unit(self._account.unit, dim - 1, " ({})")
 
     def _listed(self) -> list[Entry]:
         """Return the entries to show, which are not the mixed pairs if there are many of those."""
@@ -133,7 +109,7 @@ class BorderReport:
         at_scale = "" if estimate.scale is None else f" at scale {estimate.scale:g}"
         value += in_unit(self._account.unit, estimate.dim - 1)
         lines = [f"{quantity(estimate.dim)}{between}{at_scale}: {value} (95% interval {interval})"]
-        lines += _assumptions(estimate, self._account.unit)
+        lines += sample_lines(estimate, self._account.unit)
         if estimate.dim < len(self._account.facts.get("columns", ())) and self._options.dim is None:
             filled = counted(estimate.dim, "dimension")
             lines.append(f"The points fill only {filled}. If that is not so, give `dim`.")
@@ -152,10 +128,7 @@ class BorderReport:
 
     def _varying(self, entries: list[Entry]) -> dict[str, list[Any]]:
         """Return the columns that tell the entries apart."""
-        keys = dict.fromkeys(key for entry in entries for key in entry.place)
-        columns = {
-            self._account.title(key): [each.place.get(key, "") for each in entries] for key in keys
-        }
+        columns = self._account.places([entry.place for entry in entries])
         if self._interfaces is not None:
             columns["Between"] = [
                 "-" if each.first is None else f"{each.first} and {each.second}" for each in entries
@@ -178,15 +151,7 @@ class BorderReport:
 
     def _table_of(self, entries: list[Entry]) -> list[str]:
         columns, estimates = self._varying(entries), [entry.estimate for entry in entries]
-        figures = [("-", "-") if each.mixed else with_interval(each) for each in estimates]
-        unit = in_unit(self._account.unit, estimates[0].dim - 1, " ({})")
-        columns[quantity(estimates[0].dim) + unit] = [value for value, _ in figures]
-        columns["95% interval"] = [interval for _, interval in figures]
-        if self._interfaces is None and any(each.spacing for each in estimates):
-            columns["Spacing"] = [number(each.spacing or 0, 3) for each in estimates]
-        for name in ("outliers", "thinned", "overruled"):
-            if any(counts := [getattr(each, name) for each in estimates]):
-                columns[name.capitalize()] = [f"{count:,}" for count in counts]
+        columns |= value_columns(estimates, self._heading()) | sample_columns(estimates)
         if self._options.at_most is not None:
             columns[f"p (at most {self._options.at_most:g})"] = [
                 "-" if each.mixed else f"{each.test_at_most(self._options.at_most).pvalue:.2g}"
@@ -196,21 +161,4 @@ class BorderReport:
             "mixed: no interface" if each.mixed else "" if each.resolved else "not resolved"
             for each in estimates
         ]
-        return table(list(columns), list(zip(*columns.values(), strict=True)))
-
-
-def _assumptions(estimate: Estimate, unit: str | None) -> list[str]:
-    """Say what was made of the sample."""
-    spacing = number(estimate.spacing or 0, 3) + in_unit(unit, 1)
-    facts = {
-        f"the points are about {spacing} apart": estimate.spacing,
-        f"{counted(estimate.outliers, 'outlier')} took no part": estimate.outliers,
-        f"{counted(estimate.thinned, 'point')} were thinned out": estimate.thinned,
-        f"the border overrules {counted(estimate.overruled, 'label')}": estimate.overruled,
-    }
-    said = "; ".join(fact for fact, applies in facts.items() if applies)
-    return [f"{said[:1].upper()}{said[1:]}."] if said else []
-
-
-def _joined(columns: dict[str, list[Any]], count: int) -> list[str]:
-    return [", ".join(str(column[row]) for column in columns.values()) for row in range(count)]
+        return aligned(columns)

@@ -17,7 +17,7 @@ from cheeger.io.writing import ROW_SUFFIXES, replacing
 
 PLOT_SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".tif", ".tiff", ".eps")
 LABEL_SUFFIXES = (*ROW_SUFFIXES, ".npy", ".part")
-_LONGEST_NAME = 100
+_LONGEST_NAME, _NUMBERED_SHOWN = 100, 2
 _DOTS_PER_INCH, _MARGIN = 150, 0.1
 
 
@@ -29,6 +29,7 @@ class Outputs:
         self._inputs += [_identity(file) for name in inputs for file in Path(name).glob("*.*")]
         self._anndata = any(".h5ad" in name.lower() for name in inputs)
         self._claimed: set[Path] = set()
+        self._numbered: set[str] = set()
         self.written: list[str] = []
         for path in plots:
             self.claim(path, "--plot", PLOT_SUFFIXES)
@@ -60,6 +61,7 @@ class Outputs:
             path = pattern.replace("{}", f"{stem}_{number}")
         self.claim(path, option, [suffix_of(pattern)])
         self._claimed.add(Path(path.casefold()))  # some file systems ignore letter case
+        self._numbered.add(path)
         return path
 
     def ready(self, path: str) -> str:
@@ -128,8 +130,9 @@ class Outputs:
 
     def summary(self) -> list[str]:
         """Return the line that says what was written, if anything was."""
-        shown = self.written if len(self.written) <= 5 else self.written[:1] + self.written[-3:]
-        more = f" and {len(self.written) - len(shown):,} more" if shown != self.written else ""
+        numbered = set([path for path in self.written if path in self._numbered][_NUMBERED_SHOWN:])
+        shown = [path for path in self.written if path not in numbered]
+        more = f" and {len(numbered):,} more" * bool(numbered)
         return [f"Wrote {', '.join(shown)}{more}."] if shown else []
 
 

@@ -40,11 +40,7 @@ def run(options: Perimeter, terminal: Terminal) -> None:
         )
         report = BorderReport(options, account, job.counts_edges)
         with blaming(files[0] if len(files) == 1 else ""):
-            for specimen, found in job.run(stream):
-                if found is None:
-                    account.add_failure(specimen)
-                    delivery.add_rows(specimen, {})
-                    continue
+            for specimen, found in delivery.results(job, stream, account):
                 report.add(specimen, found)
                 if beside and found.depths.distances is not None:
                     delivery.rows, delivery.tables = delivery.tables, []

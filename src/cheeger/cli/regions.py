@@ -1,5 +1,6 @@
 """`cheeger regions`."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,8 +11,9 @@ from cheeger.batch import Pieces, Specimen
 from cheeger.cli.batches import Account, Delivery, drawing, question, specimens
 from cheeger.cli.commands import Regions
 from cheeger.cli.inputs import find_files
+from cheeger.cli.series import draw_series, sample_columns, sample_lines, value_columns
 from cheeger.cli.terminal import Terminal, blaming
-from cheeger.cli.wording import in_unit, number, table, volume_heading, with_interval
+from cheeger.cli.wording import aligned, in_unit, number, volume_heading
 from cheeger.io import PointSet
 from cheeger.io.errors import ChoiceError
 from cheeger.io.queries import connect
@@ -31,31 +33,27 @@ def run(options: Regions, terminal: Terminal) -> None:
         first, stream = specimens(files, options, labelled=labelled)
         job = batch.Regions(
             **question(options, terminal),
-            distances=options.distances is not None,
+            distances=False if options.distances is None else None,
             scale=options.scale,
             min_volume=options.min_volume or 0.0,
             fill=options.fill,
         )
-        for specimen, found in job.run(stream):
-            if found is None:
-                account.add_failure(specimen)
-                delivery.add_rows(specimen, {})
-                continue
-            account.add(specimen, found.rows(), found.left_out, found.depths.bands)
+        for specimen, found in delivery.results(job, stream, account):
+            account.add(specimen, found.rows(), found.sample["left_out"], found.depths.bands)
             if len(found.names) <= _CLASSES_SHOWN or options.json:
                 totals += [specimen.place | row for row in _totals(found)]
             delivery.add_figure(specimen, partial(_draw, specimen, found), "")
             delivery.add_shapes(specimen, found)
-            pieces = (
-                {"piece": np.where(found.piece < 0, np.array(None), found.piece)}
-                if delivery.rows
-                else {}
-            )
-            delivery.add_rows(specimen, pieces | found.depths.columns())
-        delivery.finish(
-            account, first.alone, partial(_draw_totals, totals, account) if totals else None
-        )
-    lines = _lines(totals, account) or [f"{len(account.rows):,} pieces, which `output` gives."]
+            if delivery.rows:
+                pieces = np.where(found.piece < 0, np.array(None), found.piece)
+                delivery.add_rows(specimen, {"piece": pieces} | found.depths.columns())
+        summary = partial(_draw_totals, totals, account) if totals else None
+        delivery.finish(account, first.alone, summary)
+    lines = (
+        _lines(totals, account, first.alone)
+        if totals
+        else [f"{len(account.rows):,} pieces, which `output` gives."]
+    )
     classes = [row | {"volume": row["volume"].to_dict()} for row in totals]
     account.report(lines, {"classes": classes, "pieces": account.rows}, delivery.outputs)
 
@@ -70,7 +68,7 @@ def _totals(found: Pieces) -> list[dict[str, Any]]:
         {
             "label": found.names[label],
             "pieces": len(rows),
-            "volume": regions.volume(label),
+            "volume": replace(regions.volume(label), **found.sample),
             "closed_perimeter": columns["closed_perimeter"][rows].sum(),
             "sphericity": columns["sphericity"][rows[0]] if rows else np.nan,
             "touches_edge": bool(columns["touches_edge"][rows].any()),
@@ -79,35 +77,24 @@ def _totals(found: Pieces) -> list[dict[str, Any]]:
     ]
 
 
-def _lines(totals: list[dict[str, Any]], account: Account) -> list[str]:
-    if not totals:
-        return []
-    dim, places = totals[0]["volume"].dim, account.places(totals)
-    size = volume_heading(dim, account.unit)
-    around = ("Perimeter" if dim == 2 else "Surface") + in_unit(account.unit, dim - 1, " ({})")
-    header = [
-        *map(account.title, places),
-        "Class",
-        "Pieces",
-        size,
-        "95% interval",
-        around,
-        "Sphericity of largest",
-        "",
-    ]
-    rows = [
-        (
-            *(row.get(key, "") for key in places),
-            "all" if row["label"] is None else row["label"],
-            f"{row['pieces']:,}",
-            *with_interval(row["volume"]),
-            number(row["closed_perimeter"]),
-            f"{row['sphericity']:.3f}".replace("nan", "-"),
-            "at the edge" * row["touches_edge"],
-        )
-        for row in totals
-    ]
-    return table(header, rows)
+def _lines(totals: list[dict[str, Any]], account: Account, alone: bool) -> list[str]:
+    volumes, unit = [row["volume"] for row in totals], account.unit
+    dim = volumes[0].dim
+    around = ("Perimeter" if dim == 2 else "Surface") + in_unit(unit, dim - 1, " ({})")
+    columns = _classes(totals, account) | {"Pieces": [f"{row['pieces']:,}" for row in totals]}
+    columns |= value_columns(volumes, volume_heading(dim, unit))
+    columns[around] = [number(row["closed_perimeter"]) for row in totals]
+    columns["Sphericity"] = [f"{row['sphericity']:.3f}".replace("nan", "-") for row in totals]
+    columns |= {} if alone else sample_columns(volumes)
+    columns[""] = ["at the edge" * row["touches_edge"] for row in totals]
+    several = ["The sphericity is that of each class's largest piece."] * any(
+        row["pieces"] > 1 for row in totals
+    )
+    return aligned(columns) + several + sample_lines(volumes[0], unit) * alone
+
+
+def _classes(totals: list[dict[str, Any]], account: Account) -> dict[str, list[Any]]:
+    return account.places(totals) | {"Class": [row["label"] for row in totals]}
 
 
 def _draw(specimen: Specimen, found: Pieces, plot: Any) -> Any:
@@ -115,9 +102,10 @@ def _draw(specimen: Specimen, found: Pieces, plot: Any) -> Any:
     ax, shown = drawing(specimen, found.depths.bands, plot)
     if not isinstance(content, PointSet):
         return plot.regions(found.regions, ax=ax)
+    # The classes inside have their own labels among the points, and one among the regions.
     inside = (
-        found.regions.table["label"][found.chosen[0]]
-        if 0 < len(found.chosen) < len(found.regions.table["n"])
+        [*found.inside, *found.regions.table["label"][found.chosen[:1]].tolist()]
+        if found.inside
         else None
     )
     return plot.regions(
@@ -126,18 +114,6 @@ def _draw(specimen: Specimen, found: Pieces, plot: Any) -> Any:
 
 
 def _draw_totals(totals: list[dict[str, Any]], account: Account, plot: Any) -> Any:
-    """Draw each class's volume against time, or in a row for each slide."""
-    places = account.places(totals)
-    ax: Any = None
-    for label in dict.fromkeys(row["label"] for row in totals):
-        rows = [row for row in totals if row["label"] == label]
-        where = [
-            row["frame"]
-            if places == ["frame"]
-            else " ".join(str(row.get(key, "")) for key in places)
-            for row in rows
-        ]
-        name = ", ".join(map(account.title, places))
-        ax = plot.series(where, [row["volume"] for row in rows], name=name, label=str(label), ax=ax)
-    ax.set_ylabel(volume_heading(totals[0]["volume"].dim, account.unit))
-    return ax
+    volumes = [row["volume"] for row in totals]
+    heading = volume_heading(volumes[0].dim, account.unit)
+    return draw_series(plot, _classes(totals, account), volumes, heading, account.clock)

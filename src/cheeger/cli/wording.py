@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from cheeger.io.axes import unit_of
 from cheeger.io.images import Image
@@ -55,6 +55,11 @@ def column_list(names: Sequence[str], unit: str | None) -> str:
             None if unit_of(names) else unit, 1, " ({})"
         )
     return f"{len(names):,} columns ({', '.join(names[:3])}, ..., {', '.join(names[-2:])})"
+
+
+def aligned(columns: Mapping[str, Sequence[object]]) -> list[str]:
+    """Return the `table` of some columns."""
+    return table(list(columns), list(zip(*columns.values(), strict=True)))
 
 
 def pixel_count(image: Image) -> str:
