@@ -8,6 +8,7 @@ import numpy as np
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.jit import compiled
 from cheeger.geometry.blocks import Blocks
+from cheeger.geometry.lattice import tilts_of
 from cheeger.geometry.pairs.search import Pairs, PairSearch
 from cheeger.graph.csr import DROPPED, Graph, Indices, contract, cut_weight, from_rows
 
@@ -63,9 +64,12 @@ def loose_cells(search: PairSearch, reach: float | None = None) -> Flags:
     """
     sizes = np.diff(search.sources.starts)
     loose: Flags = sizes > _CROWDED * sizes.sum()
-    _mark_disconnected(
-        loose, search.sources, search.period, (reach or search.reach) ** 2, np.arange(sizes.max())
+    # Wrapping each axis by itself could understate a distance in a skewed cell.
+    period = (
+        search.period if tilts_of(search.period) is None else np.full(len(search.period), np.inf)
     )
+    squared_reach = (reach or search.reach) ** 2
+    _mark_disconnected(loose, search.sources, period, squared_reach, np.arange(sizes.max()))
     return loose
 
 
@@ -100,7 +104,7 @@ def cell_quotient(proximity: Proximity, loose: Flags) -> Quotient:
     )
 
 
-def any_quotient(proximity: Proximity, groups: Indices, count: int) -> Graph:
+def any_quotient(proximity: Proximity | Graph, groups: Indices, count: int) -> Graph:
     """Merge groups that need not be runs of positions. Those `DROPPED` must be whole components."""
     numbers = np.where(groups == DROPPED, count, groups)
     parts = _list_entries(proximity, numbers, count, count + 1, np.empty(proximity.n))
@@ -108,7 +112,7 @@ def any_quotient(proximity: Proximity, groups: Indices, count: int) -> Graph:
     return contract(repeated, np.arange(count, dtype=np.int32), count)
 
 
-def band_graph(proximity: Proximity, band: Integers, side: Flags, cut: float) -> Graph:
+def band_graph(proximity: Proximity | Graph, band: Integers, side: Flags, cut: float) -> Graph:
     """Return the graph on the ascending positions `band`, and on two more vertices.
 
     Those two are the rest of the False side and the rest of the True side. An edge between them
@@ -129,9 +133,26 @@ def band_graph(proximity: Proximity, band: Integers, side: Flags, cut: float) ->
 
 
 def _list_entries(
-    proximity: Proximity, groups: Indices, listed: int, count: int, degrees: Floats
+    proximity: Proximity | Graph, groups: Indices, listed: int, count: int, degrees: Floats
 ) -> list[_Entries]:
     """List the rows of the groups below `listed`, one for each run of a group's positions."""
+
+    def merged(pairs: Pairs, weights: Floats) -> _Entries:
+        rows, most = len(pairs.sources), len(pairs.targets) + 1
+        room = _Entries(
+            np.empty(rows, np.int32),
+            np.empty(rows, np.int32),
+            np.empty(most, np.int32),
+            np.empty(most),
+        )
+        rows, end = _merge_pairs(room, pairs, weights, groups, listed, np.zeros(count), degrees)
+        room.columns.resize(end, refcheck=False)
+        room.weights.resize(end, refcheck=False)
+        return room._replace(rows=room.rows[:rows], lengths=room.lengths[:rows])
+
+    if isinstance(proximity, Graph):
+        stored = Pairs(np.arange(proximity.n), proximity.starts, proximity.neighbours, np.empty(0))
+        return [merged(stored, proximity.weights)]
     search, weigh, masses = proximity
 
     def merge(pairs: Pairs) -> _Entries:
@@ -141,20 +162,7 @@ def _list_entries(
                 masses[pairs.sources], np.diff(pairs.starts)
             )
             weights = products if weigh is None else weights * products
-        rows, most = len(pairs.sources), len(pairs.targets) + 1
-        room = _Entries(
-            np.empty(rows, np.int32),
-            np.empty(rows, np.int32),
-            np.empty(most, np.int32),
-            np.empty(most),
-        )
-        rows, end = _merge_pairs(room, pairs, weights, groups, listed, np.zeros(count), degrees)
-        return _Entries(
-            room.rows[:rows],
-            room.lengths[:rows],
-            room.columns[:end].copy(),
-            room.weights[:end].copy(),
-        )
+        return merged(pairs, weights)
 
     blocks = np.flatnonzero(np.minimum.reduceat(groups, search.sources.starts[:-1]) < listed)
     return list(search.stream(merge, blocks)) if len(blocks) else []

@@ -17,6 +17,7 @@ _COARSEST = 200  # vertices, on which the preconditioner solves exactly
 
 def bound_for_graph(graph: Graph, kept: Flags, task: Task) -> float:
     """Bound the cuts of the `kept` vertices."""
+    graph = graph._replace(weights=np.array(graph.weights))
     return _bound(from_graph(subgraph(graph, kept), task.objective in BY_DEGREE).graph, task)
 
 

@@ -11,6 +11,7 @@ from cheeger.geometry.candidates import room_for
 from cheeger.geometry.grid import GRID_AXES
 from cheeger.geometry.pairs.loops import add_degrees
 from cheeger.geometry.pairs.search import PairSearch
+from cheeger.graph.cells import is_local, star_cells
 from cheeger.graph.csr import Graph, Indices
 from cheeger.graph.proximity import (
     Proximity,
@@ -29,6 +30,8 @@ _STORED_DEGREE = 200
 _MOST_DISTANCES = 10_000_000_000
 _DISTANCES_PER_POINT = 20_000
 _FEW_DISTANCES = 1_000_000  # a band would be much of such a graph
+_DENSE = 16  # below this mean degree, a stored graph's cells would be hardly larger than clusters
+_LEAST_CELLS = 100  # so that none holds more than the default `min_size`
 _SAMPLED = 256  # points, whose degrees stand for all
 
 
@@ -37,9 +40,12 @@ class TooManyPairsError(ValueError):
 
 
 class Cloud(NamedTuple):
-    """An ε-graph under its quotient. `groups`, `sizes` and `counts` are by position."""
+    """An ε-graph under its quotient. `groups`, `sizes` and `counts` are by position.
 
-    proximity: Proximity
+    A stored graph of that kind is treated alike, with its vertices for positions.
+    """
+
+    proximity: Proximity | Graph
     quotient: Graph
     groups: Indices  # DROPPED for a point that is set aside
     sizes: Floats
@@ -94,6 +100,19 @@ def radius_graph(
     return Cloud(proximity, graph, groups, sizes, counts, degrees.sum() / 2, entries), order
 
 
+def in_cells(graph: Graph) -> Graph | Cloud:
+    """Put a large, dense graph of near neighbours under a quotient, which is far quicker to cut."""
+    entries = len(graph.neighbours)
+    if entries < max(_FEW_DISTANCES, _DENSE * graph.n) or not is_local(graph):
+        return graph
+    cells, count = star_cells(graph)
+    if np.bincount(cells).max() * _LEAST_CELLS > graph.n:
+        return graph
+    return regrouped(
+        Cloud(graph, graph, cells, graph.sizes, graph.counts, 0, entries), cells, count
+    )
+
+
 def regrouped(cloud: Cloud, groups: Indices, count: int) -> Cloud:
     """Replace the quotient by that of other groups. Those `DROPPED` must be whole components."""
     quotient = any_quotient(cloud.proximity, groups, count)._replace(
@@ -105,6 +124,7 @@ def regrouped(cloud: Cloud, groups: Indices, count: int) -> Cloud:
 
 def require_storable(cloud: Cloud, count: int) -> None:
     """Refuse to store the edges of so many of a cloud's points, if they are too many."""
+    assert isinstance(cloud.proximity, Proximity)
     entries, reach = cloud.entries * count / len(cloud.groups), cloud.proximity.search.reach
     _require_room(entries, _MOST_STORED, _STORED_DEGREE, count, reach)
 

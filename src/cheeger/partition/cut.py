@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cheeger._core.arrays import Floats, Seed
-from cheeger._core.validation import as_count, as_points, as_positive, require_choice
+from cheeger._core.validation import as_count, as_generator, as_points, as_positive, require_choice
 from cheeger._core.workers import Progress, Workers
 from cheeger.geometry.box import Box, wrap
 from cheeger.geometry.dimension import as_dimension
@@ -33,9 +33,7 @@ from cheeger.partition.result import Cut
 from cheeger.partition.seeds import Seeds, as_seeds
 from cheeger.partition.twoway.effort import EFFORTS
 from cheeger.partition.twoway.objective import BY_DEGREE, OBJECTIVES
-from cheeger.partition.twoway.solve import Task
-
-_MIN_SIZE = 0.01
+from cheeger.partition.twoway.solve import MIN_SIZE, Task
 
 
 def cut(
@@ -127,7 +125,7 @@ def cut(
     if min_size is None and max_size is not None and inside is not None:
         min_size = 0.0
     task = as_task(objective, min_size, effort, gamma, max_size)
-    workers, generator = Workers(n_jobs, progress), np.random.default_rng(rng)
+    workers, generator = Workers(n_jobs, progress), as_generator(rng)
     shaped = None if as_kernel(kernel) is INDICATOR else kernel
     if is_graph(data):
         for_points = {"radius": radius, "n_neighbors": n_neighbors, "dim": dim, "domain": domain}
@@ -194,7 +192,9 @@ def _cut_graph(
     if scaled is not graph:
         sizes = from_graph(graph, by_degree).row_sizes()
         rows = rows._replace(sizes=sizes, cut=cut_weight(graph, side))
-    kept = graph._replace(weights=graph.weights.copy())  # the result outlives the caller's matrix
+    # The result outlives the caller's matrix.
+    weights = np.broadcast_to(1.0, len(graph.weights)) if scaled is graph else graph.weights.copy()
+    kept = graph._replace(weights=weights)
     return as_cut(rows, task, seeds, partial(bound_for_graph, kept, ~aside, task))
 
 
@@ -259,7 +259,7 @@ def as_task(
     if max_size is not None and (max_size := as_positive(max_size, "`max_size`")) > 1:
         raise ValueError(f"`max_size` must be a fraction of the vertices, up to 1; got {max_size}.")
     if min_size is None:
-        min_size = _MIN_SIZE * min(2 * (max_size or 1), 1)
+        min_size = MIN_SIZE * min(2 * (max_size or 1), 1)
     if isinstance(min_size, bool) or not isinstance(min_size, Real):
         raise TypeError(f"`min_size` must be a fraction of the vertices; got {min_size!r}.")
     if not 0 <= float(min_size) <= 0.5:
@@ -267,7 +267,14 @@ def as_task(
     if objective != "modularity":
         _require_unset({"gamma": gamma}, "the objective is not 'modularity'")
     gamma = 0.0 if gamma is None else as_positive(gamma, "gamma")
-    return Task(objective, float(min_size), EFFORTS[effort], gamma, max_size=max_size)
+    return Task(
+        objective,
+        float(min_size),
+        EFFORTS[effort],
+        gamma,
+        max_size=max_size,
+        anchored=max_size is None,
+    )
 
 
 def with_gamma(task: Task, graph: Graph | Cloud) -> Task:

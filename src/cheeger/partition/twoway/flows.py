@@ -11,6 +11,9 @@ from cheeger.partition.twoway.split import Tally, copy_of, flip, split_of, tally
 
 _MOST_PRICES = 12  # the search usually ends by itself after three or four
 _MOST_OF_A_SIDE = 0.7  # the rest anchors the flow
+# Balance does not hold a lopsided cut in place, and along a pipe its best place may be far off. So
+# its band takes this share of the graph, or so many vertices if that is fewer.
+_LEAST_BAND, _CHEAP_BAND = 0.06, 5000
 # In a mesh, the edges that leave a large ball are a far smaller share of its edges than this.
 _EXPANDING = 0.1
 _PROBE = 16  # a first look takes in one vertex in so many
@@ -21,7 +24,10 @@ def band_around(graph: Graph, objective: Objective, tally: Tally, width: float) 
     free = graph.n - objective.fixed
     border = np.flatnonzero(tally.across[:free] > 0)
     border = border[np.argsort(-tally.across[border] / tally.degrees[border], kind="stable")]
-    band = nearest_in_hops(graph, border, int(width * len(border)), free)
+    wanted = width * len(border)
+    if abs(tally.totals[1] - objective.target) > _LEAST_BAND * objective.total_size:
+        wanted = max(wanted, min(_LEAST_BAND * free, _CHEAP_BAND))
+    band = nearest_in_hops(graph, border, int(wanted), free)
     inside, counts = tally.side[band], graph.counts[band]
     taken = np.where(inside, np.cumsum(counts * inside), np.cumsum(counts * ~inside))
     whole = np.where(inside, tally.totals[2], objective.total_count - tally.totals[2])

@@ -1,6 +1,8 @@
 """From a whole problem, on a stored graph or on points, to the side of each vertex."""
 
 import math
+from collections.abc import Callable
+from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +11,7 @@ from cheeger._core.arrays import Flags, Floats, sums_by
 from cheeger._core.workers import Workers
 from cheeger.graph.csr import DROPPED, Graph, Indices, components, numbered, subgraph
 from cheeger.partition.aside import deal, kept_vertices
-from cheeger.partition.cloud import Cloud
+from cheeger.partition.cloud import Cloud, in_cells
 from cheeger.partition.multilevel import polish
 from cheeger.partition.twoway import exact
 from cheeger.partition.twoway.band import along_gaps, refine_points
@@ -19,6 +21,8 @@ from cheeger.partition.twoway.objective import Objective, is_ratio, objective_fo
 from cheeger.partition.twoway.phases import TwoWay, good_tallies
 from cheeger.partition.twoway.split import Split, split_of, spread
 
+#: The default least share of the vertices on a side.
+MIN_SIZE = 0.01
 _LEAST_SIZE = 1e-9  # of the total: see `Objective.least_size`
 
 
@@ -26,7 +30,7 @@ class Task(NamedTuple):
     """What to minimise, as in `objective_for`, and how hard to try."""
 
     objective: str = "cheeger"
-    min_size: float = 0.01
+    min_size: float = MIN_SIZE
     effort: Effort = EFFORTS["default"]
     gamma: float = 0.0
     fraction: float | None = None
@@ -34,6 +38,7 @@ class Task(NamedTuple):
     max_size: float | None = None
     seeded: bool = False  # the graph's last two vertices are the seeds of the False and True sides
     connected: bool = False
+    anchored: bool = False  # results for different `min_size` must be in order
 
     def most_count(self, total: float) -> int:
         """Return the most of `total` vertices that the True side may have."""
@@ -80,6 +85,12 @@ def solve(
 
     If the stored graph is a quotient, `members` counts the distinct points in each vertex.
     """
+    if (
+        isinstance(graph, Graph)
+        and members is None
+        and not (task.seeded or task.effort.follow_gaps)
+    ):
+        graph = in_cells(graph)
     whole = graph.quotient if isinstance(graph, Cloud) else graph
     holders = graph.groups if isinstance(graph, Cloud) else np.arange(graph.n)
     component, least = components(whole)[0], task.least_count(whole.counts.sum())
@@ -99,15 +110,36 @@ def solve(
     best = spread(best, groups)
     if not optimal:
         objective = objective._replace(least_size=_LEAST_SIZE * objective.total_size)
-        if isinstance(graph, Cloud):
-            cloud = graph._replace(quotient=core, groups=groups)
-            found = _search_cloud(cloud, objective, task.effort, rng, workers)
-        else:
-            found = spread(_search(core, objective, task.effort, rng, workers), groups)
+
+        def search(least_count: float) -> Split:
+            rest = objective._replace(least_count=least_count), task.effort, deepcopy(rng), workers
+            if isinstance(graph, Cloud):
+                return _search_cloud(graph._replace(quotient=core, groups=groups), *rest)
+            return spread(_search(core, *rest), groups)
+
+        usual = Task().least_count(whole.counts.sum()) if task.anchored else least
+        found = _anchored(search, objective, float(usual))
         best = found if found.value <= best.value else best
         optimal = is_ratio(objective) and best.value == 0
     aside, count = groups == DROPPED, np.count_nonzero(sums_by(component[kept], core.counts))
     return Solution(best, aside, component[holders[aside]], int(count), optimal)
+
+
+def _anchored(search: Callable[[float], Split], objective: Objective, usual: float) -> Split:
+    """Search with the `usual` least count first, so that a looser one can only do better.
+
+    A search's course depends on its least count. So the one asked for is used only where it binds.
+    """
+
+    def allowed(split: Split) -> bool:
+        return min(split.count, objective.total_count - split.count) >= objective.least_count
+
+    least, found = objective.least_count, search(usual)
+    if least >= usual:
+        return found if least == usual or allowed(found) else search(least)
+    loosest = search(1.0)
+    looser = loosest if least == 1 or allowed(loosest) else search(least)
+    return min(found, looser, key=lambda split: split.value)
 
 
 def _between_components(graph: Graph, objective: Objective, component: Indices) -> Split:
