@@ -6,7 +6,11 @@ import numpy as np
 import pytest
 from scipy.sparse import block_diag, coo_array, csr_array, csr_matrix
 
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import cKDTree
 from cheeger import cut
+from cheeger.graph.convert import as_graph, to_dense
+from cheeger.partition.cloud import in_cells
 from cheeger.partition.twoway.objective import OBJECTIVES
 
 from naive import cuts
@@ -192,3 +196,33 @@ def test_vertex_weights_move_the_cut(n, unit):
     assert 0 < result.lower_bound() <= result.value
     with pytest.raises(ValueError, match="vertex_weights"):
         cut(nx.path_graph(n), vertex_weights=weights, objective="conductance")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_looser_min_size_does_no_worse_than_the_default(seed):
+    graph = nx.to_scipy_sparse_array(nx.powerlaw_cluster_graph(1500, 3, 0.4, seed))
+    values = [cut(graph, objective="conductance", min_size=m).value for m in (0, 0.003, 0.01, 0.1)]
+    assert values == sorted(values)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_dense_graph_of_neighbours_is_cut_through_its_cells(weighted):
+    points = np.vstack([np.random.default_rng(0).random((30_000, 2)) * [3, 1], [9, 9]])
+    tree = cKDTree(points)
+    adjacency = csr_array(tree.sparse_distance_matrix(tree, 0.036))
+    adjacency.eliminate_zeros()
+    adjacency.data = 1 - adjacency.data / 0.04 if weighted else np.ones(adjacency.nnz)
+
+    cloud = in_cells(as_graph(adjacency))
+    members = csr_array((np.ones(len(points)), (np.arange(len(points)), cloud.groups)))
+    quotient = (members.T @ adjacency @ members).toarray()
+    np.fill_diagonal(quotient, 0)
+    np.testing.assert_allclose(to_dense(cloud.quotient), quotient)
+    within = adjacency.tocoo()
+    within.data *= cloud.groups[within.row] == cloud.groups[within.col]
+    assert connected_components(within > 0)[0] == cloud.quotient.n < len(points) / 10
+
+    result = cut(adjacency)
+    assert result.cut_size == pytest.approx(result.labels @ (adjacency @ ~result.labels))
+    assert result.value < (points[:, 0] < 1.5) @ (adjacency @ (points[:, 0] >= 1.5)) / 15_000
+    assert np.flatnonzero(result.set_aside).tolist() == [30_000]

@@ -8,6 +8,7 @@ from scipy.spatial import cKDTree
 
 from cheeger import Box, cut
 from cheeger._core.workers import Workers
+from cheeger.sampling.sample import Sample
 from cheeger.partition.inputs import Joining
 from cheeger.partition.radius import has_ties
 from cheeger.partition.twoway import band
@@ -264,3 +265,17 @@ def test_tight_bunches_do_not_shatter_the_default_graph(bunch):
     sites = sites[(abs(sites[:, 0] - 1.2) > 0.15) | (abs(sites[:, 1] - 0.5) < 0.15)]
     points = np.repeat(sites, bunch, axis=0) + rng.normal(0, 5e-4, (bunch * len(sites), 2))
     assert np.mean(cut(points).labels == (points[:, 0] < 1.2)) > 0.96
+
+
+def test_a_sample_brings_its_box_and_dimension(strip):
+    box = Box(strip.min(axis=0), strip.max(axis=0) + 1e-9, periodic=True)
+    found, expected = cut(Sample(strip, domain=box, dim=1)), cut(strip, domain=box, dim=1)
+    np.testing.assert_array_equal(found.labels, expected.labels)
+    assert (found.dim, found.rescaled) == (1, expected.rescaled)
+    assert found.value > 1.2 * cut(Sample(strip), radius=found.radius).value
+
+
+def test_rescaled_is_the_papers_minimum_of_zero_only_for_the_pure_problem(strip):
+    points = np.vstack([strip, [1e9, 0]])
+    assert cut(points, radius=RADIUS, min_size=0).rescaled == 0
+    assert cut(points, radius=RADIUS).rescaled > 0

@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.validation import as_points
+from cheeger.sampling.sample import Sample
 
 NAMES = ("source", "sink")
 _FACE = re.compile(r"([xyz])([-+])")
-#: A cloud's face is a slab with this share of its extent.
-_SLAB = 0.02
+# A cloud's face is a slab with this share of its extent, or of so many spacings, to have no holes.
+_SLAB, _TIGHT = 0.02, 1.75
 
 
 def end_among_points(text: str, points: ArrayLike, labels: ArrayLike | None = None) -> Flags:
@@ -26,8 +27,9 @@ def end_among_points(text: str, points: ArrayLike, labels: ArrayLike | None = No
     coordinates = as_points(points)
     if face := _face(text, coordinates.shape[1]):
         along = coordinates[:, face[0]] * (1 if face[1] else -1)
-        low, high = np.quantile(along, [0.001, 0.999])  # a stray point is no face
-        return np.asarray(along >= high - _SLAB * (high - low))
+        sample = points if isinstance(points, Sample) else Sample(coordinates)
+        body = along[~sample.outliers]
+        return np.asarray(along >= body.max() - max(_SLAB * np.ptp(body), _TIGHT * sample.spacing))
     return nearest_to(_place(text, coordinates.shape[1]), coordinates, repr(text))
 
 

@@ -12,14 +12,19 @@ from cheeger.geometry.strays import BEYOND_TAILS, find_strays
 from cheeger.graph.csr import Graph, Indices, renumbered
 
 
-def unjoined_strays(points: Floats, reach: float, most: int) -> Flags:
-    """Mark the strays, if a gap wider than `reach` and than the rest of the cloud cuts them off."""
-    strays = find_strays(points, BEYOND_TAILS, most)
+def unjoined_strays(points: Floats, reach: float, most: int, outliers: Flags | None = None) -> Flags:
+    """Mark up to `most` points that a gap wider than `reach`, and than the cloud, cuts off.
+
+    They are looked for among a sample's `outliers`, where those are known.
+    """
+    strays = find_strays(points, BEYOND_TAILS, most) if outliers is None else outliers.copy()
     if strays.any():
         bulk, far = points[~strays], points[strays]
         low, high = bulk.min(axis=0), bulk.max(axis=0)
-        gap = np.maximum(low - far, far - high).max(axis=1).min()
-        strays &= gap > max(reach, (high - low).max())
+        gaps = np.maximum(low - far, far - high).max(axis=1)
+        width, ordered = max(reach, (high - low).max()), np.append(0.0, np.sort(gaps))
+        first = ordered[1:][np.diff(ordered) > width].min(initial=np.inf)
+        strays[strays] = (gaps >= first) & (np.count_nonzero(gaps >= first) <= most)
     return strays
 
 

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from cheeger._core.arrays import Floats, Seed
 from cheeger._core.validation import as_count, as_generator, as_points, as_positive, require_choice
 from cheeger._core.workers import Progress, Workers
-from cheeger.geometry.box import Box, wrap
-from cheeger.geometry.dimension import as_dimension
+from cheeger.geometry.box import Box, wrap_cloud
+from cheeger.geometry.grid import GRID_AXES
 from cheeger.geometry.kernels import INDICATOR, KernelLike, as_kernel
 from cheeger.graph.convert import as_graph, as_weights, is_graph, node_names
 from cheeger.graph.csr import Graph, cut_weight, in_units_of_heaviest
@@ -34,6 +34,7 @@ from cheeger.partition.seeds import Seeds, as_seeds
 from cheeger.partition.twoway.effort import EFFORTS
 from cheeger.partition.twoway.objective import BY_DEGREE, OBJECTIVES
 from cheeger.partition.twoway.solve import MIN_SIZE, Task
+from cheeger.sampling.sample import Sample, as_sample
 
 
 def cut(
@@ -63,7 +64,7 @@ def cut(
 
     Parameters
     ----------
-    data : array-like of shape (n, D), SciPy sparse adjacency or NetworkX graph
+    data : array-like of shape (n, D), Sample, SciPy sparse adjacency or NetworkX graph
         A dense array is always points, and copies of a point share a label. In a graph, self-loops
         are ignored, and an edge whose two directions differ takes the larger weight.
     inside, outside : row numbers, flags or NetworkX nodes, optional
@@ -137,17 +138,20 @@ def cut(
 
     if vertex_weights is not None:
         raise ValueError("`vertex_weights` is for a graph, and `data` is points. Leave it out.")
-    given = as_points(data, "data").copy()  # the result outlives the caller's array
-    points, period = wrap(given, domain)
-    dim = as_dimension(dim, points)
+    # The result outlives the caller's array.
+    sample = as_sample(data if isinstance(data, Sample) else as_points(data, "data").copy(), dim, domain, n_jobs)
+    points, period = wrap_cloud(sample.points, sample.box)
     if n_neighbors is not None:
         _require_unset({"radius": radius, "kernel": shaped}, "`n_neighbors` is given")
         n_neighbors = as_count(n_neighbors, "n_neighbors")
     radius = None if radius is None else as_positive(radius, "radius")
     joining = Joining(period, n_neighbors, radius, as_kernel(kernel))
     seeds = _seeds(inside, outside, task, len(points), None)
-    result = _cut_points(points, joining, seeds, task, generator, workers)
-    return replace(result, points=given, domain=domain, _dim=dim)
+    # With a radius there is nothing to infer, and modelling wide rows would outlast the cut.
+    infers = radius is None and (isinstance(data, Sample) or len(period) <= GRID_AXES)
+    result = _cut_points(points, sample if infers else None, joining, seeds, task, generator, workers)
+    dim = sample.dim if infers else sample.given_dim
+    return replace(result, points=sample.points, domain=sample.box, _dim=dim)
 
 
 def _seeds(inside: Any, outside: Any, task: Task, n: int, nodes: Any) -> Seeds | None:
@@ -200,6 +204,7 @@ def _cut_graph(
 
 def _cut_points(
     points: Floats,
+    model: Sample | None,
     joining: Joining,
     seeds: Seeds | None,
     task: Task,
@@ -207,16 +212,16 @@ def _cut_points(
     workers: Workers,
 ) -> Cut:
     by_degree, strays = task.objective in BY_DEGREE, np.zeros(len(points), bool)
-    if np.isinf(joining.period).all():
-        reach = (joining.radius or 0) * joining.kernel.support
-        strays = unjoined_strays(points, reach, task.least_count(len(points)) - 1)
+    if joining.radius is None and np.isinf(joining.period).all():
+        outliers = None if model is None else model.outliers
+        strays = unjoined_strays(points, 0.0, task.least_count(len(points)) - 1, outliers)
     if seeds is not None and (strays & np.any(seeds, axis=0)).any():
         strays[:] = False
     bulk = points[~strays] if strays.any() else points
     distinct = distinct_points(bulk)
     if len(distinct.points) < 2:
         raise ValueError(f"data must have two distinct points to cut; its {len(bulk):,} are one.")
-    joining, prepared = _joined(distinct, joining, by_degree, workers)
+    joining, prepared = _joined(distinct, model, joining, by_degree, workers)
     task = with_gamma(task, prepared.graph)
     rows = solve_rows(prepared, seeds and seeds.among(~strays), task, rng, workers)
     if strays.any():
@@ -236,11 +241,11 @@ def _cut_points(
 
 
 def _joined(
-    distinct: Distinct, joining: Joining, by_degree: bool, workers: Workers
+    distinct: Distinct, model: Sample | None, joining: Joining, by_degree: bool, workers: Workers
 ) -> tuple[Joining, Prepared]:
     """Make the graph, and return it with whatever was chosen for it."""
     if joining.n_neighbors is None and joining.radius is None:
-        joining = default_joining(distinct.points, joining, workers)
+        joining = default_joining(distinct.points, model, joining, workers)
     if joining.radius is not None:
         joining = joining._replace(tied=has_ties(distinct.points, joining, workers))
     return joining, from_points(distinct, joining, by_degree, workers)

@@ -11,7 +11,7 @@ from cheeger._core.arrays import Floats
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import shortest
 from cheeger.geometry.dimension import intrinsic_dimension
-from cheeger.geometry.fine_structure import shown_in_part, window_on, within_window
+from cheeger.geometry.fine_structure import shown_in_part
 from cheeger.geometry.grid import GRID_AXES
 from cheeger.geometry.kernels import INDICATOR, Kernel
 from cheeger.geometry.neighbours.rows import as_rows
@@ -19,6 +19,7 @@ from cheeger.geometry.neighbours.search import find_neighbours
 from cheeger.geometry.pairs.search import TIE_TOLERANCE, PairSearch
 from cheeger.geometry.sampling import sample_of
 from cheeger.partition.inputs import Joining
+from cheeger.sampling.sample import Sample
 
 # A uniform sample is connected from about ln n neighbours. Below a few times that, the best cut
 # wanders far to follow the gaps in the sample.
@@ -49,21 +50,27 @@ class Radius(NamedTuple):
     shatters: bool
 
 
-def default_joining(points: Floats, joining: Joining, workers: Workers) -> Joining:
-    """Choose a radius for some distinct points or, where none suits, a number of neighbours."""
+def default_joining(
+    points: Floats, model: Sample | None, joining: Joining, workers: Workers
+) -> Joining:
+    """Choose a radius for some distinct points or, where none suits, a number of neighbours.
+
+    Only points with over three coordinates may come with no `model`.
+    """
     period, n, plain = joining.period, len(points), joining.kernel == INDICATOR
     by_neighbours = joining._replace(n_neighbors=min(_DEFAULT_NEIGHBOURS, max(n // 3, 1)))
     stored = plain and len(period) > GRID_AXES
     sample = sample_of(points, _THINNED) if stored else points
-    if stored and intrinsic_dimension(sample, period, workers) > _MOST_RADIUS_DIMENSIONS:
-        return by_neighbours
+    if stored:
+        dim = intrinsic_dimension(sample, period, workers) if model is None else model.dim
+        if dim > _MOST_RADIUS_DIMENSIONS:
+            return by_neighbours
     distances = functools.partial(_distances_among, points, period, workers)
     radius, shatters = radius_from(n, distances, points, period, joining.kernel)
     if plain and shatters:
         return by_neighbours
-    if len(period) <= GRID_AXES:
-        part = within_window(window_on(points, n), points)
-        radius = max(radius, across_structure(part, points, n, period, joining.kernel))
+    if model is not None:
+        radius = max(radius, across_pitch(model.prepared.pitch, points, n, period, joining.kernel))
     if stored:  # at one radius, its clumps may be too dense for that
         pairs = PairSearch(sample, None, radius, period, workers).degrees().sum() - len(sample)
         if pairs * (n / len(sample)) ** 2 > max(_CLUMPED_DEGREE * n, _CHEAP_ENTRIES):
@@ -107,7 +114,12 @@ def radius_from(
 
 def across_structure(part: Floats, sample: Floats, n: int, period: Floats, kernel: Kernel) -> float:
     """Return a radius that joins any scan lines, sections or tight bunches in a window's `part`."""
-    reach = min(_PAST_STRUCTURE * shown_in_part(part, period, None).radius, period.min() / 2)
+    return across_pitch(shown_in_part(part, period, None).radius, sample, n, period, kernel)
+
+
+def across_pitch(pitch: float, sample: Floats, n: int, period: Floats, kernel: Kernel) -> float:
+    """Return a radius that joins scan lines, sections or bunches that are `pitch` apart."""
+    reach = min(_PAST_STRUCTURE * pitch, period.min() / 2)
     if reach and _most_degree(n, kernel) < n:
         reach = min(reach, _widest(sample, n, period, kernel))
     return float(reach / kernel.support)

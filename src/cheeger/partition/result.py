@@ -87,9 +87,11 @@ class Cut:
     def rescaled(self) -> float | None:
         """The Cheeger ratio on the continuum's scale, 2 Cut(A) / (n |A| εᵐ⁺¹), for a radius ε.
 
-        This is equation 2.2 of "From graph cuts to isoperimetric inequalities: Convergence rates of
-        Cheeger cuts on data clouds", with m = `dim`. At usual degrees it is well below its limit,
-        since the cut follows gaps in the sample: `cheeger_constant` estimates the limit.
+        This is the ratio that equation 2.2 of "From graph cuts to isoperimetric inequalities:
+        Convergence rates of Cheeger cuts on data clouds" minimises, for `labels` and m = `dim`.
+        That minimum is 0 on a disconnected graph, as this is with `min_size=0`; by default, small
+        components are set aside instead. At usual degrees it is well below its limit, since the
+        cut follows gaps in the sample: `cheeger_constant` estimates the limit.
         """
         if self.radius is None or self.dim is None:
             return None
