@@ -5,7 +5,18 @@ import importlib
 import os
 from pathlib import Path
 
-SUITES = ("neighbours", "counting", "perimeter", "masks", "cut", "constant", "cluster", "reading")
+SUITES = (
+    "neighbours",
+    "counting",
+    "perimeter",
+    "masks",
+    "cut",
+    "graphs",
+    "necks",
+    "constant",
+    "cluster",
+    "reading",
+)
 #: These take longer, or need more disk and memory, and run only when named or with --long.
 LONG_SUITES = ("scaling", "distributed")
 

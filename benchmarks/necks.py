@@ -9,8 +9,7 @@ from scipy.sparse.csgraph import maximum_flow
 
 from benchmarks.harness import print_table, timed
 from benchmarks.neck_shapes import PROFILES, Body
-from cheeger.necks.clouds import neck
-from cheeger.necks.masks import mask_neck
+from cheeger import mask_neck, neck
 
 SMOOTH = ("hourglass", "slow waist", "funnel")
 #: The heads of three spines, and a place on their shaft, in micrometres.

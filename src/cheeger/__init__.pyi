@@ -29,6 +29,9 @@ from .measure.regions.mask_boundary import mask_boundary as mask_boundary
 from .measure.regions.masks import mask_regions as mask_regions
 from .measure.regions.points import regions as regions
 from .measure.regions.result import Regions as Regions
+from .necks.clouds import neck as neck
+from .necks.masks import mask_neck as mask_neck
+from .necks.result import Neck as Neck
 from .partition.result import Cut as Cut
 from .sampling.sample import Sample as Sample
 

@@ -10,10 +10,8 @@ from scipy import ndimage
 from scipy.stats import special_ortho_group
 
 from benchmarks.neck_shapes import Body
-from cheeger import Box
-from cheeger.necks.clouds import neck
+from cheeger import Box, mask_neck, neck
 from cheeger.necks.ends import end_among_points, end_in_image
-from cheeger.necks.masks import mask_neck
 from cheeger.sampling.sample import Sample
 
 

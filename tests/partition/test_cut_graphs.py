@@ -5,9 +5,9 @@ import networkx as nx
 import numpy as np
 import pytest
 from scipy.sparse import block_diag, coo_array, csr_array, csr_matrix
-
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
+
 from cheeger import cut
 from cheeger.graph.convert import as_graph, to_dense
 from cheeger.partition.cloud import in_cells
@@ -218,7 +218,7 @@ def test_a_dense_graph_of_neighbours_is_cut_through_its_cells(weighted):
     quotient = (members.T @ adjacency @ members).toarray()
     np.fill_diagonal(quotient, 0)
     np.testing.assert_allclose(to_dense(cloud.quotient), quotient)
-    within = adjacency.tocoo()
+    within = adjacency.tocoo(copy=True)
     within.data *= cloud.groups[within.row] == cloud.groups[within.col]
     assert connected_components(within > 0)[0] == cloud.quotient.n < len(points) / 10
 

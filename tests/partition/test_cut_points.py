@@ -8,11 +8,11 @@ from scipy.spatial import cKDTree
 
 from cheeger import Box, cut
 from cheeger._core.workers import Workers
-from cheeger.sampling.sample import Sample
 from cheeger.partition.inputs import Joining
 from cheeger.partition.radius import has_ties
 from cheeger.partition.twoway import band
 from cheeger.partition.twoway.objective import OBJECTIVES
+from cheeger.sampling.sample import Sample
 
 from naive import cuts
 
@@ -267,8 +267,8 @@ def test_tight_bunches_do_not_shatter_the_default_graph(bunch):
     assert np.mean(cut(points).labels == (points[:, 0] < 1.2)) > 0.96
 
 
-def test_a_sample_brings_its_box_and_dimension(strip):
-    box = Box(strip.min(axis=0), strip.max(axis=0) + 1e-9, periodic=True)
+def test_a_sample_brings_its_box_and_dimension():
+    strip, box = np.random.default_rng(0).random((4000, 2)), Box(0, 1, periodic=True)
     found, expected = cut(Sample(strip, domain=box, dim=1)), cut(strip, domain=box, dim=1)
     np.testing.assert_array_equal(found.labels, expected.labels)
     assert (found.dim, found.rescaled) == (1, expected.rescaled)

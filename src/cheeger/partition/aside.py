@@ -12,7 +12,9 @@ from cheeger.geometry.strays import BEYOND_TAILS, find_strays
 from cheeger.graph.csr import Graph, Indices, renumbered
 
 
-def unjoined_strays(points: Floats, reach: float, most: int, outliers: Flags | None = None) -> Flags:
+def unjoined_strays(
+    points: Floats, reach: float, most: int, outliers: Flags | None = None
+) -> Flags:
     """Mark up to `most` points that a gap wider than `reach`, and than the cloud, cuts off.
 
     They are looked for among a sample's `outliers`, where those are known.

@@ -45,13 +45,19 @@ class Cloud(NamedTuple):
     A stored graph of that kind is treated alike, with its vertices for positions.
     """
 
-    proximity: Proximity | Graph
+    edges: Proximity | Graph
     quotient: Graph
     groups: Indices  # DROPPED for a point that is set aside
     sizes: Floats
     counts: Floats
     weight: float = 0.0  # of all the edges
     entries: float = 0.0  # about twice their number
+
+    @property
+    def proximity(self) -> Proximity:
+        """The ε-graph of a cloud that has points."""
+        assert isinstance(self.edges, Proximity)
+        return self.edges
 
 
 class Weighting(NamedTuple):
@@ -115,7 +121,7 @@ def in_cells(graph: Graph) -> Graph | Cloud:
 
 def regrouped(cloud: Cloud, groups: Indices, count: int) -> Cloud:
     """Replace the quotient by that of other groups. Those `DROPPED` must be whole components."""
-    quotient = any_quotient(cloud.proximity, groups, count)._replace(
+    quotient = any_quotient(cloud.edges, groups, count)._replace(
         sizes=sums_by(groups + 1, cloud.sizes, count + 1)[1:],
         counts=sums_by(groups + 1, cloud.counts, count + 1)[1:],
     )
@@ -124,7 +130,6 @@ def regrouped(cloud: Cloud, groups: Indices, count: int) -> Cloud:
 
 def require_storable(cloud: Cloud, count: int) -> None:
     """Refuse to store the edges of so many of a cloud's points, if they are too many."""
-    assert isinstance(cloud.proximity, Proximity)
     entries, reach = cloud.entries * count / len(cloud.groups), cloud.proximity.search.reach
     _require_room(entries, _MOST_STORED, _STORED_DEGREE, count, reach)
 

@@ -139,7 +139,9 @@ def cut(
     if vertex_weights is not None:
         raise ValueError("`vertex_weights` is for a graph, and `data` is points. Leave it out.")
     # The result outlives the caller's array.
-    sample = as_sample(data if isinstance(data, Sample) else as_points(data, "data").copy(), dim, domain, n_jobs)
+    sample = as_sample(
+        data if isinstance(data, Sample) else as_points(data, "data").copy(), dim, domain, n_jobs
+    )
     points, period = wrap_cloud(sample.points, sample.box)
     if n_neighbors is not None:
         _require_unset({"radius": radius, "kernel": shaped}, "`n_neighbors` is given")
@@ -149,7 +151,9 @@ def cut(
     seeds = _seeds(inside, outside, task, len(points), None)
     # With a radius there is nothing to infer, and modelling wide rows would outlast the cut.
     infers = radius is None and (isinstance(data, Sample) or len(period) <= GRID_AXES)
-    result = _cut_points(points, sample if infers else None, joining, seeds, task, generator, workers)
+    result = _cut_points(
+        points, sample if infers else None, joining, seeds, task, generator, workers
+    )
     dim = sample.dim if infers else sample.given_dim
     return replace(result, points=sample.points, domain=sample.box, _dim=dim)
 

@@ -141,7 +141,7 @@ def refine_band(
         rest = total - true_side - amounts[~inside].sum(), true_side - amounts[inside].sum()
         return np.append(amounts, rest)
 
-    graph = band_graph(cloud.proximity, band, split.side, split.cut)._replace(
+    graph = band_graph(cloud.edges, band, split.side, split.cut)._replace(
         sizes=with_the_rest(cloud.sizes[band], objective.total_size, split.size),
         counts=with_the_rest(cloud.counts[band], objective.total_count, split.count),
     )
