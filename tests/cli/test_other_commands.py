@@ -3,10 +3,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import anndata
 import numba
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.neighbors import kneighbors_graph
 
 from cheeger.cli.terminal import Terminal
 from cheeger.shapes import Sphere
@@ -148,3 +150,26 @@ def test_seeds_are_ids_rows_or_classes(run):
     ):
         run(f"cut a.csv --columns a,b,c,d {seeds} --output sides.npy")
         np.testing.assert_array_equal(np.load("sides.npy"), kind == 2)
+
+
+def test_scanpys_graph_is_clustered_and_the_file_is_kept(run):
+    features, kind = blobs(300, 0)
+    graph = kneighbors_graph(features, 10, mode="distance")
+    data = anndata.AnnData(
+        features.to_numpy(),
+        pd.DataFrame({"type": kind, "cluster": "old"}).rename(index="cell{}".format),
+        obsm={"X_pca": features.to_numpy()},
+        obsp={"distances": graph, "connectivities": ((graph + graph.T) > 0).astype(float)},
+    )
+    data.write("a.h5ad")
+    found = run("cluster a.h5ad -k 3 --label type --output b.h5ad --json")
+    assert (found["input"]["vertices"], found["adjusted_rand_index"]) == (300, 1)
+    saved = anndata.read_h5ad("b.h5ad")
+    assert list(saved.obs) == ["type", "cluster", "cluster_2"]
+    assert saved.obs.groupby("type").cluster_2.nunique().tolist() == [1, 1, 1]
+    assert list(saved.obs.cluster_2.cat.categories) == ["0", "1", "2"]
+    assert (saved.obsp["distances"] != graph).nnz == 0
+    np.testing.assert_array_equal(saved.X, data.X)
+    assert run("cluster a.h5ad -k 3 --key X_pca --json")["input"]["columns"][0] == "X_pca_1"
+    assert "similarities" in run("cluster a.h5ad -k 3 --key distances", status=2)
+    assert f"{np.sum(kind == kind[7])} inside" in run("cut a.h5ad --inside cell7 --max-size 0.45")

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cheeger.io import PointSet
-from cheeger.io.cells import BLANKS, is_whole, label_key
 from cheeger.io.errors import ChoiceError, not_found, quoted
 from cheeger.io.images import Image
+from cheeger.io.values import BLANKS, is_whole, label_key
 
 _SLICES_FOR_CLASSES = 16
 # Among many values, those whose runs of pixels are this short are shades and not objects.

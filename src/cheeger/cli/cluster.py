@@ -20,11 +20,11 @@ from cheeger.cluster.fitting import find_clusters
 from cheeger.cluster.sources import Labeller
 from cheeger.geometry.neighbours.rows import as_rows
 from cheeger.io import PointFile, PointSet
-from cheeger.io.cells import is_whole
 from cheeger.io.errors import ChoiceError, refuse
 from cheeger.io.formats import read_table
 from cheeger.io.graphs import Network
 from cheeger.io.source import InputFile
+from cheeger.io.values import is_whole
 
 _NEAREST = "nearest_neighbors"
 _SCORES_SHOWN = 4

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cheeger.io.cells import ID_WORDS, words
 from cheeger.io.degrees import LATITUDE, LONGITUDE
 from cheeger.io.errors import ChoiceError, quoted
 from cheeger.io.table import Table
+from cheeger.io.values import ID_WORDS, words
 
 # Each word's axis, and a mark that keeps the ways of naming them apart.
 _AXIS_WORDS: dict[str, tuple[int, tuple[str, ...]]] = {

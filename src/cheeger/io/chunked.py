@@ -19,12 +19,12 @@ from cheeger.distributed.census import require_few_classes
 from cheeger.distributed.chunks import from_parts
 from cheeger.distributed.tasks import compute, each
 from cheeger.io.axes import angle_columns, are_places, unit_of
-from cheeger.io.cells import Coded, merge_spellings
 from cheeger.io.errors import ChoiceError, FileError, quoted
 from cheeger.io.grouping import FEWEST_ROWS, is_field, names_specimens
 from cheeger.io.pieces import Piece, pieces_of
 from cheeger.io.point_set import PointSet
 from cheeger.io.points import PointFile
+from cheeger.io.values import Coded, merge_spellings
 from cheeger.io.writing import Target, replacing, require_suffix
 
 _BALLOTS = 10_000  # shared among the spellings of the labels, to find the commonest of each

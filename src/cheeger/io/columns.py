@@ -8,10 +8,10 @@ import numpy as np
 
 from cheeger._core.arrays import Floats
 from cheeger.io.axes import axis_of, named_axes
-from cheeger.io.cells import ID_WORDS, folded, is_whole, words
 from cheeger.io.errors import ChoiceError, listed, not_found, quoted
 from cheeger.io.grouping import names_specimens
 from cheeger.io.table import Table
+from cheeger.io.values import ID_WORDS, folded, is_whole, words
 
 #: Columns by name or by number from 1: "x,y", ["x", "y"] or "2-17".
 Columns: TypeAlias = str | int | Sequence[str | int]

@@ -13,12 +13,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cheeger._core.validation import require_choice
-from cheeger.io.cells import BLANKS, Coded, decimal_mark, is_finite, is_number, is_word, rough_value
 from cheeger.io.errors import ChoiceError, FileError, listed, not_found, optional, parsing, quoted
 from cheeger.io.layout import SPACES, Row, find_layout, find_separator, is_comment, split
 from cheeger.io.queries import QueryTable, bind_path
 from cheeger.io.source import InputFile
 from cheeger.io.table import SAMPLE_ROWS
+from cheeger.io.values import (
+    BLANKS,
+    Coded,
+    decimal_mark,
+    is_finite,
+    is_number,
+    is_word,
+    rough_value,
+)
 
 _TAIL_BYTES = 1 << 14
 # More classes than this are found sooner by a second pass than by searching a list for each row.

@@ -10,19 +10,20 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from cheeger.io.axes import are_places, axis_of
-from cheeger.io.cells import BLANKS, Coded, folded, is_number, is_whole
+from cheeger.io.axes import axis_of
 from cheeger.io.columns import find, named_as_id
 from cheeger.io.delimited import TextTable
 from cheeger.io.errors import ChoiceError, FileError, listed, parsing, quoted
 from cheeger.io.source import InputFile
-from cheeger.io.table import SAMPLE_ROWS, Table
+from cheeger.io.table import Table
+from cheeger.io.values import BLANKS, Coded, folded, is_number, is_whole
 
 _END = re.compile(r"(source|src|target|dst|from|to|node|vertex)[ _]?(node)?[ _]?(id|[12ab])?")
 _WEIGHT = re.compile(r"weight|^(w|value|count|strength|similarity|affinity)$", re.IGNORECASE)
 _SPEAKS_OF_GRAPHS = re.compile(r"\b(graph|edges?|nodes|network)\b|FromNode", re.IGNORECASE)
 _KONECT = re.compile(r"%\s*(?:a?sym|bip) (\w+)")
 _WHOLE_ID = re.compile(r"(0|[1-9][0-9]{0,17})(\.0+)?|[1-9](\.[0-9]+)?[eE]\+(0?[0-9]|1[0-7])")
+_MOST_COLUMNS = 4  # two ends, a weight and a time
 _UNIX_TIMES = 3e8, 4e9  # the seconds from 1980 to 2096
 # What NetworkX writes: ids that may be tuples, and then a dictionary or plain values.
 _NETWORKX = re.compile(r"[^#%{]+[\s,]\{('.*)?\}\s*$|\([^()]*,[^()]*\)\s+\(")
@@ -38,25 +39,28 @@ def kind_of_table(table: Table) -> Literal["edges", "points", "either"]:
     if len(columns) < 2 or sum(axis_of(name) is not None for name in table.names) >= 2:
         return "points"
     first, second = (table.sample(at) for at in columns[:2])
+    stems = [re.sub(r"[\W_]*(\d+|[ab])$", "", folded(table.names[at])) for at in columns]
+    paired = table.named and stems[0] == stems[1] and stems.count(stems[0]) == 2  # as id1 and id2
+    narrow = len(columns) <= _MOST_COLUMNS or paired
     if first is None and second is None:
         shared = not set(table.head(columns[0])).isdisjoint(table.head(columns[1]))
-        return "edges" if shared or len(columns) <= 3 else "points"
+        if len(columns) <= 3 or (shared and narrow):
+            return "edges"
+        return "either" if shared else "points"
     if first is None or second is None:
         return "points"
     ends = np.concatenate([first, second])
-    if not is_whole(ends) or np.any(ends < 0) or are_places(table.names):
+    if not is_whole(ends) or np.any(ends < 0):
         return "points"
     if _SPEAKS_OF_GRAPHS.search(_preamble(table)) or _KONECT.match(_preamble(table)):
-        return "edges"
-    stems = [re.sub(r"[\W_]*(\d+|[ab])$", "", folded(table.names[at])) for at in columns]
-    paired = table.named and stems[0] == stems[1] and stems.count(stems[0]) == 2
-    return "either" if len(columns) <= 4 or paired else "points"
+        return "edges" if narrow else "either"
+    return "either" if narrow else "points"
 
 
 def from_networkx(source: InputFile) -> Table | None:
     """Return the table of a list with NetworkX's dictionaries or tuples, or None for any other."""
     with parsing("a table of text"), source.text() as file:
-        if not any(map(_NETWORKX.match, itertools.islice(file, SAMPLE_ROWS))):
+        if not _NETWORKX.match(next((line for line in file if line.strip()[:1] not in "#"), "")):
             return None
         file.seek(0)
         edges = []

@@ -6,13 +6,13 @@ import numpy as np
 
 from cheeger.io import arrays, scientific
 from cheeger.io.anndata import holds_neighbours, read_anndata
-from cheeger.io.cells import is_whole
 from cheeger.io.delimited import SheetTable, TextTable
 from cheeger.io.edge_lists import from_networkx, kind_of_table
 from cheeger.io.errors import ChoiceError, FileError, refuse
 from cheeger.io.parquet import PARQUET_SUFFIXES, read_parquet
 from cheeger.io.source import InputFile
 from cheeger.io.table import SAMPLE_ROWS, Table
+from cheeger.io.values import is_whole
 
 DEFAULT_SAMPLES = 100_000
 
@@ -113,7 +113,7 @@ def holds_graph(source: InputFile, key: str | None = None, header: bool | None =
     kind = kind_of_table(read_table(source, key, None, header))
     if kind == "either":
         raise ChoiceError(
-            "The first two columns hold whole numbers, which may be the ends of edges or "
-            "coordinates. Give 'edges' or 'points' as `format`."
+            "The first two columns may be the ends of edges, or a part of a table of points. Give "
+            "'edges' or 'points' as `format`."
         )
     return kind == "edges"

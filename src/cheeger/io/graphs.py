@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from cheeger._core.arrays import Floats
 from cheeger.io.anndata import read_neighbours
 from cheeger.io.arrays import load_arrays
-from cheeger.io.cells import Coded
 from cheeger.io.columns import find, named_label
 from cheeger.io.edge_lists import read_edges
 from cheeger.io.errors import FileError, parsing, refuse, require_room
 from cheeger.io.formats import METIS_SUFFIXES, read_table
 from cheeger.io.source import InputFile, Location, as_source
 from cheeger.io.table import Table
+from cheeger.io.values import Coded
 
 # A vertex with no edge takes no room in a file, so this many are allowed beyond its size in bytes.
 _MOST_BARE_VERTICES = 1_000_000

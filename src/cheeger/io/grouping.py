@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from cheeger._core.arrays import Floats, Integers
 from cheeger._core.labels import MISSING
-from cheeger.io.cells import Coded, merge_spellings, words
 from cheeger.io.errors import ChoiceError, listed
 from cheeger.io.overlay import Overlay
 from cheeger.io.table import Table
+from cheeger.io.values import Coded, merge_spellings, words
 
 _SPECIMEN = re.compile(
     r"(metadata )?(slide|sample|specimen|image|section|slice|(tma )?core|library|well|patient|donor"

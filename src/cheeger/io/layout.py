@@ -12,8 +12,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
-from cheeger.io.cells import is_number, is_word
 from cheeger.io.errors import FileError
+from cheeger.io.values import is_number, is_word
 
 Row: TypeAlias = list[str]
 

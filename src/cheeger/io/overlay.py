@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cheeger._core.arrays import Integers
 from cheeger._core.labels import MISSING
 from cheeger._core.workers import Workers
-from cheeger.io.cells import Coded
+from cheeger.io.values import Coded
 
 # A large table is judged from this many rows, in patches that keep their neighbours.
 _ROWS, _ROWS_IN_A_PATCH = 20_000, 1000

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cheeger.io.cells import Coded
 from cheeger.io.errors import FileError, parsing, quoted
 from cheeger.io.queries import QueryTable, bind_path, connect
 from cheeger.io.source import InputFile
 from cheeger.io.table import SAMPLE_ROWS, ArrayTable, Table
+from cheeger.io.values import Coded
 
 PARQUET_SUFFIXES = ("parquet", "pq")
 

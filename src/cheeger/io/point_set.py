@@ -11,7 +11,6 @@ from cheeger._core.arrays import Integers
 from cheeger._core.labels import MISSING
 from cheeger.geometry.box import Box
 from cheeger.io.axes import angle_columns, unit_of
-from cheeger.io.cells import BLANKS, Coded, folded, merge_spellings
 from cheeger.io.columns import Choice, find
 from cheeger.io.degrees import FlatMap, to_metres
 from cheeger.io.errors import ChoiceError, FileError, listed, quoted
@@ -24,6 +23,7 @@ from cheeger.io.grouping import (
 )
 from cheeger.io.overlay import Overlay
 from cheeger.io.table import Table
+from cheeger.io.values import BLANKS, Coded, folded, merge_spellings
 
 _MOST_NAMELESS = 0.9  # of the rows: beyond it, only the first row of each slide has its name
 

@@ -12,7 +12,6 @@ import numpy as np
 from cheeger._core.arrays import Integers
 from cheeger._core.validation import as_count
 from cheeger.io.axes import are_places
-from cheeger.io.cells import is_finite, is_number
 from cheeger.io.columns import Choice, Columns, choose
 from cheeger.io.delimited import TextTable
 from cheeger.io.errors import ChoiceError, FileError, listed, quoted
@@ -21,6 +20,7 @@ from cheeger.io.layout import may_be_numeric_header
 from cheeger.io.point_set import PointSet, point_sets, require_one_specimen
 from cheeger.io.source import Location, as_source
 from cheeger.io.table import Table
+from cheeger.io.values import is_finite, is_number
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cheeger._core.workers import Workers, chunks
-from cheeger.io.cells import Coded
 from cheeger.io.table import Table
+from cheeger.io.values import Coded
 
 _ROWS_AT_A_TIME = 1 << 16
 _CONFIG: dict[str, Any] = {

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cheeger.geometry.box import Box
-from cheeger.io.cells import Coded, merge_spellings
 from cheeger.io.degrees import FlatMap
 from cheeger.io.errors import FileError, quoted
 from cheeger.io.source import InputFile
+from cheeger.io.values import Coded, merge_spellings
 
 #: The number of rows from which the kind of each column is judged.
 SAMPLE_ROWS = 400
