@@ -127,7 +127,8 @@ def test_auto_finds_the_number(k, spacing):
 
 
 def test_auto_looks_past_the_most_distinct_digit():
-    assert 8 <= CheegerClustering("auto", max_clusters=15).fit(load_digits().data).n_clusters_ <= 13
+    points, digit = load_digits(return_X_y=True)
+    assert adjusted_rand_score(digit, CheegerClustering("auto").fit_predict(points)) > 0.8
 
 
 @pytest.mark.parametrize("size", [4, 12])
@@ -167,7 +168,9 @@ def test_progress_reaches_the_end():
         {"affinity": "poly"},
         {"metric": "manhattan"},
         {"gamma": -1},
-        {"objective": "modularity"},
+        {"objective": "potts"},
+        {"resolution": 0},
+        {"resolution": 1, "objective": "ratio"},
         {"min_size": 0.5},
         {"max_clusters": 1},
         {"effort": "none"},

@@ -122,10 +122,11 @@ def test_a_dozen_far_points(objective, spread):
     assert adjusted_rand_score(blob, labels[:6000]) > 0.85
 
 
-def test_without_min_size_far_points_are_a_cluster():
+@pytest.mark.parametrize("objective", ["contrast", "cheeger"])
+def test_without_min_size_far_points_are_a_cluster(objective):
     points = np.vstack([CLOUD, 100 + CLOUD[:12]])
-    model = CheegerClustering(2, min_size=0).fit(points)
-    assert model.objective_value_ == 0
+    model = CheegerClustering(2, min_size=0, objective=objective).fit(points)
+    assert model.objective_value_ == 0 or objective == "contrast"
     assert np.bincount(model.labels_).tolist() == [900, 12]
 
 
@@ -143,10 +144,11 @@ def test_four_blobs_in_300_dimensions():
     assert adjusted_rand_score(blob, labels_of(points, 4)) == 1
 
 
-def test_a_line_takes_linear_memory():
+@pytest.mark.parametrize("objective", ["contrast", "cheeger"])
+def test_a_line_takes_linear_memory(objective):
     labels_of(CLOUD)  # compile first
     tracemalloc.start()
-    labels = labels_of(np.arange(57_600.0)[:, None], 4)
+    labels = labels_of(np.arange(57_600.0)[:, None], 4, objective=objective)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert np.count_nonzero(np.diff(labels)) == 3
@@ -163,7 +165,7 @@ def test_nearly_identical_points(spread, k):
 
 @pytest.mark.parametrize("n", [2, 3])
 def test_the_shortest_paths(n):
-    model = fit_graph(np.eye(n, k=1), 2)
+    model = fit_graph(np.eye(n, k=1), 2, objective="cheeger")
     assert np.count_nonzero(np.diff(model.labels_)) == 1
     assert model.objective_value_ == 2  # each side's cut of 1, over the smaller side's 1
 
@@ -184,7 +186,7 @@ def test_few_edges_or_none(objective, edges, min_size):
 def test_one_way_edges_take_the_larger_weight():
     adjacency = scipy.sparse.random_array((80, 80), density=0.08, rng=0).toarray()
     np.fill_diagonal(adjacency, 0)
-    model = fit_graph(adjacency, 3)
+    model = fit_graph(adjacency, 3, objective="cheeger")
     recount = naive.objective(np.maximum(adjacency, adjacency.T), model.labels_, "cheeger")
     assert model.objective_value_ == pytest.approx(recount)
 

@@ -16,7 +16,7 @@ from cheeger._core.validation import (
 from cheeger.cluster.sources import Wiring
 from cheeger.partition.multiway.effort import EFFORTS
 from cheeger.partition.multiway.parts import OBJECTIVES
-from cheeger.partition.multiway.solve import Problem
+from cheeger.partition.multiway.solve import PRICED, Problem
 
 PRECOMPUTED = ("precomputed", "precomputed_nearest_neighbors")
 _AFFINITIES = ("nearest_neighbors", "rbf", *PRECOMPUTED)
@@ -24,57 +24,79 @@ _METRICS = ("euclidean", "cosine")
 # By default a cluster holds this share of an average one, so that sizes may differ by over 10 to 1,
 # or more for the objectives that are chosen to find small clusters. It never needs more than the
 # second share of all the points.
-_LEAST_OF_AVERAGE = {"cheeger": 0.08, "ratio": 0.02, "normalized": 0.02}
+_LEAST_OF_AVERAGE = {"ratio": 0.02, "normalized": 0.02}
+_USUAL_LEAST = 0.08
 _LEAST_OF_ALL = 0.02
+_USUAL_NUMBER = 8  # as in scikit-learn
 
 
 class Request(NamedTuple):
-    """The parameters of a clustering, validated. None stands for "auto"."""
+    """The parameters of a clustering, validated.
+
+    None stands for "auto", and 0 clusters for as many as modularity's `resolution` gives.
+    """
 
     n_clusters: int | None
-    max_clusters: int
+    max_clusters: int | None
     wiring: Wiring
     objective: str
+    resolution: float
     min_size: float | None
     effort: str
     seed: int
 
     def problem(self, k: int) -> Problem:
         """Return what to ask of the solver for `k` clusters."""
-        default = min(_LEAST_OF_AVERAGE[self.objective] / k, _LEAST_OF_ALL)
-        return Problem(k, self.objective, default if self.min_size is None else self.min_size)
+        of_average = _LEAST_OF_AVERAGE.get(self.objective, _USUAL_LEAST)
+        default = min(of_average / k, _LEAST_OF_ALL) if k else 0.0
+        least = default if self.min_size is None else self.min_size
+        by_degree = self.wiring.affinity == "precomputed"
+        return Problem(k, self.objective, least, self.resolution, by_degree)
 
 
 def as_request(
-    n_clusters: int | str = 8,
+    n_clusters: int | str | None = None,
     *,
     affinity: str = "nearest_neighbors",
     n_neighbors: int | str = "auto",
     metric: str = "euclidean",
     gamma: float | None = None,
-    objective: str = "cheeger",
+    objective: str = "auto",
+    resolution: float | None = None,
     min_size: float | str = "auto",
-    max_clusters: int = 30,
+    max_clusters: int | None = None,
     effort: str = "default",
     random_state: int = 0,
 ) -> Request:
     """Validate the parameters that `CheegerClustering` describes."""
-    require_choice(affinity, _AFFINITIES, "`affinity`")
-    require_choice(metric, _METRICS, "`metric`")
-    require_choice(objective, OBJECTIVES, "`objective`")
+    require_choice(objective, ("auto", *PRICED, *OBJECTIVES), "`objective`")
     require_choice(effort, EFFORTS, "`effort`")
+    if objective == "auto":
+        objective = "contrast" if resolution is None else "modularity"
+    if resolution is not None and objective != "modularity":
+        raise ValueError(f'`resolution` is for the objective "modularity"; got {objective!r}.')
+    if n_clusters is None:
+        n_clusters = "auto" if objective == "modularity" else _USUAL_NUMBER
     k = _count_or_auto(n_clusters, "`n_clusters`", least=1)
-    neighbourhood = _count_or_auto(n_neighbors, "`n_neighbors`", least=2)
-    gamma = None if gamma is None else as_positive(gamma, "`gamma`")
     return Request(
-        k,
-        as_count(max_clusters, "`max_clusters`", least=2),
-        Wiring(affinity, metric, neighbourhood, gamma),
+        0 if k is None and objective == "modularity" else k,
+        None if max_clusters is None else as_count(max_clusters, "`max_clusters`", least=2),
+        as_wiring(affinity, metric, n_neighbors, gamma),
         objective,
+        1.0 if resolution is None else as_positive(resolution, "`resolution`"),
         _as_min_size(min_size, k or 2),
         effort,
         as_count(random_state, "`random_state`", least=0),
     )
+
+
+def as_wiring(affinity: str, metric: str, n_neighbors: int | str, gamma: float | None) -> Wiring:
+    """Validate the parameters that shape the graph."""
+    require_choice(affinity, _AFFINITIES, "`affinity`")
+    require_choice(metric, _METRICS, "`metric`")
+    neighbourhood = _count_or_auto(n_neighbors, "`n_neighbors`", least=2)
+    gamma = None if gamma is None else as_positive(gamma, "`gamma`")
+    return Wiring(affinity, metric, neighbourhood, gamma)
 
 
 def as_table(data: Any, affinity: str) -> Any:
@@ -86,8 +108,12 @@ def as_table(data: Any, affinity: str) -> Any:
         if not data.has_canonical_format:
             data = data.copy()
             data.sum_duplicates()
-        require_finite(_lowest_and_highest(data), "X")
-    if affinity in PRECOMPUTED and data.min() < 0:
+        if not np.isfinite(data.data).all():
+            require_finite(_lowest_and_highest(data), "X")
+    if (
+        affinity in PRECOMPUTED
+        and (data if isinstance(data, np.ndarray) else data.data).min(initial=0) < 0
+    ):
         rows = (data < 0).nonzero()[0]
         raise ValueError(
             f"Negative values in data: X has {len(rows):,} negative entries, first in row "

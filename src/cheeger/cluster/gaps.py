@@ -24,7 +24,7 @@ def close_gaps(
     rng: np.random.Generator,
     workers: Workers,
 ) -> None:
-    """Where there are more components than parts, rewrite `parts` by where they lie.
+    """Where `parts` are groups of whole components, rewrite them by where they lie.
 
     Any grouping of whole components cuts nothing, so the objective has no say in it. What is
     `ASIDE` must be whole components, and stays so.
@@ -32,7 +32,9 @@ def close_gaps(
     kept = parts != ASIDE
     component = renumbered(components(graph)[0][kept])
     count = int(component.max()) + 1
-    if count <= problem.k:
+    whole = np.empty(count, parts.dtype)
+    whole[component] = parts[kept]
+    if count <= problem.k or np.any(whole[component] != parts[kept]):
         return
     rows, masses = rows.take(np.flatnonzero(kept)), graph.counts[kept]
     totals = sums_by(component, masses)
@@ -44,7 +46,7 @@ def close_gaps(
     lists = find_neighbours(rows, _CRUMB_NEIGHBOURS, workers)
     graph = locally_scaled(lists, _CRUMB_NEIGHBOURS, np.ones(count, bool), workers)
     graph = with_masses(graph, totals)
-    coarse = multiway_cut(graph, problem, EFFORTS["default"], rng, workers)
+    coarse = multiway_cut(graph, problem._replace(spread=0.0), EFFORTS["default"], rng, workers)
     close_gaps(coarse, graph, rows, problem, rng, workers)
     parts[kept] = coarse[component]
 

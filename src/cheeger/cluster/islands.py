@@ -4,15 +4,17 @@ A dozen far points beside two touching blobs are outliers if two clusters are as
 cluster if three are. The number that the rest of the points show decides it.
 """
 
+from functools import partial
+
 import numpy as np
 
 from cheeger._core.arrays import Integers, sums_by
 from cheeger._core.workers import Workers
-from cheeger.cluster.selection import CLEAR_RISE, rises_by_graph
+from cheeger.cluster.selection import CLEAR_RISE, rises
 from cheeger.cluster.sources import Candidates
-from cheeger.graph.csr import Graph, components, contract, degrees
+from cheeger.graph.csr import Graph, contract, degrees
 from cheeger.partition.multiway.basins import basins
-from cheeger.partition.multiway.effort import ROUGH
+from cheeger.partition.multiway.effort import EFFORTS
 from cheeger.partition.multiway.parts import as_parts
 from cheeger.partition.multiway.solve import ASIDE, Problem, multiway_cut
 
@@ -26,30 +28,27 @@ _CLEARER = 2.0  # the factor by which the rest's rise must grow, since rises var
 _RISE_OF_ONE = 0.75 * CLEAR_RISE
 
 
-def wanted_islands(
-    candidates: Candidates, problem: Problem, seed: int, workers: Workers
-) -> Integers:
+def wanted_islands(candidates: Candidates, problem: Problem, seed: int) -> Integers:
     """Number the islands that should be clusters from 0, and label all other vertices `ASIDE`."""
-    choices = candidates.neighbourhoods
-    islands = _islands(candidates.whole(choices[0]), problem, seed)
+    islands = _islands(candidates.whole(candidates.neighbourhoods[0]), problem, seed)
     count, rest = int(islands.max()) + 1, candidates.without(islands != ASIDE)
     if count == 0 or np.count_nonzero(rest.typical) <= problem.k:
         return np.full(len(islands), ASIDE)
-    problems = [problem._replace(k=k) for k in range(max(problem.k - count, 2), problem.k + 2)]
-    rises = np.max(rises_by_graph(rest, choices, problems, seed, workers), axis=0)
-    by_islands = np.append(rises[::-1], _RISE_OF_ONE)[: count + 1]
+    numbers = np.arange(max(problem.k - count, 2), problem.k + 1)
+    each = partial(rises, rest, problem=problem, numbers=numbers, seed=seed)
+    clearest = np.max([each(neighbourhood) for neighbourhood in rest.neighbourhoods], axis=0)
+    by_islands = np.append(clearest[::-1], _RISE_OF_ONE)[: count + 1]
     by_islands[0] *= _CLEARER
     return np.where(islands < by_islands.argmax(), islands, ASIDE)
 
 
 def _islands(graph: Graph, problem: Problem, seed: int) -> Integers:
-    """Number up to k − 1 islands, from the largest, by a quick cut that allows small parts."""
+    """Number up to k − 1 islands, from the largest, among the communities at a low resolution."""
     groups = basins(graph)
     coarse, least = contract(graph, groups, int(groups.max()) + 1), _LEAST_OF_AVERAGE / problem.k
-    lenient = Problem(min(problem.k, coarse.n), "ratio", least)
-    parts = multiway_cut(coarse, lenient, ROUGH, np.random.default_rng(seed), Workers(1))
-    keys = components(coarse)[0] * np.int64(problem.k + 1) + parts
-    pieces = np.unique(keys, return_inverse=True)[1]
+    # Modularity leaves apart a group that loses less than the resolution times a neighbour's size.
+    loose = Problem(0, "modularity", 0.0, 2 * _MOST_LEAVING * problem.k, by_degree=True)
+    pieces = multiway_cut(coarse, loose, EFFORTS["fast"], np.random.default_rng(seed), Workers(1))
     totals = as_parts(coarse, pieces, int(pieces.max()) + 1)
     pieces, shares = pieces[groups], totals.counts / totals.counts.sum()
     is_small = shares < problem.min_size

@@ -8,7 +8,7 @@ import numpy as np
 from cheeger._core.arrays import Flags, Integers
 from cheeger._core.results import json_ready
 from cheeger._core.workers import Workers
-from cheeger.cluster.selection import Evidence
+from cheeger.cluster.evidence import Evidence
 from cheeger.cluster.sources import Labeller
 
 

@@ -1,62 +1,86 @@
-"""Choosing among graphs, and among numbers of clusters, by how clearly the clusters stand out."""
+"""Choosing among a source's graphs, by how clearly the clusters stand out on each."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Floats, Integers
-from cheeger._core.results import json_ready
+from cheeger._core.arrays import Flags, Floats, Integers, sums_by
 from cheeger._core.workers import Workers
+from cheeger.cluster.evidence import Evidence as Evidence  # pickles of 0.1.0 look for it here
 from cheeger.cluster.sources import Candidates, Neighbourhood
 from cheeger.graph.csr import Graph
+from cheeger.partition.multiway.communities.solve import Step, path
 from cheeger.partition.multiway.phases import LEAST_FOR_THREADS
-from cheeger.partition.multiway.solve import Problem, rough_cuts, with_sizes
+from cheeger.partition.multiway.solve import Problem, large_components, priced
 
-# Cuts that differ by this share of one vertex's edges, for each cluster, differ only by chance.
-# Among many numbers, some are cheap by luck.
-_CHANCE_AMONG_NUMBERS = 0.25
-# Between graphs the allowance is about so many edges. It must be slight: a thin curve is cheap to
-# cut anywhere, and only a far cheaper cut shows that it was left whole.
+# Cuts that differ by about so many edges for each cluster differ only by chance. The allowance must
+# be slight: a thin curve is cheap to cut anywhere, and only a far cheaper cut shows it left whole.
 _CHANCE_EDGES = 0.5
 #: Points with no clusters in them seldom give a rise of 2, and never one of this.
 CLEAR_RISE = 4.0
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """Why `n_clusters="auto"` chose its number.
+class Path(NamedTuple):
+    """Partitions of a graph's `kept` vertices into ever more parts."""
 
-    Attributes
-    ----------
-    chosen : int
-        The number with the highest score.
-    n_clusters : ndarray of int
-        The numbers that were tried.
-    objective_values : ndarray
-        The least objective found for each.
-    scores : ndarray
-        The factor by which one more cluster would raise the objective, for each cluster, times the
-        modularity of the clusters. Points with no clusters in them score about 1 or less.
-    """
+    kept: Flags
+    steps: list[Step]
+    graph: Graph  # on those vertices, with weights that add up to 1
 
-    chosen: int
-    n_clusters: Integers
-    objective_values: Floats
-    scores: Floats
+    @property
+    def vertices(self) -> int:
+        """The number of kept vertices."""
+        return self.graph.n
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the attributes, ready for JSON."""
-        return dict(json_ready(asdict(self)))
+    @property
+    def numbers(self) -> Integers:
+        """The number of parts at each step."""
+        return np.array([step.number for step in self.steps])
+
+    @property
+    def cuts(self) -> Floats:
+        """The share of the weight that each step cuts."""
+        return np.array([step.cut for step in self.steps])
+
+    @property
+    def squares(self) -> Floats:
+        """The share that random parts of each step's sizes would leave uncut."""
+        return np.array([step.squares for step in self.steps])
+
+    @property
+    def relative_cuts(self) -> Floats:
+        """Each step's cut, over that of random parts."""
+        return self.cuts / np.maximum(1 - self.squares, 1e-12)
+
+    @property
+    def savings(self) -> Floats:
+        """What each step's labels save in describing the edges, in nats for each vertex.
+
+        The labels themselves cost −log Σp². After Peixoto, "Parsimonious module inference in large
+        networks". Unequal weights count as fewer edges, as in an effective sample size.
+        """
+        rows = np.repeat(np.arange(self.vertices), np.diff(self.graph.starts))
+        roots = np.sqrt(sums_by(rows, self.graph.weights**2)).sum() or np.inf
+        cuts, inside = self.cuts.clip(1e-12, 1 - 1e-12), self.squares.clip(1e-12, 1 - 1e-12)
+        by_edge = (1 - cuts) * np.log((1 - cuts) / inside) + cuts * np.log(cuts / (1 - inside))
+        return np.asarray(by_edge * (1 - cuts > inside) / (2 * roots**2))
 
 
-class _Weighed(NamedTuple):
-    """For each number of clusters but the last, on one graph: its cut, and the next one's rise."""
-
-    values: Floats
-    modularities: Floats
-    rises: Floats
+def path_of(
+    candidates: Candidates,
+    neighbourhood: Neighbourhood,
+    problem: Problem,
+    fewest: int,
+    seed: int,
+    workers: Workers,
+) -> Path:
+    """Minimise contrast for each number of parts, from `problem.k` down to `fewest`."""
+    graph, embedding = candidates.core(neighbourhood), candidates.embedding
+    problem = problem._replace(objective="contrast", spread=embedding.spread)
+    kept = large_components(graph, problem)[0]
+    graph, features = priced(graph, kept, problem, embedding.coordinates)
+    rng = np.random.default_rng(seed)
+    return Path(kept, path(graph, problem.goal(graph), features, fewest, rng, workers), graph)
 
 
 def clearest_graph(
@@ -70,68 +94,31 @@ def clearest_graph(
     *narrow, wide = choices = candidates.neighbourhoods
     if not narrow or not 1 < problem.k < np.count_nonzero(candidates.typical):
         return choices[0], 1.0
-    problems = [problem, problem._replace(k=problem.k + 1)]
-    found = rises_by_graph(candidates, [wide], problems, seed, workers)
-    if found[0][0] >= CLEAR_RISE:
-        return wide, float(found[0][0])
-    found = rises_by_graph(candidates, narrow, problems, seed, workers) + found
-    place = _last_highest([each.trust * rise for each, rise in zip(choices, found, strict=True)])
-    return choices[place], float(found[place][0])
 
+    def rise(neighbourhood: Neighbourhood) -> float:
+        return float(rises(candidates, neighbourhood, problem, np.array([problem.k]), seed)[0])
 
-def rises_by_graph(
-    candidates: Candidates,
-    neighbourhoods: Sequence[Neighbourhood],
-    problems: Sequence[Problem],
-    seed: int,
-    workers: Workers,
-) -> list[Floats]:
-    """Return, on each graph, the factor by which one more cluster would raise the objective."""
-
-    def rises(neighbourhood: Neighbourhood) -> Floats:
-        graph = candidates.core(neighbourhood)
-        edges = neighbourhood.size or max(len(graph.weights) / graph.n, 1)
-        return _weigh(graph, problems, _CHANCE_EDGES / edges, seed).rises
-
+    if (widest := rise(wide)) >= CLEAR_RISE:
+        return wide, widest
     threads = workers if len(candidates.typical) >= LEAST_FOR_THREADS else Workers(1)
-    return threads.map(rises, neighbourhoods)
+    found = [*threads.map(rise, narrow), widest]
+    place = max(range(len(found)), key=lambda at: (choices[at].trust * found[at], at))
+    return choices[place], found[place]
 
 
-def weigh_numbers(
-    candidates: Candidates, problems: Sequence[Problem], seed: int, workers: Workers
-) -> Evidence:
-    """Score each problem but the last; they must ask for 2, 3, 4, ... parts.
-
-    By the rise alone, parting the one most distinct cluster from all the rest would often win.
-    """
-    found = workers.map(
-        lambda each: _weigh(candidates.core(each), problems, _CHANCE_AMONG_NUMBERS, seed),
-        candidates.neighbourhoods,
-        "Counting clusters",
+def rises(
+    candidates: Candidates,
+    neighbourhood: Neighbourhood,
+    problem: Problem,
+    numbers: Integers,
+    seed: int,
+) -> Floats:
+    """Return the factor by which one more cluster would raise the cut, at each of `numbers`."""
+    more = problem._replace(k=int(numbers[-1]) + 1)
+    found = path_of(candidates, neighbourhood, more, int(numbers[0]), seed, Workers(1))
+    here, beyond = (
+        np.interp(at, found.numbers, found.relative_cuts) for at in (numbers, numbers + 1)
     )
-    scores = [each.rises * each.modularities for each in found]
-    best, numbers = _last_highest(scores), np.array([problem.k for problem in problems[:-1]])
-    return Evidence(int(numbers[scores[best].argmax()]), numbers, found[best].values, scores[best])
-
-
-def _weigh(graph: Graph, problems: Sequence[Problem], allowance: float, seed: int) -> _Weighed:
-    objective, numbers = problems[0].objective, np.array([problem.k for problem in problems])
-    values, modularities = rough_cuts(graph, problems, np.random.default_rng(seed))
-    levels = values * (numbers - 1) if objective == "cheeger" else values  # on one scale
-    chance = allowance * numbers[:-1] * _one_vertex(graph, objective)
-    by_number = numbers[1:] / numbers[:-1]  # more clusters cut more, even in a featureless cloud
-    rises = (levels[1:] / by_number + chance) / (levels[:-1] + chance)
-    return _Weighed(values[:-1], modularities[:-1], rises)
-
-
-def _last_highest(scores: Sequence[Floats]) -> int:
-    """Prefer the last graph, which is the smoothest, among equals."""
-    return max(range(len(scores)), key=lambda place: (scores[place].max(), place))
-
-
-def _one_vertex(graph: Graph, objective: str) -> float:
-    """Return the mean degree over the size of the whole graph."""
-    if len(graph.weights) == 0:
-        return 1.0
-    sizes = with_sizes(graph, objective).sizes
-    return float(graph.weights.sum() / graph.n / sizes.sum())
+    edges = neighbourhood.size or len(candidates.whole(neighbourhood).weights) / found.vertices
+    chance = _CHANCE_EDGES * numbers / (max(edges, 1) * found.vertices)
+    return np.asarray((beyond + chance) / (here + chance))

@@ -1,13 +1,14 @@
 """What can be clustered: features, distances or affinities."""
 
 import copy
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
+from cheeger.cluster.embedding import NO_EMBEDDING, Embedding, along, embed, local_axes
 from cheeger.cluster.vertices import Vertices, distinct_rows, weighted_rows
 from cheeger.geometry.neighbours.listed import listed_neighbours
 from cheeger.geometry.neighbours.rows import Rows, as_rows
@@ -15,7 +16,7 @@ from cheeger.geometry.neighbours.search import find_neighbours
 from cheeger.geometry.selection import Neighbours
 from cheeger.graph.convert import as_graph
 from cheeger.graph.csr import Graph, subgraph, with_masses
-from cheeger.graph.knn_weights import end_at_leaps, gaussian, locally_scaled, outliers
+from cheeger.graph.knn_weights import end_at_leaps, gaussian, locally_scaled, outliers, without_hubs
 from cheeger.graph.strands import CERTAIN, LIKELY, Strands, along_strands, find_strands, toughened
 
 # The neighbourhoods that are tried, each counting the point itself, as `n_neighbors` does.
@@ -23,11 +24,13 @@ _NEIGHBOURHOODS, _STRAND_NEIGHBOURHOOD = (9, 32), 11
 _MOST = 0.55  # of the points: where so many lie on strands, a graph that follows them is tried too
 # Any gap in a strand makes one more cut cheap, so that graph looks unclear even when it is right.
 _TRUST_IN_CERTAIN_STRANDS = 3.0
-# A larger cloud samples even its thin shapes well, so one neighbourhood serves. The limit is not
-# round, so that one more point does not tip a cloud of a usual size over it.
-_MOST_TO_COMPARE, _SOLE_NEIGHBOURHOOD = 1 << 14, 16
-# In more features than a few, chance leaves no gaps to smooth over, so one serves there too.
-_FEW_FEATURES, _GAPLESS_NEIGHBOURHOOD = 8, 11
+# A larger cloud samples even its thin shapes well, and in more dimensions chance leaves no gaps to
+# smooth over. So across each of these ranges the two neighbourhoods close in on one.
+_LARGE, _MANY_DIMENSIONS = (12_000, 24_000), (7, 12)
+_SOLE_NEIGHBOURHOODS = (11, 16)  # below and above the range of sizes
+_DISTINCT = 1.5  # neighbourhoods within this factor of each other make much the same graph
+_HUB_CANDIDATES = 20  # the nearest points, among which those that are no hubs are preferred
+_HUB_POWER = 0.7  # in many dimensions; 1 would discount a neighbour's whole spacing
 _RBF_NEIGHBOURHOOD = 50  # at the default gamma, the last of these has about a tenth of full weight
 
 
@@ -54,32 +57,54 @@ class Source:
     There is a graph worth trying for each of `neighbourhoods`, from the smallest.
     """
 
-    def __init__(self, data: Any, weights: Floats, wiring: Wiring, workers: Workers) -> None:
-        self.wiring, self.rows = wiring, None
+    def __init__(
+        self, data: Any, weights: Floats, wiring: Wiring, workers: Workers, features: Any = None
+    ) -> None:
+        self.wiring, self.rows, self._features = wiring, None, features
         self._given: Graph | Neighbours
         self._strands: Strands | None = None
+        self._hub_power = 0.0
         self.neighbourhoods: list[Neighbourhood] = [Neighbourhood(None)]
         if wiring.affinity == "precomputed":
             self.vertices: Vertices = weighted_rows(weights)
             self._given = subgraph(as_graph(_compressed(data), "X"), weights > 0)
             return
+        axes = None
         if wiring.affinity == "precomputed_nearest_neighbors":
             self.vertices = weighted_rows(weights)
             among = data if weights.all() else data[self.vertices.first][:, self.vertices.first]
-            lists = listed_neighbours(among, self._sizes()[-1] - 1, skip_diagonal=True)
+            sizes = self._sizes(dimensions=0)
+            lists = listed_neighbours(among, sizes[-1] - 1, skip_diagonal=True)
         else:
             every_row = as_rows(data, unit=wiring.metric == "cosine")
             self.vertices = distinct_rows(every_row, weights)
             self.rows = every_row.take(self.vertices.first)
-            lists = find_neighbours(self.rows, self._sizes()[-1] - 1, workers)
+            lists, sizes, axes = self._search(self.rows, workers)
         longest = 1 + int(np.isfinite(lists.distances.min(axis=0)).sum())
-        sizes = sorted({min(size, longest) for size in self._sizes()})
+        sizes = sorted({min(size, longest) for size in sizes})
         self.neighbourhoods = [Neighbourhood(size) for size in sizes]
         if wiring.affinity != "rbf":
             end_at_leaps(lists)
         self._given = lists
-        if sizes == list(_NEIGHBOURHOODS) and self.rows is not None and self.rows.width > 1:
-            self._look_for_strands(self.rows, lists)
+        if len(sizes) > 1 and self.rows is not None and self.rows.width > 1:
+            points = (
+                self.rows._replace(dense=True).read() if axes is None else along(self.rows, axes)
+            )
+            self._look_for_strands(points, lists)
+
+    @property
+    def features(self) -> Rows | None:
+        """The vertices' own rows, or those of the `features` that came with a graph."""
+        return self.rows if self._features is None else Rows(self._features, self.vertices.first)
+
+    @property
+    def dimension(self) -> float:
+        """Levina and Bickel's "Maximum likelihood estimation of intrinsic dimension"."""
+        assert not isinstance(self._given, Graph)
+        lengths = self._given.distances[:, : _NEIGHBOURHOODS[0] - 1]
+        lengths = lengths[np.isfinite(lengths[:, -1]) & (lengths[:, 0] > 0)]
+        logarithms = np.log(lengths[:, -1:] / lengths[:, :-1])
+        return float(1 / logarithms.mean()) if logarithms.any() else 1.0
 
     def typical(self, outlier_share: float) -> Flags:
         """Mark the vertices that are not outliers."""
@@ -97,29 +122,43 @@ class Source:
             lists = self._given
             if self._strands is not None and neighbourhood.along_strands:
                 lists = along_strands(self._strands, lists)
+            elif self._hub_power:
+                lists = without_hubs(lists, self._hub_power)
             assert neighbourhood.size is not None
             graph = locally_scaled(lists, neighbourhood.size - 1, typical, workers)
             graph = graph if self._strands is None else toughened(graph, self._strands)
         return with_masses(graph, self.vertices.masses)
 
-    def _look_for_strands(self, rows: Rows, lists: Neighbours) -> None:
-        points = rows._replace(dense=True).read()
+    def _search(self, rows: Rows, workers: Workers) -> tuple[Neighbours, list[int], Floats | None]:
+        """Return the lists, the neighbourhoods to try, and axes that span the rows if wide."""
+        sizes = self._sizes(rows.width)
+        is_auto = self.wiring.n_neighbors is None and self.wiring.affinity != "rbf"
+        if rows.width <= _MANY_DIMENSIONS[0] or not is_auto or rows.n < _HUB_CANDIDATES:
+            return find_neighbours(rows, sizes[-1] - 1, workers), sizes, None
+        lists = find_neighbours(rows, max(sizes[-1] - 1, _HUB_CANDIDATES), workers)
+        dimensions, axes = local_axes(rows, lists.indices, _MANY_DIMENSIONS[1])
+        sizes = self._sizes(dimensions)
+        self._hub_power = float(np.interp(dimensions, _MANY_DIMENSIONS, (0, _HUB_POWER)))
+        if sizes[-1] - 1 > lists.indices.shape[1]:
+            lists = find_neighbours(rows, sizes[-1] - 1, workers)
+        return lists, sizes, axes
+
+    def _look_for_strands(self, points: Floats, lists: Neighbours) -> None:
         self._strands = strands = find_strands(points, lists.indices)
         if strands.share(LIKELY) > _MOST:
             trust = _TRUST_IN_CERTAIN_STRANDS if strands.share(CERTAIN) > _MOST else 1.0
             self.neighbourhoods.insert(1, Neighbourhood(_STRAND_NEIGHBOURHOOD, True, trust))
 
-    def _sizes(self) -> list[int]:
+    def _sizes(self, dimensions: int) -> list[int]:
         n = len(self.vertices.first)
         if self.wiring.n_neighbors is not None:
             return [min(self.wiring.n_neighbors, n)]
         if self.wiring.affinity == "rbf":
             return [min(_RBF_NEIGHBOURHOOD, n)]
-        sizes: tuple[int, ...] = _NEIGHBOURHOODS
-        if n > _MOST_TO_COMPARE:
-            sizes = (_SOLE_NEIGHBOURHOOD,)
-        elif self.rows is not None and self.rows.width > _FEW_FEATURES:
-            sizes = (_GAPLESS_NEIGHBOURHOOD,)
+        sole = np.interp(n, _LARGE, _SOLE_NEIGHBOURHOODS)
+        closing = max(np.interp(n, _LARGE, (0, 1)), np.interp(dimensions, _MANY_DIMENSIONS, (0, 1)))
+        narrow, wide = (round(size + closing * (sole - size)) for size in _NEIGHBOURHOODS)
+        sizes = (narrow, wide) if wide > _DISTINCT * narrow else (round(sole),)
         return [min(size, n) for size in sizes]
 
 
@@ -130,6 +169,15 @@ class Candidates:
         self.neighbourhoods, self.typical = source.neighbourhoods, typical
         self._build = partial(source.graph, typical=typical, workers=workers)
         self._built: dict[Neighbourhood, Graph] = {}
+        self._source = source
+
+    @cached_property
+    def embedding(self) -> Embedding:
+        """The features of the typical vertices."""
+        rows, kept = self._source.features, np.flatnonzero(self.typical)
+        if rows is None:
+            return NO_EMBEDDING
+        return embed(rows.take(kept), self._source.vertices.masses[kept])
 
     def whole(self, neighbourhood: Neighbourhood) -> Graph:
         """Return a graph on all the vertices."""
@@ -145,6 +193,7 @@ class Candidates:
         """Return the same graphs, with more vertices left out of their cores."""
         fewer = copy.copy(self)
         fewer.typical = self.typical & ~vertices
+        vars(fewer).pop("embedding", None)
         return fewer
 
 

@@ -5,13 +5,12 @@ A pickle of cheeger 0.1.0 has no version, and names `result.Clustering`, `select
 last two must go on taking their first four fields by position.
 """
 
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
-from cheeger.cluster.selection import Evidence
+from cheeger.cluster.evidence import Evidence
 from cheeger.cluster.sources import Labeller
 from cheeger.geometry.neighbours.rows import Rows
 
@@ -25,7 +24,7 @@ def packed(attributes: dict[str, Any]) -> dict[str, Any]:
     if "affinity_matrix_" in state:
         state["affinity_matrix_"] = _packed_table(state["affinity_matrix_"])
     if state.get("evidence_") is not None:
-        state["evidence_"] = asdict(state["evidence_"])
+        state["evidence_"] = dict(vars(state["evidence_"]))
     if (labeller := state.pop("_labeller", None)) is not None:
         rows = labeller.rows
         state["training"] = {
@@ -62,6 +61,8 @@ def _from_unversioned(state: dict[str, Any]) -> dict[str, Any]:
     state = dict(state)
     if (found := state.pop("_found", None)) is not None:
         state["_labeller"], state["objective_"] = found.labeller, found.objective
+    if (evidence := state.get("evidence_")) is not None:
+        state["evidence_"] = Evidence(**vars(evidence), levels={evidence.chosen: state["labels_"]})
     return state
 
 

@@ -1,5 +1,6 @@
-"""Graphs to and from SciPy and NetworkX."""
+"""Graphs to and from SciPy, NetworkX and igraph."""
 
+import itertools
 import sys
 from typing import Any
 
@@ -17,21 +18,46 @@ _SCATTER_AGAIN = np.uint64(0xBF58476D1CE4E5B9)
 
 
 def is_graph(data: object) -> bool:
-    """Tell a SciPy sparse matrix or a NetworkX graph from points, importing neither package."""
+    """Tell a SciPy sparse matrix or a library's graph from points, importing no package."""
     sparse = sys.modules.get("scipy.sparse")
-    return _is_networkx(data) or (sparse is not None and bool(sparse.issparse(data)))
+    return is_network(data) or (sparse is not None and bool(sparse.issparse(data)))
+
+
+def is_network(data: object) -> bool:
+    """Tell whether `data` is a graph of NetworkX or igraph."""
+    return _is_graph_of("networkx", data) or _is_graph_of("igraph", data)
+
+
+def adjacency_of(network: Any, name: str) -> Any:
+    """Return a library's graph as a sparse matrix. An edge with no "weight" has a weight of 1."""
+    import scipy.sparse
+
+    is_networkx = _is_graph_of("networkx", network)
+    if (n := len(network) if is_networkx else network.vcount()) == 0:
+        raise ValueError(f"{name} is a graph with no vertices.")
+    try:
+        if is_networkx:
+            return sys.modules["networkx"].to_scipy_sparse_array(network, dtype=float)
+        given = network.es["weight"] if network.is_weighted() else [None] * network.ecount()
+        weights = np.array([1.0 if weight is None else weight for weight in given], float)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{name} must have numbers as edge weights ({error}).") from None
+    ends = np.fromiter(itertools.chain.from_iterable(network.get_edgelist()), np.int32)
+    matrix = scipy.sparse.csr_array((weights, (ends[::2], ends[1::2])), shape=(n, n))
+    return matrix if network.is_directed() else matrix + matrix.T
 
 
 def as_graph(data: Any, name: str = "data") -> Graph:
-    """Validate a SciPy sparse adjacency or a NetworkX graph, which is left unchanged.
+    """Validate a SciPy sparse adjacency or a NetworkX or igraph graph, which is left unchanged.
 
     Repeated entries add up, as in SciPy. Self-loops and zeros are dropped. Where the two directions
     of an edge differ, it takes the larger weight.
     """
     matrix = _as_matrix(data, name)
     graph = from_rows(matrix.indptr, matrix.indices, matrix.data)
-    if _is_clean(graph, graph.weights.view(np.uint64)):
-        return graph
+    with np.errstate(over="ignore"):  # the hash wraps on purpose
+        if _is_clean(graph, graph.weights.view(np.uint64)):
+            return graph
     _require_valid_weights(graph, name)
     import scipy.sparse
 
@@ -57,7 +83,7 @@ def as_weights(given: ArrayLike, n: int, name: str) -> Floats:
 
 def node_names(data: Any) -> tuple[Any, ...] | None:
     """Return the nodes of a NetworkX graph, in the order of their vertices."""
-    return tuple(data) if _is_networkx(data) else None
+    return tuple(data) if _is_graph_of("networkx", data) else None
 
 
 def to_scipy(graph: Graph) -> Any:
@@ -77,20 +103,15 @@ def to_dense(graph: Graph) -> Floats:
     return dense
 
 
-def _is_networkx(data: object) -> bool:
-    networkx = sys.modules.get("networkx")
-    return networkx is not None and isinstance(data, networkx.Graph)
+def _is_graph_of(package: str, data: object) -> bool:
+    module = sys.modules.get(package)
+    return module is not None and isinstance(data, module.Graph)
 
 
 def _as_matrix(data: Any, name: str) -> Any:
     """Return a square matrix in compressed rows, sorted and with no repeated entry."""
-    if _is_networkx(data):
-        if len(data) == 0:
-            raise ValueError(f"{name} is a graph with no vertices.")
-        try:
-            data = sys.modules["networkx"].to_scipy_sparse_array(data, dtype=float)
-        except (TypeError, ValueError) as error:
-            raise TypeError(f"{name} must have numbers as edge weights ({error}).") from None
+    if is_network(data):
+        data = adjacency_of(data, name)
     if data.ndim != 2 or data.shape[0] != data.shape[1] or data.shape[0] == 0:
         raise ValueError(
             f"{name} is sparse, so it must be a square adjacency with at least one vertex; got "

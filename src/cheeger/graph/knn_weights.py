@@ -17,6 +17,7 @@ _FAINTEST = 1e-6  # an edge that its length weakens by more than this is dropped
 _TIGHTEST = 1e-3  # the least spacing, over the median: near-copies do not set a scale
 # An outlier's spacing, from its first few neighbours, is so many times that of the rest's fringe.
 _OUTLYING, _OUTLIER_NEIGHBOURS = 4.0, 7
+_HUB_NEIGHBOURS = 10
 _DROPPED_BITS = 36  # of 52
 # A list leaps where its next point is so many times as far as the one before, and so many times as
 # far as that point's own list reaches. Within a cluster, chance seldom gives both.
@@ -72,6 +73,22 @@ def end_at_leaps(lists: Neighbours) -> None:
     for rank in np.unique(ranks[leaps]):
         ended = points[leaps & (ranks == rank)]
         indices[ended, rank:], distances[ended, rank:] = ended[:, None], np.inf
+
+
+def without_hubs(lists: Neighbours, power: float) -> Neighbours:
+    """Sort each list by the distance to a neighbour over a `power` of that neighbour's spacing.
+
+    In many dimensions a few central points are near to very many, of every cluster. This is the
+    local scaling of Schnitzer et al., "Local and global scaling reduce hubs in space".
+    """
+    spacings = _spacings(lists.distances[:, :_HUB_NEIGHBOURS])
+    spacings = np.maximum(spacings / _positive_median(spacings), _TIGHTEST)
+    keys = lists.distances * (spacings**-power)[lists.indices]
+    drop_last_bits(keys, _DROPPED_BITS)
+    order = np.argsort(keys, axis=1, kind="stable")
+    return Neighbours(
+        np.take_along_axis(lists.indices, order, 1), np.take_along_axis(lists.distances, order, 1)
+    )
 
 
 def outliers(lists: Neighbours, share: float) -> Flags:

@@ -54,6 +54,13 @@ class Ladder(NamedTuple):
             labels[level.groups] = finer
         return labels
 
+    def owners(self) -> Indices:
+        """Return the vertex of the top that holds each vertex of the graph."""
+        owners = np.arange(self.top.n, dtype=np.int32)
+        for _, groups in self.downward():
+            owners = owners[groups]
+        return owners
+
     def down_to(self, vertices: int) -> "Ladder":
         """Leave out the levels with fewer than so many vertices."""
         return Ladder(self.graph, [level for level in self.levels if level.graph.n >= vertices])
@@ -95,7 +102,7 @@ def coarsen(
         most = min((degree / _DEGREE_SCALE) ** 2, _MOST_GROWTH, graph.n / vertices)
         limit = float(max(_LEAST_GROWTH, most) * total / graph.n)
         clusters = _Clusters(np.arange(graph.n, dtype=np.int32), graph.counts.copy(), blocks, limit)
-        order = _shuffled(graph.n, rng)
+        order = shuffled(graph.n, rng)
         for _ in range(1 if degree > _DENSE else 2):
             _propagate(graph, clusters, order, np.zeros(graph.n), np.empty(graph.n + 1, np.int32))
         if np.count_nonzero(clusters.loads) > _STALLED * graph.n:
@@ -115,11 +122,12 @@ def reshaped(graph: Graph, groups: Integers, rng: np.random.Generator) -> tuple[
     loads = sums_by(of, graph.counts, graph.n)
     clusters = _Clusters(of, loads, np.zeros(graph.n, np.int32), np.inf)
     sums, touched = np.zeros(graph.n), np.empty(graph.n + 1, np.int32)
-    _propagate(graph, clusters, _shuffled(graph.n, rng), sums, touched)
+    _propagate(graph, clusters, shuffled(graph.n, rng), sums, touched)
     return of, _number(of, np.full(graph.n, -1, np.int32))
 
 
-def _shuffled(count: int, rng: np.random.Generator) -> Integers:
+def shuffled(count: int, rng: np.random.Generator) -> Integers:
+    """Return an order in which to visit the vertices."""
     runs = rng.permutation(-(-count // _RUN))
     if len(runs) > _WINDOWS_IN_CACHE * _WINDOW:
         runs = runs[np.argsort(runs // _WINDOW, kind="stable")]

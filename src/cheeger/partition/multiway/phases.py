@@ -37,6 +37,12 @@ class Partition(NamedTuple):
     parts: Parts
     awake: Flags
 
+    def projected(self, groups: Indices) -> "Partition":
+        """Give each finer vertex the part of its group. The totals are the same on every level."""
+        labels = self.parts.labels[groups]
+        members = np.bincount(labels, minlength=len(self.parts.cuts)).astype(np.int32)
+        return Partition(self.parts._replace(labels=labels, members=members), self.awake[groups])
+
 
 class Multiway(NamedTuple):
     """The `Phases` for `k` parts, with so many `trials` of regrouping for each."""
@@ -78,12 +84,8 @@ class Multiway(NamedTuple):
         return refined(graph, self, partition, rng)
 
     def project(self, graph: Graph, coarse: Partition, groups: Indices) -> Partition:
-        """Carry the totals over, since they are the same on every level."""
-        labels = coarse.parts.labels[groups]
-        members = np.bincount(labels).astype(np.int32)
-        return Partition(
-            coarse.parts._replace(labels=labels, members=members), coarse.awake[groups]
-        )
+        """Give each vertex the part of its group."""
+        return coarse.projected(groups)
 
     def labels(self, state: Partition) -> Indices:
         """Return the part of each vertex."""

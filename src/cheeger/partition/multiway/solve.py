@@ -1,6 +1,5 @@
 """Cutting any graph into k parts, whatever its components and the scale of its weights."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,33 +16,44 @@ from cheeger.graph.csr import (
     subgraph,
 )
 from cheeger.partition.aside import deal, kept_vertices
-from cheeger.partition.coarsen import Ladder
-from cheeger.partition.multilevel import descend
-from cheeger.partition.multiway.effort import ROUGH, Effort
-from cheeger.partition.multiway.parts import MultiwayObjective, as_parts, objective_for, value_of
-from cheeger.partition.multiway.phases import Multiway, best_labels
+from cheeger.partition.multiway.communities.objective import (
+    NO_FEATURES,
+    Goal,
+    appraise,
+    in_shares,
+    mean_features,
+    standardised,
+)
+from cheeger.partition.multiway.communities.solve import communities
+from cheeger.partition.multiway.effort import Effort
+from cheeger.partition.multiway.parts import as_parts, objective_for, value_of
+from cheeger.partition.multiway.phases import best_labels
 
+#: The objectives that are locally a cut plus prices. The others are `parts.OBJECTIVES`.
+PRICED = ("contrast", "modularity")
 #: The label of a vertex that took no part in the cut.
 ASIDE = -1
 _FAINTEST = 1e-100  # of the largest weight; the square of less would underflow
 
 
 class Problem(NamedTuple):
-    """`k` parts, each holding at least the fraction `min_size` of the counts."""
+    """`k` parts, each holding at least the fraction `min_size` of the counts.
+
+    For modularity, a `k` of 0 leaves the number to the `resolution`. It and contrast measure a part
+    by its counts or, `by_degree`, by its volume. `Goal` describes `spread`.
+    """
 
     k: int
     objective: str
     min_size: float
+    resolution: float = 1.0
+    by_degree: bool = False
+    spread: float = 0.0
 
-
-class RoughCuts(NamedTuple):
-    """The objective of each of several cuts, and its modularity.
-
-    That is the share of the weight within parts, less that of random parts of the same counts.
-    """
-
-    values: Floats
-    modularities: Floats
+    def goal(self, graph: Graph) -> Goal:
+        """Return the same problem for the solver of contrast and modularity."""
+        resolution = self.resolution if self.objective == "modularity" else 0.0
+        return Goal(self.k, float(self.min_size), float(resolution), graph.n, float(self.spread))
 
 
 def multiway_cut(
@@ -52,51 +62,59 @@ def multiway_cut(
     effort: Effort,
     rng: np.random.Generator,
     workers: Workers,
+    features: Floats = NO_FEATURES,
+    start: Integers | None = None,
 ) -> Indices:
     """Label exactly `k` non-empty parts, of a graph with at least `k` vertices.
 
-    Components smaller than `min_size` are labelled `ASIDE`.
+    Components smaller than `min_size` are labelled `ASIDE`. Contrast also reads the vertices'
+    `features`. It and modularity try to improve any labels to `start` from.
     """
-    kept, component = _kept(graph, problem)
+    kept, component = large_components(graph, problem)
     labels = np.full(graph.n, ASIDE, np.int32)
-    if component.max() + 1 >= problem.k:
+    # A cut of nothing is the best there is, unless the objective has a floor or a price on size.
+    is_free = problem.objective != "modularity" and not (problem.spread and features.size)
+    if problem.k == 1 or (component.max() + 1 >= problem.k and is_free):
         labels[kept] = deal(component, graph.counts[kept], problem.k)
     elif problem.k == len(component):
         labels[kept] = np.arange(problem.k)
+    elif problem.objective in PRICED:
+        graph, features = priced(graph, kept, problem, features)
+        start = None if start is None else start[kept]
+        if start is not None and (start.min() < 0 or len(np.unique(start)) != problem.k):
+            start = None  # it set other components aside
+        search = problem.goal(graph), features, effort.descents, rng, workers, start
+        labels[kept] = communities(graph, *search)
     else:
-        graph = _rescaled(subgraph(graph, kept), problem.objective)[0]
-        objective = _objective(graph, problem)
+        graph = with_sizes(_rescaled(subgraph(graph, kept)), problem.objective)
+        least = problem.min_size * graph.counts.sum()
+        objective = objective_for(graph, problem.objective, problem.k, least)
         labels[kept] = best_labels(graph, objective, problem.k, effort, rng, workers)
     return labels
 
 
-def rough_cuts(graph: Graph, problems: Sequence[Problem], rng: np.random.Generator) -> RoughCuts:
-    """Make one quick cut for each problem, in rising order of `k`.
-
-    The cuts share their levels, and set aside what the last problem does.
-    """
-    name, most = problems[-1].objective, problems[-1].k
-    kept, component = _kept(graph, problems[-1])
-    (graph, unit), count = _rescaled(subgraph(graph, kept), name), component.max() + 1
-    phases = [Multiway(_objective(graph, p), min(p.k, graph.n), ROUGH.trials) for p in problems]
-    ladder = phases[-1].valley_ladder(graph, rng) if count < most else Ladder(graph, [])
-    found, volume = RoughCuts(*np.empty((2, len(problems)))), graph.weights.sum() or 1.0
-    for place, each in enumerate(phases):
-        if count < each.k:
-            parts = descend(ladder, each, rng).parts
-        else:
-            parts = as_parts(graph, deal(component, graph.counts, each.k), each.k)
-        shares = parts.counts / parts.counts.sum()
-        found.values[place] = value_of(each.objective._replace(least=0.0), parts)
-        found.modularities[place] = 1 - parts.cuts.sum() / volume - shares @ shares
-    return found if name == "normalized" else found._replace(values=found.values * unit)
+def priced(graph: Graph, kept: Flags, problem: Problem, features: Floats) -> tuple[Graph, Floats]:
+    """Return the `kept` part of a graph and its features, as contrast and modularity take them."""
+    graph = in_shares(_rescaled(subgraph(graph, kept)), problem.by_degree)
+    if not (problem.spread and features.size) or problem.objective != "contrast":
+        return graph, NO_FEATURES
+    return graph, features if kept.all() else standardised(features[kept], graph.counts)
 
 
-def objective_value(graph: Graph, labels: Integers, problem: Problem) -> float:
-    """Count the objective afresh."""
-    graph = with_sizes(graph, problem.objective)
-    objective = objective_for(graph, problem.objective, problem.k)
-    return value_of(objective, as_parts(graph, labels, problem.k))
+def objective_value(
+    graph: Graph, labels: Integers, problem: Problem, features: Floats = NO_FEATURES
+) -> float:
+    """Count the objective afresh. Modularity is Q, which is the higher the better."""
+    problem = problem._replace(k=int(labels.max()) + 1, min_size=0.0)
+    if problem.objective not in PRICED:
+        graph = with_sizes(graph, problem.objective)
+        objective = objective_for(graph, problem.objective, problem.k)
+        return value_of(objective, as_parts(graph, labels, problem.k))
+    graph = in_shares(graph, problem.by_degree)
+    parts = as_parts(graph, labels, problem.k)
+    means = mean_features(graph, features, parts.labels, parts.counts)
+    value = appraise(problem.goal(graph), parts, means)[0]
+    return 1 - value if problem.objective == "modularity" else value if problem.k > 1 else 0.0
 
 
 def with_sizes(graph: Graph, objective: str) -> Graph:
@@ -104,7 +122,7 @@ def with_sizes(graph: Graph, objective: str) -> Graph:
     return graph._replace(sizes=degrees(graph)) if objective == "normalized" else graph
 
 
-def _kept(graph: Graph, problem: Problem) -> tuple[Flags, Integers]:
+def large_components(graph: Graph, problem: Problem) -> tuple[Flags, Integers]:
     """Mark the vertices that are not set aside, and number the components of those from 0."""
     component, total = components(graph)[0], graph.counts.sum()
     counts = graph.counts * (np.diff(graph.starts) > 0)  # a lone vertex is no cluster
@@ -112,10 +130,5 @@ def _kept(graph: Graph, problem: Problem) -> tuple[Flags, Integers]:
     return kept, renumbered(component[kept])
 
 
-def _rescaled(graph: Graph, objective: str) -> tuple[Graph, float]:
-    graph, unit = in_units_of_heaviest(graph, _FAINTEST)
-    return with_sizes(graph, objective), unit
-
-
-def _objective(graph: Graph, problem: Problem) -> MultiwayObjective:
-    return objective_for(graph, problem.objective, problem.k, problem.min_size * graph.counts.sum())
+def _rescaled(graph: Graph) -> Graph:
+    return in_units_of_heaviest(graph, _FAINTEST)[0]

@@ -1,0 +1,177 @@
+"""Contrast and modularity, and the prices that stand for them near one partition.
+
+The graph's weights, sizes and counts each add up to 1. With c the weight that is cut, and p and w
+a part's size and cut:
+
+    modularity   c + resolution · Σp², which is 1 − Newman and Girvan's Q
+    contrast     (c + floor) / (1 − Σp²) · S^pull / (K (1 − r)³ (1 − φ)³)
+
+Random parts of the same sizes would cut 1 − Σp², so r = c / (1 − Σp²) is the cut relative to
+chance. φ = Σ(w / p) / (k − 1) is the same with an equal say for each part, which keeps a few
+vertices with no ties to each other from passing for one. K = (Σp^1.5)⁻² is the effective number of
+parts, and S the share of the features' variance that lies within parts.
+
+Where little is cut, contrast is about r / K, which no scale of c changes. Where most is, the powers
+take over, and it ranks partitions much as modularity does. `python -m benchmarks.cluster_tuning`
+scores the constants against their neighbours.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger._core.arrays import Floats, Integers
+from cheeger._core.jit import compiled
+from cheeger.graph.csr import Graph, degrees
+from cheeger.partition.multiway.parts import Parts
+
+#: Of 1 − r and of 1 − φ. Less splits large communities, and more keeps stray vertices as parts.
+POWER = 3.0
+#: The floor, at a `spread` of 1, is this times (k / n)^¼. In many dimensions classes touch, so a
+#: cut below the floor is no better evidence than one at it: it only parts a few tight clumps.
+FLOOR = 0.07
+#: The power of S, at a `spread` of 1. It decides among groupings that the graph finds about equal.
+PULL = 2.5
+_CHANCE_CUT = 0.1  # of a vertex's edges, added to the floor: a gap so slight may be luck
+_NEAREST_TO_CHANCE = 0.01  # the least of 1 − r and of 1 − φ, so that the value stays finite
+_LEAST_SCATTER = 1e-3  # added to S, which is 0 for copies of k points
+_FINE = 100.0  # on the logarithm, for a part that has none of its least count
+
+
+class Goal(NamedTuple):
+    """`k` parts, or any number if that is 0, that each hold the count `least`.
+
+    With a `resolution` the objective is modularity, and otherwise contrast on so many `vertices`.
+    `spread` is 0 for features that lie in a plane, and nears 1 as they fill more dimensions.
+    """
+
+    k: int
+    least: float
+    resolution: float
+    vertices: int
+    spread: float
+
+    def for_number(self, k: int) -> "Goal":
+        """Return the goal for `k` parts, which each hold the same share of an average one."""
+        return self._replace(k=k, least=self.least * self.k / k)
+
+
+class Prices(NamedTuple):
+    """What the objective gains with each unit of Σw, Σ(w / p), Σp², Σp^1.5 and S.
+
+    A part also pays `fine` for each unit by which its count is short of `least`.
+    """
+
+    cut: float
+    conductance: float
+    square: float
+    power: float
+    scatter: float
+    least: float = 0.0
+    fine: float = 0.0
+
+
+class Centroids(NamedTuple):
+    """The mean features of each vertex and of each part. They may have no columns.
+
+    The features have a mean of 0 and a total variance of 1.
+    """
+
+    of_vertices: Floats
+    of_parts: Floats
+
+
+NO_FEATURES = np.empty((0, 0))
+NO_CENTROIDS = Centroids(NO_FEATURES, NO_FEATURES)
+
+
+def in_shares(graph: Graph, by_degree: bool) -> Graph:
+    """Scale the weights, sizes and counts to add up to 1. The sizes are the counts or degrees."""
+    graph = graph._replace(weights=graph.weights / (graph.weights.sum() or 1.0))
+    counts = graph.counts / graph.counts.sum()
+    sizes = degrees(graph) if by_degree and len(graph.weights) else counts
+    return graph._replace(sizes=sizes, counts=counts)
+
+
+def standardised(features: Floats, counts: Floats) -> Floats:
+    """Give features, in place, a mean of 0 and a total variance of 1. `counts` add up to 1."""
+    features -= counts @ features
+    features /= np.sqrt(counts @ np.einsum("ij,ij->i", features, features)) or 1.0
+    return features
+
+
+def mean_features(graph: Graph, features: Floats, labels: Integers, counts: Floats) -> Floats:
+    """Return the centroid of each part, given the parts' `counts`."""
+    means = np.zeros((len(counts), features.shape[1]))
+    if means.size:
+        _add_shares(means, features, labels, graph.counts, counts)
+    return means
+
+
+@compiled(borrows=True)
+def _add_shares(
+    means: Floats, features: Floats, labels: Integers, counts: Floats, totals: Floats
+) -> None:
+    for vertex in range(len(labels)):
+        part = np.uint32(labels[vertex])
+        share = counts[vertex] / totals[part]
+        for axis in range(features.shape[1]):
+            means[part, axis] += share * features[vertex, axis]
+
+
+@compiled(borrows=True, reorder=True)
+def appraise(goal: Goal, parts: Parts, centroids: Floats) -> tuple[float, Prices]:
+    """Return the objective, fines included, and the slopes of its logarithm."""
+    number, cut, conductances, squares, powers, scatter, short = 0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0
+    for part in range(len(parts.cuts)):
+        if parts.members[part]:
+            size, leaving = max(parts.sizes[part], 1e-300), max(parts.cuts[part], 0.0)
+            number, cut, conductances = number + 1, cut + leaving, conductances + leaving / size
+            squares, powers = squares + size * size, powers + size * np.sqrt(size)
+            short += max(goal.least - parts.counts[part], 0.0)
+            for axis in range(centroids.shape[1]):
+                scatter -= parts.counts[part] * centroids[part, axis] ** 2
+    # While there are parts to spare, they need only their share of `least`, and pay no fine.
+    least = goal.least * goal.k / max(number, goal.k)
+    fine = _FINE / (goal.least * goal.k) if goal.least > 0 and number == goal.k else 0.0
+    if goal.resolution > 0:
+        value = cut + goal.resolution * squares
+        prices = Prices(1 / value, 0.0, goal.resolution / value, 0.0, 0.0, least, fine)
+        return value * np.exp(fine * short), prices
+    chance, others = max(1 - squares, 1e-12), max(number - 1, 1)
+    floor = _CHANCE_CUT / goal.vertices + FLOOR * goal.spread * (goal.k / goal.vertices) ** 0.25
+    scatter, cost, pull = max(scatter, 0.0) + _LEAST_SCATTER, cut + floor, PULL * goal.spread
+    pooled = max(1 - cut / chance, _NEAREST_TO_CHANCE)
+    averaged = max(1 - conductances / others, _NEAREST_TO_CHANCE)
+    value = cost / chance * powers**2 * scatter**pull / (pooled * averaged) ** POWER
+    prices = Prices(
+        1 / cost + POWER / (chance * pooled),
+        POWER / (others * averaged),
+        (1 + POWER * (1 - pooled) / pooled) / chance,
+        2 / powers,
+        pull / scatter,
+        least,
+        fine,
+    )
+    return value * np.exp(fine * short), prices
+
+
+@compiled(inline=True)
+def size_cost(prices: Prices, size: float) -> float:
+    """Return what a part pays for its size."""
+    return float(size * (prices.square * size + prices.power * np.sqrt(max(size, 0.0))))
+
+
+@compiled(inline=True)
+def conductance_cost(prices: Prices, cut: float, size: float) -> float:
+    """Return what a part pays for its cut, beyond the price that all cuts pay."""
+    return prices.conductance * cut / size if size > 1e-14 else 0.0
+
+
+@compiled(borrows=True, reorder=True)
+def squared_gap(these: Floats, one: int, those: Floats, other: int) -> float:
+    """Return the squared distance between two centroids."""
+    total = 0.0
+    for axis in range(these.shape[1]):
+        total += (these[one, axis] - those[other, axis]) ** 2
+    return total

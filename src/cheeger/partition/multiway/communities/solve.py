@@ -1,0 +1,114 @@
+"""Minimising contrast or modularity, for one number of parts or for every number at once."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from cheeger._core.arrays import Floats, Integers
+from cheeger._core.workers import Workers
+from cheeger.graph.csr import Graph, Indices, renumbered
+from cheeger.partition.multilevel import descend, is_lower
+from cheeger.partition.multiway.communities.agglomeration import Agglomeration
+from cheeger.partition.multiway.communities.objective import Goal
+from cheeger.partition.multiway.communities.phases import Communities
+from cheeger.partition.multiway.effort import Descents
+from cheeger.partition.multiway.phases import LEAST_FOR_THREADS
+
+_DROP = 3.0  # a step of many merges stops where their merit falls so far, as at a clear level
+_EVERY_NUMBER = 100  # below this many parts a path visits every number, and above it steps by 1%
+
+
+class Step(NamedTuple):
+    """One partition on a path: its objective, cut and Σp², and the labels of a coarse graph."""
+
+    number: int
+    value: float
+    cut: float
+    squares: float
+    coarse: Indices
+    owners: Indices
+
+    @property
+    def labels(self) -> Indices:
+        """The part of each vertex."""
+        return self.coarse[self.owners]
+
+
+class _Found(NamedTuple):
+    value: float
+    labels: Indices
+
+
+def communities(
+    graph: Graph,
+    goal: Goal,
+    features: Floats,
+    effort: Descents,
+    rng: Generator,
+    workers: Workers,
+    labels: Integers | None = None,
+) -> Indices:
+    """Label the parts, with a result that is no worse than any given `labels`."""
+    phases = Communities(goal, effort.starts, features, effort.work)
+    workers = workers if graph.n >= LEAST_FOR_THREADS else Workers(1, workers.report)
+    pool = [] if labels is None else [_descent(graph, phases, rng, labels, labels)]
+    runs = rng.spawn(effort.runs or int(labels is None))
+    pool += workers.map(lambda rng: _descent(graph, phases, rng), runs, "Cutting")
+    pool.sort(key=lambda found: found.value)
+    best = pool[0]
+    for done in range(effort.cycles):
+        blocks: Integers = best.labels
+        if done + 1 < len(pool):  # keep another run's borders too, so as to take the best of each
+            pairs = blocks * np.int64(graph.n) + pool[done + 1].labels
+            blocks = np.unique(pairs, return_inverse=True)[1]
+        before, found = best.value, _descent(graph, phases, rng, blocks, best.labels)
+        best = found if is_lower(found.value, before) else best
+        if best.value > before * (1 - effort.least_gain):
+            break
+    workers.report("Polishing the cut", 1.0)
+    return best.labels
+
+
+def path(
+    graph: Graph, goal: Goal, features: Floats, fewest: int, rng: Generator, workers: Workers
+) -> list[Step]:
+    """Merge from `goal.k` parts down to `fewest`, and return the steps, the fewest parts first.
+
+    The borders are refined on the whole graph each time that the number has halved.
+    """
+    steps: dict[int, Step] = {}
+    phases, labels, most = Communities(goal, 1, features), None, goal.k
+    while True:
+        ladder = phases.ladder(graph, rng, labels)
+        top, owners = ladder.top, ladder.owners()
+        start = np.arange(top.n) if labels is None else ladder.lifted(labels)
+        merging = Agglomeration(top, phases.on_top_of(ladder).features, start, rng)
+        merging.down_to(goal, by_ratio=True)
+        last = max(goal.k // 2, fewest)
+        while True:
+            number, parts = merging.number, merging.parts
+            cuts, sizes = parts.cuts[parts.members > 0], parts.sizes[parts.members > 0]
+            totals = merging.value(goal), max(float(cuts.sum()), 0.0), float(sizes @ sizes)
+            steps[number] = Step(number, *totals, merging.labels, owners)
+            if number == last:
+                break
+            wanted = min(1 + number // _EVERY_NUMBER, number - last)
+            merging.merge(goal := goal.for_number(number - wanted), wanted, drop=_DROP)
+        workers.report("Counting clusters", np.log(2 * most / last) / np.log(2 * most / fewest))
+        if last == fewest:
+            return [steps[number] for number in sorted(steps)]
+        phases = Communities(goal := goal.for_number(last), 1, features)
+        labels = descend(ladder, phases.on_top_of(ladder), rng, steps[last].labels).parts.labels
+
+
+def _descent(
+    graph: Graph,
+    phases: Communities,
+    rng: Generator,
+    blocks: Integers | None = None,
+    labels: Integers | None = None,
+) -> _Found:
+    ladder = phases.ladder(graph, rng, blocks)
+    state = descend(ladder, phases.on_top_of(ladder), rng, labels)
+    return _Found(phases.score(graph, state), renumbered(state.parts.labels))
