@@ -89,7 +89,7 @@ def specimen_columns(
                 continue
             in_turn = np.count_nonzero(np.diff(codes)) < 2 * len(values) * (groups.max() + 1)
             some, clear = (False, False) if labels is None else overlay.conflict(codes, labels)
-            if not (in_turn or some):
+            if not (in_turn or (some and overlay.mingle(codes))):
                 continue
         finer = group_numbers([groups, codes])
         if finer.max() == groups.max() or _are_lines(points, finer, groups):

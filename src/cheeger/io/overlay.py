@@ -17,6 +17,9 @@ _NEIGHBOURS = 12
 # How often a point's nearest neighbour is of another group, as a share of what full mixing gives.
 # It is about the share of the area that groups have in common: 0.2 for tiles that overlap by 5%.
 _TOUCHING, _COVERING = 0.15, 0.45
+# Slides are blind to each other's points, and score 1 or more. Types of cell that gather in nests,
+# and so can seem to hold borders of their own, score about a half.
+_MINGLING = 0.75
 _STANDARD_ERRORS = 4  # passed by chance once in 30,000 columns
 
 
@@ -35,6 +38,10 @@ class Overlay:
     def cover(self, groups: Integers) -> bool:
         """Tell whether groups lie on top of each other, unlike the tiles of one slide."""
         return self._mixing(groups) > _COVERING
+
+    def mingle(self, groups: Integers) -> bool:
+        """Tell whether groups take no notice of each other, unlike types of cell."""
+        return self._mixing(groups) > _MINGLING
 
     def conflict(self, groups: Integers, labels: Coded) -> tuple[bool, bool]:
         """Tell whether groups hold different borders: significantly, and overwhelmingly.
