@@ -15,7 +15,8 @@ from cheeger.geometry.tree import build_tree
 from cheeger.measure.boundary import require_solid
 from cheeger.measure.masks.runs import Codes
 from cheeger.measure.question import INSIDE, Answer, all_borders, as_scale, one_border, sides_of
-from cheeger.measure.regions.accounts import Accounts, borders_of, measured, totals
+from cheeger.measure.regions.accounts import Accounts, measured, totals
+from cheeger.measure.regions.borders import borders_of
 from cheeger.measure.regions.grids import Field, Lattice, lattice_over, locate_borders, read_off
 from cheeger.measure.regions.level import zone_of
 from cheeger.measure.regions.pieces import filled_codes, pieces_of_codes, renumbered, rows_of
