@@ -134,3 +134,12 @@ def test_the_neck_of_a_mask_is_drawn_with_x_across():
     )
     ax = plot.neck(neck, np.ones((3, 8), bool), spacing=2)
     assert segments_in(ax).tolist() == [[[7, 0], [7, 4]]]
+
+
+def test_an_overlay_shows_what_is_not_sampled_and_what_is_overruled():
+    labels = POINTS[:, 0] < 0.5
+    labels[np.linalg.norm(POINTS - [0.8, 0.5], axis=1).argmin()] = True
+    ax = plot.boundary(cheeger.boundary(POINTS, labels), POINTS, labels)
+    shown = [text.get_text().strip() for text in ax.get_legend().get_texts()]
+    assert shown[:3] == ["False", "True", "not sampled"]
+    assert np.linalg.norm(ax.lines[-1].get_xydata() - [0.8, 0.5], axis=1).min() < 0.05

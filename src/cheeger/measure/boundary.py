@@ -88,6 +88,10 @@ class Boundary:
         distances = functools.partial(self._distances, workers=Workers(n_jobs))
         return bands(distances, enclosure.contains, enclosure.span, edges, places, types)
 
+    def in_sample(self, points: ArrayLike) -> Flags:
+        """Mark the points that lie in the sampled region, as the volumes of `bands` have it."""
+        return self._enclosure.contains(self._enclosure.project(points))
+
     def _distances(self, places: Floats, workers: Workers) -> Floats:
         enclosure, distances = self._enclosure, np.full(len(places), np.inf)
         if self._hierarchy is not None:

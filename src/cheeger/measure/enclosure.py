@@ -64,7 +64,7 @@ class FittedEnclosure:
         """Mark the places whose nearest corner of the grid is inside, as it is for the rim."""
         grid = self._labelling.grid
         corners = np.clip(np.rint((places - grid.origin) / grid.steps), 0, grid.cells)
-        return self._marks[self._labelling.at(grid.places(corners), workers).codes]
+        return np.asarray(self._marks[self._labelling.at(grid.places(corners), workers).codes])
 
     def contains(self, places: Floats) -> Flags:
         """Mark the places that are in the sample."""

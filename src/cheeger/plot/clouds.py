@@ -11,11 +11,12 @@ from cheeger._core.arrays import Integers
 from cheeger._core.labels import MISSING, encode
 from cheeger._core.validation import as_points, as_positive
 from cheeger._core.workers import Workers
-from cheeger.plot.marks import add_border, add_segments, finish, scatter
+from cheeger.plot.marks import add_border, add_segments, dot_size, finish, scatter
 from cheeger.plot.style import UNLABELLED, add_legend, axes_for, look
 from cheeger.plot.views import MOST_POINTS, as_table, lay_out, on_page, some_rows
 
 _POINTS_BESIDE_A_SURFACE = 4_000
+_SHADE_NODES, _BARE = 400, "0.9"
 _MOST_EDGES = 30_000
 _LONGEST_IMAGE_SIDE = 1500
 
@@ -68,14 +69,36 @@ def boundary(
     """Draw a `Boundary`, over the points if they are given.
 
     The rest is as in `classes`, except that by default the boundary's own inside stands out, and
-    the boundary of a mask points down.
+    the boundary of a mask points down. In a plane, what is not in the sample is shaded, and if the
+    points are those of the fit, the ones whose labels it overrules are ringed.
     """
     ax = axes_for(ax, result.vertices.shape[1])
     inside = getattr(result, "inside", None) if inside is None else inside
     add_points(ax, points, labels, inside)
     add_border(ax, result.vertices, result.cells)
+    if points is not None and ax.name != "3d" and hasattr(result, "in_sample"):
+        _add_sample(ax, result, as_table(points))
     of_mask = hasattr(result, "estimate") and result.estimate.method == "mask"
     return finish(ax, names, of_mask if y_down is None else y_down)
+
+
+def _add_sample(ax: Any, result: Any, points: NDArray[Any]) -> None:
+    """Shade the bare parts of the view, and ring the overruled points."""
+    (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
+    x, y = np.meshgrid(
+        np.linspace(left, right, _SHADE_NODES), np.linspace(bottom, top, _SHADE_NODES)
+    )
+    bare = ~result.in_sample(np.column_stack([x.ravel(), y.ravel()])).reshape(x.shape)
+    entries = []
+    if bare.any():
+        ax.contourf(x, y, bare, [0.5, 1], colors=[_BARE], zorder=0)
+        entries.append(("not sampled", {"color": _BARE, "marker": "s"}))
+    if len(marks := result.overruled) == len(points) and marks.any():
+        ring: dict[str, Any] = {"color": "black", "marker": "o", "mfc": "none", "mew": 0.4}
+        rows = np.flatnonzero(marks)
+        ax.plot(*points[rows[some_rows(len(rows))]].T, ls="", ms=dot_size(len(points)) + 1, **ring)
+        entries.append((f"overruled ({len(rows):,})", ring))
+    add_legend(ax, entries, extend=True)
 
 
 def add_points(ax: Any, points: ArrayLike | None, labels: ArrayLike | None, inside: Any) -> None:

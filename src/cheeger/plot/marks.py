@@ -34,7 +34,7 @@ def scatter(
     rows = some_rows(len(points), most)
     places, shown = on_page(points, rows), codes[rows]
     ax = axes_for(ax, places.shape[1])
-    size = np.clip(220 / np.sqrt(len(rows)), 1.5, 7) * (1 if most == MOST_POINTS else 0.5)
+    size = dot_size(len(rows)) * (1 if most == MOST_POINTS else 0.5)
     looks = dict(enumerate(looks_for(titles, inside)))
     looks[MISSING] = {"color": UNLABELLED, "marker": "o"}
     if places.shape[1] == 3:  # one collection, which Matplotlib sorts by depth
@@ -50,6 +50,11 @@ def scatter(
     add_legend(ax, entries + [("no label", looks[MISSING])] * bool(unlabelled))
     names = ["principal component 1", "principal component 2"] if points.shape[1] > 3 else names
     return finish(ax, names)
+
+
+def dot_size(count: int) -> float:
+    """Return the size at which so many points can be told apart."""
+    return float(np.clip(220 / np.sqrt(count), 1.5, 7))
 
 
 def finish(ax: Any, names: Sequence[str] | None = None, y_down: bool = False) -> Any:

@@ -82,13 +82,18 @@ def paled(style: dict[str, Any], white: float = _PALED) -> dict[str, Any]:
     return style | {"color": to_hex(tuple(np.multiply(to_rgb(style["color"]), 1 - white) + white))}
 
 
-def add_legend(ax: Any, entries: Sequence[tuple[object, dict[str, Any]]]) -> None:
+def add_legend(
+    ax: Any, entries: Sequence[tuple[object, dict[str, Any]]], extend: bool = False
+) -> None:
     """Put a legend of names and looks beside the axes, unless it would be too long to read."""
     if not 0 < len(entries) <= _MOST_IN_LEGEND:
         return
     handles = [Line2D([], [], linestyle="", **style) for _, style in entries]
     # The leading space keeps a name that starts with an underscore from being hidden.
     names = [" " + plain(name) for name, _ in entries]
+    if extend and (legend := ax.get_legend()):
+        handles = [*legend.legend_handles, *handles]
+        names = [*(text.get_text() for text in legend.get_texts()), *names]
     offset = 1.1 if ax.name == "3d" else 1
     ax.legend(
         handles, names, loc="upper left", bbox_to_anchor=(offset, 1), frameon=False, handletextpad=0

@@ -33,7 +33,7 @@ class Factors(NamedTuple):
     crowding: float
 
 
-FACTORS = Factors(0.3, 0.3, 0.6)
+FACTORS = Factors(shift=0.47, softness=0.37, crowding=1.35)
 _ROUGH = 12**-0.5  # in spacings, the uncertainty of a border that may lie anywhere within one
 _CORRELATED = 3.0  # spacings along a border over which it errs together, as for blurred borders
 
@@ -51,7 +51,7 @@ class Errors(NamedTuple):
 
     def standard_errors(self) -> Floats:
         """Return the standard error of each volume."""
-        return np.sqrt(self.variances + np.square(self.shared).sum(axis=1))
+        return np.asarray(np.sqrt(self.variances + np.square(self.shared).sum(axis=1)))
 
     def total(self, rows: Integers) -> "Errors":
         """Return the errors of some pieces together, as one row."""
@@ -72,16 +72,14 @@ def errors_of(borders: Borders, counts: Integers, sample: Sample, answer: Answer
     spacing, count = borders.for_pairs(spacings, sample.spacing), len(borders.codes)
     doubt = spacing * borders.for_pairs(doubts, _ROUGH)
     width = np.hypot(doubt, borders.for_pairs(blurs, 0.0))
-    # Border that the points may have missed lies on slivers, with two sides at most a spacing apart.
+    # Border that the points missed lies on slivers, whose two sides are under a spacing apart.
     slivers = borders.for_pairs(hidden, 0.0) * spacing / 2
     sweeps = [_CORRELATED * doubt**2 * spacing ** (sample.dim - 1), FACTORS.shift * width, slivers]
     areas = borders.areas[:, None] * np.column_stack(sweeps)
     variances, shifts, missed = add_by_side(borders.pairs, areas, count).T
 
-    densities = np.log(
-        sums_by(borders.codes, counts + 0.5) / sums_by(borders.codes, borders.volumes).clip(1e-300)
-        + 1e-300
-    )
+    held = sums_by(borders.codes, counts.astype(float)).clip(1)
+    densities = np.log(held / sums_by(borders.codes, borders.volumes).clip(1e-100))
     first, second = borders.pairs.T
     pushes = FACTORS.crowding * width * borders.areas
     pushes *= densities[borders.codes[first]] - densities[borders.codes[second]]

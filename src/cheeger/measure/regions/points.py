@@ -18,10 +18,12 @@ from cheeger.measure.question import INSIDE, Answer, all_borders, as_scale, one_
 from cheeger.measure.regions.accounts import Accounts, measured, totals
 from cheeger.measure.regions.borders import borders_of
 from cheeger.measure.regions.grids import Field, Lattice, lattice_over, locate_borders, read_off
-from cheeger.measure.regions.level import zone_of
+from cheeger.measure.regions.level import Zone, zone_of
 from cheeger.measure.regions.pieces import filled_codes, pieces_of_codes, renumbered, rows_of
 from cheeger.measure.regions.result import Regions, as_min_volume, tabulate
 from cheeger.measure.regions.tiling import Located, Tiling
+from cheeger.measure.surface.labelled import label_sample
+from cheeger.measure.surface.measurement import measure
 from cheeger.sampling.sample import Domain, Sample, as_sample
 
 #: The class of all that is not `inside`, where that is more than one class.
@@ -87,10 +89,14 @@ def regions(
     answer = zone = None
     if level is not None:
         zone = zone_of(sample, labels, (inside, None), level, scale, workers)
-        answer = all_borders(sample, _named(zone.within, labels, zone.inside), workers)
-    elif labels is not None:
-        labels = labels if inside is None else _against_rest(labels, inside, len(sample))
-        answer = all_borders(sample, labels, workers).at(scale, workers)
+    if labels is not None:
+        if zone:
+            answer = _two_sided(sample, labels, zone.inside, zone, workers)
+        elif inside is not None or getattr(labels, "dtype", None) == np.dtype(bool):
+            named = True if inside is None else inside
+            answer = _two_sided(sample, labels, named, None, workers).at(scale, workers)
+        else:
+            answer = all_borders(sample, labels, workers).at(scale, workers)
     pairs = answer.measurement.pairs.values() if answer else ()
     if pairs and all(estimate.mixed for estimate in pairs):
         raise ValueError(
@@ -99,9 +105,7 @@ def regions(
         )
     edge = None
     if answer is None or (not sample.outline and len(sample.support.voids.radii)):
-        edge = one_border(
-            sample, labels=None, inside=None if answer else inside, outside=None, workers=workers
-        )
+        edge = one_border(sample, None, None if answer else inside, None, workers)
         edge = edge if answer else edge.at(scale, workers)
     return _regions(Accounts(sample, answer, edge, zone), min_volume, fill, workers)
 
@@ -212,18 +216,17 @@ def _pieces_of_points(
     return piece
 
 
-def _against_rest(labels: ArrayLike, inside: Any, count: int) -> Any:
-    codes, classes = encode(labels, count)
-    sides = np.append(sides_of(classes, inside, None)[0], MISSING)[codes]
-    return np.ma.masked_array(_named(sides == INSIDE, labels, inside), sides == MISSING)
-
-
-def _named(within: Flags, labels: Any, inside: Any) -> Any:
-    """Return labels for the inside and the rest, which keep their names where they have one."""
-    classes = encode(labels, len(within))[1]
-    is_inside = sides_of(classes, inside, None)[0] == INSIDE
-    rest = [label for label, flag in zip(classes, is_inside, strict=True) if not flag]
+def _two_sided(
+    sample: Sample, labels: ArrayLike, inside: Any, zone: Zone | None, workers: Workers
+) -> Answer:
+    """Fit the inside, or its zone, against the rest. Both stay classes even if one is empty."""
+    codes, classes = encode(labels, len(sample))
+    side_of = sides_of(classes, inside, None)[0]
+    sides = renumbered(codes, side_of) if zone is None else zone.within.astype(np.int32)
+    rest = [label for label, side in zip(classes, side_of, strict=True) if side != INSIDE]
     several = isinstance(inside, list | set | frozenset | np.ndarray | tuple)
-    name = " + ".join(map(str, inside)) if several else inside
+    name = " + ".join(sorted(map(str, inside))) if several else inside
     other = not name if isinstance(name, bool) else rest[0] if len(rest) == 1 else OTHER
-    return np.array([f"not {name}" if other == name else other, name], object)[within.astype(int)]
+    order, names = encode([f"not {name}" if other == name else other, name], 2)
+    sides = renumbered(sides, order)
+    return Answer(sample, sides, names, measure(label_sample(sample, sides, 2, workers), workers))
