@@ -3,12 +3,16 @@
 import math
 
 import numpy as np
-from scipy import stats
+from scipy import ndimage, stats
 from scipy.spatial import cKDTree
 
 import cheeger
 from benchmarks import scenes
+from benchmarks.harness import geometric_mean, print_table, timed
 from cheeger import shapes
+
+
+PROPERTIES = "label", "area", "perimeter", "centroid"
 
 
 def scene_volume(scene):
@@ -115,9 +119,8 @@ def speed(data):
 
         peers = [timed(itk).seconds]
         if image.ndim == 2:  # scikit-image has no perimeter in a volume
-            columns = "label", "area", "perimeter", "centroid"
             peers.append(
-                timed(lambda image=image: regionprops_table(image, properties=columns)).seconds
+                timed(lambda image=image: regionprops_table(image, properties=PROPERTIES)).seconds
             )
         cheeger.mask_regions(image, n_jobs=1).to_frame()
         ours = timed(lambda image=image: cheeger.mask_regions(image, n_jobs=1).to_frame()).seconds
