@@ -159,7 +159,24 @@ def test_separate_clouds_have_no_neck():
 
 def test_the_faces_of_a_coarse_cloud_have_no_holes():
     points = np.random.default_rng(7).uniform(0, 16, (4096, 3))
-    assert neck(points, "x-", "x+").value == pytest.approx(256, rel=0.06)
+    assert neck(points, "x-", "x+").value == pytest.approx(256, rel=0.02)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_gaps_round_a_place_are_no_neck(seed):
+    points = np.random.default_rng(seed).random((8000, 2)) * [3, 1]
+    assert neck(points, [0.5, 0.5], [2.5, 0.5]).value == pytest.approx(1, rel=0.03)
+
+
+def test_a_neck_that_closes_round_an_end():
+    radii = np.hypot(*np.indices((60, 60)) - 30.3)
+    result = mask_neck(np.ones((60, 60)), radii < 10, radii > 25)
+    assert result.value == pytest.approx(20 * np.pi, rel=0.03)
+
+
+def test_thick_slices():
+    result = mask_neck(np.ones((10, 30, 40)), "z-", "z+", spacing=(5, 1, 1))
+    assert result.value == pytest.approx(1200, rel=0.01)
 
 
 def test_ends_from_text():

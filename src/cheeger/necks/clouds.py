@@ -19,6 +19,8 @@ from cheeger.necks.stars import tangent_stars
 from cheeger.partition.seeds import Seeds, as_seeds
 from cheeger.sampling.sample import Domain, Sample, as_sample
 
+_FEWEST = 100  # points: fewer show no edge
+
 
 def neck(
     points: Any,
@@ -109,6 +111,8 @@ def _of_sample(sample: Sample, ends: Seeds, workers: Workers) -> Neck:
     if sample.box is not None and any(sample.box.periodic):
         raise ValueError("`neck` takes no periodic axis. Leave out `domain`, to open the box.")
     cloud, frame = sample.prepared.cloud, sample.prepared.frame
+    if len(cloud.points) < _FEWEST:
+        raise ValueError(f"A neck needs {_FEWEST} distinct points; got {len(cloud.points)}.")
     if cloud.dim != 2 and not (cloud.dim == 3 and cloud.is_solid):
         raise ValueError(
             f"A neck is found on a surface or in a solid, and these points fill {cloud.dim} of "

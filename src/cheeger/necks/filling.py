@@ -32,6 +32,7 @@ from cheeger.sampling.sample import Sample
 
 _NEIGHBOURS = 16
 _CHANCE = 1.3  # how far the gaps in a sample can shift the weight of one cut against another's
+_SWERVING = 4.0  # a chamber holds at least so many times the bubble that is as large as its neck
 _VOXEL = 0.7  # spacings
 _ACROSS = 16  # voxels to a throat's radius are enough, however many points it has
 _BLOCK = 3  # voxels a side, which are asked about together first
@@ -43,7 +44,7 @@ def throats_between(sample: Sample, ends: Seeds, workers: Workers) -> Throats:
     """Find and measure the throats between two ends of a sample's prepared cloud."""
     cloud = sample.prepared.cloud
     graph, spacings = _area_graph(sample, workers)
-    rough = past_markers(graph, ends, lambda grown: least_cut(graph, grown))
+    rough = past_markers(graph, ends, lambda grown: least_cut(graph, grown), chance=_SWERVING)
     if rough.weight == 0:
         return Throats([], reached_from(graph, rough.side, ends.inside), False)
     spacing = float(np.median(spacings[border_of(graph, rough.side)]))
@@ -58,13 +59,14 @@ def throats_between(sample: Sample, ends: Seeds, workers: Workers) -> Throats:
 
     step = max(_VOXEL * spacing, radius / _ACROSS)
     low = cloud.points[chosen].min(axis=0) - 2 * spacings[chosen].max()
-    mask, holders = _filled(sample, chosen, spacings, (low, step), workers)
+    mask, holders, fills = _filled(sample, chosen, spacings, (low, step), workers)
     voxel_ends = Seeds(pinned.inside[holders], pinned.outside[holders])
     voxels = voxels_of(mask, np.full(cloud.dim, step))
     faces = face_graph(voxels)
     found = least_voxel_cut(voxels, faces, voxel_ends)
     own = voxels.numbers[tuple(np.round((cloud.points[chosen] - low) / step).astype(int).T + 1)]
     rows, own = np.flatnonzero(chosen)[own >= 0], own[own >= 0]
+    wall = wall._replace(fills=fills)
     counts = np.bincount(own, minlength=faces.n).astype(float)
     rounding = 0.0 if sample.outline else sample.support.radius / sample.spacing * spacing
     wall = wall._replace(rounding=max(rounding, step), counts=counts) if rounding else wall
@@ -97,8 +99,11 @@ def _area_graph(sample: Sample, workers: Workers) -> tuple[Graph, Floats]:
 
 def _filled(
     sample: Sample, chosen: Flags, spacings: Floats, grid: tuple[Floats, float], workers: Workers
-) -> tuple[Flags, Integers]:
-    """Return the voxels of the support whose nearest points are `chosen`, and those points."""
+) -> tuple[Flags, Integers, Floats]:
+    """Return the support's voxels near the `chosen` points, their nearest points and their fill.
+
+    Whole voxels would misplace a wall that runs along the grid by up to half of one.
+    """
     (low, step), cloud = grid, sample.prepared.cloud
     high = cloud.points[chosen].max(axis=0) + 2 * spacings[chosen].max()
     shape = np.ceil((high - low) / step / _BLOCK).astype(int) + 1
@@ -107,7 +112,8 @@ def _filled(
     blocks = blocks[chosen[rows] & (clearances < 2 * spacings[rows] + _BLOCK * step)]
     within = np.array(list(itertools.product(range(_BLOCK), repeat=cloud.dim)))
     indices = (blocks[:, None] + within).reshape(-1, cloud.dim)
-    indices = indices[sample.depths(low + indices * step, step) > 0]
-    mask = np.zeros(shape * _BLOCK, bool)
-    mask[tuple(indices.T)] = True
-    return mask, cloud.closest(low + np.argwhere(mask) * step, workers)[0]
+    fills = np.zeros(shape * _BLOCK, np.float32)
+    fills[tuple(indices.T)] = 0.5 + sample.depths(low + indices * step, step / 2) / step
+    mask = fills > 0
+    holders = cloud.closest(low + np.argwhere(mask) * step, workers)[0]
+    return mask, holders, fills[mask].astype(float)

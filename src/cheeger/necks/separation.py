@@ -14,6 +14,7 @@ from cheeger.partition.seeds import Seeds
 #: The hops to a vertex that was not reached.
 FAR = np.iinfo(np.int32).max
 _MARKER = 32  # an end with no more vertices than this only marks a place
+_AMPLE = 4  # times the vertices, in a ball whose surface is plainly larger
 _GROWTH = 1.5  # of the vertices in the ball round such a place, from one try to the next
 
 
@@ -37,28 +38,40 @@ def past_markers(
     ends: Seeds,
     solve: Callable[[Seeds], Separation],
     may_grow: tuple[bool, bool] = (True, True),
+    chance: float = 1.0,
 ) -> Separation:
     """Separate ends, growing those that only mark a place until the cut no longer wraps them.
 
     The least surface round a single point is no neck, but a bubble as small as the sample allows.
+    In a random sample a bubble swerves through the gaps, so a side that is less than `chance` times
+    its end counts as one too.
     """
     markers = (np.count_nonzero(ends, axis=1) <= _MARKER) & may_grow
     counts = np.where(markers, min(_MARKER, graph.n // _MARKER), 0)
     found = solve(_balls(graph, ends, counts) or ends)
-    while (
-        found.weight > 0 and (wrapped := markers & is_wrapped(graph, found.side, found.ends)).any()
-    ):
+    while found.weight > 0:
+        sides = np.count_nonzero([found.side, ~found.side], axis=1)
+        wrapped = markers & (is_wrapped(graph, found.side, found.ends) | (sides < chance * counts))
+        if not wrapped.any():
+            break
         counts = np.where(wrapped, counts * _GROWTH + 1, counts).astype(int)
         if counts.max() > graph.n or (larger := _balls(graph, ends, counts)) is None:
             break
         found = solve(larger)
-    # A finer measure of the cut might prefer the bubble again, so leave it no longer a close call.
-    if markers.any() and (ample := _balls(graph, ends, (counts * _GROWTH**2).astype(int))):
-        away = hops_from(graph, border_of(graph, found.side), 1)[0] > 1
-        inside, outside = found.ends.inside, found.ends.outside
-        inside = inside | (ample.inside & found.side & away)
-        return found._replace(ends=Seeds(inside, outside | (ample.outside & ~found.side & away)))
-    return found
+    return found._replace(ends=_ample(graph, found, counts)) if markers.any() else found
+
+
+def _ample(graph: Graph, found: Separation, counts: Integers) -> Seeds:
+    """Grow the balls further within their sides, lest a finer measure prefer a bubble again.
+
+    They stop halfway to the cut, which leaves room to measure it.
+    """
+    hops, ends = hops_from(graph, border_of(graph, found.side), graph.n)[0], []
+    for end, side, count in zip(found.ends, (found.side, ~found.side), counts, strict=True):
+        ball = np.zeros(graph.n, bool)
+        ball[nearest_in_hops(graph, np.flatnonzero(end), int(_AMPLE * count), graph.n)] = True
+        ends.append(end | (ball & side & (hops > max(hops[end].min() // 2, 1))))
+    return Seeds(*ends)
 
 
 def is_wrapped(graph: Graph, side: Flags, ends: Seeds) -> Flags:

@@ -21,6 +21,7 @@ from cheeger.partition.seeds import Seeds
 #: A Gaussian of this many voxels leaves under 2 exp(−2π²σ²) = 1.5% of the ripple of their layers.
 _BLUR = 0.5
 _OF_SHARPENING = 0.4  # the share of what unblurring took off by which it may be wrong
+_CLOSED = 0.15  # of its `radius_of`, over which even a circle or a sphere is nearly flat
 _STAIRS = (1.0, 1.0, 4 / math.pi, 1.5)  # the mean of ‖n‖₁ over unit normals, by dimension
 
 
@@ -31,7 +32,13 @@ class Wall(NamedTuple):
     scatter: float  # their standard deviation
     offset: float  # how far off all of them may be together
     rounding: float = 0.0  # the radius to which creases were filled, in the support of a cloud
+    fills: Floats | None = None  # the share of each voxel that is in that support
     counts: Floats | None = None  # of that cloud's points in each voxel
+
+    def volumes(self, voxels: Voxels, chosen: Integers) -> Floats:
+        """Return how much of the solid each of some voxels holds."""
+        shares = np.ones(len(chosen)) if self.fills is None else self.fills[chosen]
+        return shares * voxels.spacing.prod()
 
 
 class _Facets(NamedTuple):
@@ -71,9 +78,12 @@ def throats_of(
     for first, last in itertools.pairwise(starts):
         near = order[first:last]
         border = near[hops[near] == 0]
-        centres, areas = _placed(voxels, _facets(voxels, found.side, border))
+        centres, areas = _placed(voxels, _facets(voxels, found.side, border), wall)
         radius = radius_of(float(np.abs(areas).sum()) / _STAIRS[len(spacing)], len(spacing))
-        width = max(min(radius, _hydraulic_radius(voxels, faces, border)), wall.grain)
+        # Planes are fitted over a width that is less where the piece is narrow, or bends round.
+        flatness = np.linalg.norm(areas.sum(axis=0)) / np.abs(areas).sum() * math.sqrt(len(spacing))
+        width = radius * float(np.clip(flatness, _CLOSED, 1))
+        width = max(min(width, _hydraulic_radius(voxels, faces, border)), wall.grain)
         near = near[hops[near] * spacing.min() <= span_of(width, wall)]
         heights, measures = _measured(
             voxels, found.ends, _Cut(centres, areas, radius, width), near, wall
@@ -115,23 +125,25 @@ def _facets(voxels: Voxels, side: Flags, among: Integers) -> _Facets:
 
 
 def _cells(
-    voxels: Voxels, ends: Seeds, near: Integers, surface: Callable[[Floats], Heights], depth: float
+    voxels: Voxels,
+    ends: Seeds,
+    near: Integers,
+    surface: Callable[[Floats], Heights],
+    behind: Floats,
+    wall: Wall,
 ) -> _Cells:
-    """Return the `near` voxels, and in place of the ends' voxels, prisms of some `depth`.
+    """Return the `near` voxels, and in place of the ends' voxels, prisms in layers `behind`.
 
     No section may pass into an end, where the body may well stop. A prism behind each face of an
     end's skin makes the sections level off there instead.
     """
-    spacing, volume = voxels.spacing, float(voxels.spacing.prod())
-    places = voxels.indices(near) * spacing
-    parts = [(places, *surface(places), volume * ~(ends.inside[near] | ends.outside[near]))]
-    step = float(spacing.min())
-    behind = np.arange(step / 2, depth, step)[:, None]
+    places, volumes = voxels.indices(near) * voxels.spacing, wall.volumes(voxels, near)
+    parts = [(places, *surface(places), volumes * ~(ends.inside[near] | ends.outside[near]))]
     for end, away in zip(ends, (-1, 1), strict=True):
-        centres, areas = _placed(voxels, _facets(voxels, end, near))
+        centres, areas = _placed(voxels, _facets(voxels, end, near), wall)
         if len(centres):
             heights, normals = surface(centres)
-            volumes = step * np.maximum(-away * (areas * normals).sum(axis=1), 0)
+            volumes = (behind[1] - behind[0]) * np.maximum(-away * (areas * normals).sum(axis=1), 0)
             parts += [
                 (centres + by * normals, heights + by, normals, volumes) for by in away * behind
             ]
@@ -139,10 +151,10 @@ def _cells(
     return _Cells(places, Heights(heights, normals), volumes)
 
 
-def _placed(voxels: Voxels, facets: _Facets) -> tuple[Floats, Floats]:
+def _placed(voxels: Voxels, facets: _Facets, wall: Wall) -> tuple[Floats, Floats]:
     """Return the centres of some faces, and their areas as vectors."""
     centres = (voxels.indices(facets.voxels) + facets.steps / 2) * voxels.spacing
-    return centres, facets.steps * voxels.spacing.prod() / voxels.spacing
+    return centres, facets.steps * wall.volumes(voxels, facets.voxels)[:, None] / voxels.spacing
 
 
 def _measured(
@@ -153,7 +165,8 @@ def _measured(
     surface = partial(heights_above, cut.centres, cut.areas, cut.width)
     normals = surface(cut.centres).gradients
     layer = max(float(np.linalg.norm(normals * spacing, axis=1).mean()), spacing.min())
-    places, heights, volumes = _cells(voxels, ends, near, surface, 2 * (reach + layer))
+    behind = np.arange(layer / 2, 2 * (reach + layer), layer)
+    places, heights, volumes = _cells(voxels, ends, near, surface, behind, wall)
     heights = squared_up(
         heights, places, volumes, cut.radius, max(layer, wall.grain, cut.width / 8)
     )
@@ -176,7 +189,9 @@ def _measured(
     leeway = min(rim * max(layer, wall.rounding), 0.75 * shadow)
     area = float(np.clip(section.area, shadow - leeway / 2, shadow + leeway))
     scatter = wall.scatter * math.sqrt(rim * wall.grain ** (axes - 2))
-    bias = wall.offset * rim + _OF_SHARPENING * min(abs(section.blurred - area), area)
+    bias = wall.offset * max(layer / wall.grain, 1) * rim + _OF_SHARPENING * min(
+        abs(section.blurred - area), area
+    )
     within = Heights(levelled[: len(near)], heights.gradients[: len(near)])
     return within, (area, math.hypot(scatter, doubt), bias, bias + filled)
 
