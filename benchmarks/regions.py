@@ -11,7 +11,6 @@ from benchmarks import scenes
 from benchmarks.harness import geometric_mean, print_table, timed
 from cheeger import shapes
 
-
 PROPERTIES = "label", "area", "perimeter", "centroid"
 
 

@@ -66,4 +66,5 @@ def borders_of(tiling: Tiling, codes: Codes) -> Borders:
     walls = sums_by(faces, areas[framed], count * 2 * dim).reshape(count, 2, dim)
     walls[..., list(tiling.periodic)] = 0
     against_voids = sums_by(owners[exposed], areas[exposed], count)
-    return Borders(codes, drawing.volumes(count), pairs, twice / 2, against_voids, walls)
+    volumes = drawing.volumes(count) + drawing.bulges(count)
+    return Borders(codes, volumes, pairs, twice / 2, against_voids, walls)

@@ -53,6 +53,26 @@ class Drawing(NamedTuple):
         cones = np.einsum("ij,ij->i", self._normals(), spokes)
         return sums_by(self.owners, cones / self.cells.shape[1], count)
 
+    def bulges(self, count: int) -> Floats:
+        """Return the volume between each piece's cells and a smooth border through the vertices.
+
+        An arc rises above its chord by an eighth of the chord times the change in its normal. The
+        mean height over a cell follows from those of its edges. Where the neighbour changes there
+        may be a crease, and nothing is added.
+        """
+        normals, dim, ends = self._normals(), self.cells.shape[1], self.cells.ravel()
+        at_vertices = np.column_stack([sums_by(ends, each.repeat(dim)) for each in normals.T])
+        at_vertices /= np.linalg.norm(at_vertices, axis=1, keepdims=True).clip(1e-300)
+        neighbour = np.empty(len(self.vertices), self.others.dtype)
+        neighbour[ends] = self.others.repeat(dim)
+        creased = np.zeros(len(self.vertices), bool)
+        creased[ends[neighbour[ends] != self.others.repeat(dim)]] = True
+        smooth, heights = ~creased[self.cells].any(axis=1) & (self.others != FRAME), 0.0
+        for tails, heads in zip(self.cells.T, np.roll(self.cells, 1, axis=1).T, strict=True):
+            chords = self.vertices[heads] - self.vertices[tails]
+            heights += np.einsum("ij,ij->i", at_vertices[heads] - at_vertices[tails], chords) / 24
+        return sums_by(self.owners, smooth * heights * np.linalg.norm(normals, axis=1), count)
+
     def _normals(self) -> Floats:
         first, *rest = (self.vertices.take(corner, axis=0) for corner in self.cells.T)
         sides = [corner - first for corner in rest]
