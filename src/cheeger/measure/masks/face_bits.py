@@ -34,13 +34,14 @@ class Faces(NamedTuple):
 
 def find_faces(block: NDArray[Any], core: tuple[slice, ...]) -> Faces:
     """Return the faces between unlike pixels, and choose those that follow a pixel of the core."""
-    labels, inside = padded(block, block.shape), padded(True, block.shape)
+    labels = padded(block, block.shape)
     words = np.zeros((block.ndim, -(-len(labels) // 64)), np.uint64)
+    unlike = np.zeros(len(labels), bool)
     for axis, stride in enumerate(strides_of(block.shape)):
-        unlike = labels[:-stride] != labels[stride:]
-        unlike &= inside[:-stride]
-        unlike &= inside[stride:]
-        _pack(unlike, words[axis])
+        np.not_equal(labels[:-stride], labels[stride:], out=unlike[:-stride])
+        layers = unlike.reshape(-1, block.shape[axis] + 2, stride)
+        layers[:, 0] = layers[:, -2] = False  # the faces of the frame; the rest of the rim has none
+        _pack(unlike[:-stride], words[axis])
     in_core = np.zeros_like(words[0])
     _pack(padded(True, block.shape, core), in_core)
     chosen = (words & in_core).ravel()

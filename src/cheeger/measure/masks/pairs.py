@@ -21,6 +21,7 @@ from cheeger.measure.masks.runs import Codes
 from cheeger.measure.masks.weights import BY_JUNCTION, SHARES, Sums, shares_by_axis, units_of
 
 _PAIRS_PER_LABEL = 8  # a foam's cells have about 15 neighbours; more pairs only cost a second try
+_MOST_NEW = 64 * 5  # pairs from one word of faces: its own, and two for each wedge
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio, for Fibonacci hashing
 _AREA, _FLAT, _STAIRS, _SLIDE = map(Sums._fields.index, ("area", "flat", "stairs", "slide"))
 
@@ -45,7 +46,7 @@ def weigh_pairs(
     words, chosen = (each.reshape(codes.ndim, -1) for each in (faces.words, faces.chosen))
     shares, room = (
         list(shares_by_axis(faces, codes.shape, layout)),
-        _PAIRS_PER_LABEL * len(class_of),
+        _PAIRS_PER_LABEL * len(class_of) + _MOST_NEW,
     )
     while True:
         table = _PairTable(
@@ -75,19 +76,21 @@ def _add_faces(
     table: _PairTable,
 ) -> bool:
     """Add the chosen faces across one axis to their pairs. Return False if the table fills up."""
-    face = np.uint64(0)
+    face, size = np.uint64(0), units[_AREA]
     for word in range(len(chosen)):
         bits = chosen[word]
+        if table.used[0] + _MOST_NEW > len(table.pairs):
+            return False
         while bits:
-            if table.used[0] + 5 > len(table.pairs):
-                return False
             pixel = lowest_face(bits, word)
             first, second = labels[np.uint64(pixel)], labels[np.uint64(pixel + stride)]
             row = _row_of_pair(table, first, second)
-            for column in range(SHARES):
-                table.sums[row, column] += shares[column, face] * units[column]
-            table.sums[row, SHARES] += units[SHARES]
-            table.sums[row, _STAIRS] += units[_STAIRS]
+            # All is read before any is written, which lets the sums go together.
+            area, tips, corners = shares[0, face], shares[1, face], shares[2, face]
+            folds, rims, flat = shares[3, face], shares[4, face], shares[5, face]
+            terms = area * size, tips * size, corners * size, folds * size**2, rims * size, flat * 1.0, 1.0, size
+            for column in range(len(terms)):
+                table.sums[row, column] += terms[column]
             for side in range(2 if shares[BY_JUNCTION, face] else 0):
                 # `second` is the wedge if another face follows, and `first` if one comes before.
                 step, outer = (stride, first) if side else (-stride, second)

@@ -6,10 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cheeger._core.arrays import Flags
+from cheeger._core.jit import compiled
 from cheeger._core.labels import MISSING
 from cheeger.measure.masks.face_bits import Indices
 
 Codes: TypeAlias = NDArray[np.int32]
+
+_STROKE = 16  # pixels that are painted at once; the next run covers any that go too far
 
 
 class Runs(NamedTuple):
@@ -25,7 +28,9 @@ class Runs(NamedTuple):
 
     def paint(self, values: Codes) -> Codes:
         """Return the image in which each run has the given value."""
-        return np.repeat(values, np.diff(self.bounds)).reshape(self.shape)
+        flat = np.empty(self.bounds[-1] + _STROKE, np.int32)
+        _paint(self.bounds, values, flat)
+        return flat[:-_STROKE].reshape(self.shape)
 
 
 def runs_of(image: NDArray[Any], known: Flags | bool = True) -> Runs:
@@ -40,19 +45,26 @@ def runs_of(image: NDArray[Any], known: Flags | bool = True) -> Runs:
     bounds = np.flatnonzero(starts)
     labelled = slice(None) if isinstance(known, bool) else known[bounds[:-1]]
     codes = np.full(len(bounds) - 1, MISSING, np.int32)
-    classes, codes[labelled] = _distinct(flat[bounds[:-1][labelled]])
+    classes, codes[labelled] = _distinct(flat.take(bounds[:-1][labelled]))
     return Runs(image.shape, bounds, codes, classes)
 
 
 def _distinct(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """Return the sorted distinct values, and each value's place among them."""
-    if (
-        values.dtype.kind == "f"
-        or not len(values)
-        or values.min() < 0
-        or values.max() > len(values)
-    ):
+    if not len(values) or values.min() < 0 or float(values.max()) > len(values):
         return np.unique(values, return_inverse=True)
     numbers = values.astype(np.intp)  # few enough to be counted, which is quicker than sorting
+    if values.dtype.kind == "f" and np.any(numbers != values):
+        return np.unique(values, return_inverse=True)
     present = np.bincount(numbers) > 0
-    return np.flatnonzero(present).astype(values.dtype), (np.cumsum(present) - 1)[numbers]
+    return np.flatnonzero(present).astype(values.dtype), (np.cumsum(present, dtype=np.int32) - 1).take(numbers)
+
+
+@compiled(borrows=True)
+def _paint(bounds: Indices, values: Codes, flat: Codes) -> None:
+    for run in range(len(values)):
+        start, value = bounds[run], values[run]
+        while start < bounds[run + 1]:
+            for offset in range(_STROKE):
+                flat[np.uint64(start + offset)] = value
+            start += _STROKE

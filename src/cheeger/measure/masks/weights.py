@@ -6,6 +6,7 @@ through a face have slopes s and t, so that n is along (1, s, t), and the face s
 window, twice as wide, shows where the first is misled: by a corner, a tight bend or a lone step.
 """
 
+import functools
 import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -188,6 +189,7 @@ def _fill_table(faces: Faces, shape: tuple[int, ...], layout: Layout) -> Table:
     return table
 
 
+@functools.lru_cache(maxsize=48)
 def _readings(layout: Layout, axis: int) -> list[_Reading]:
     readings = [_Reading(False, _ZERO, _ZERO, _ZERO, _ZERO)] * _SLICES
     for slot, along in enumerate(other for other in range(len(layout.shape)) if other != axis):
