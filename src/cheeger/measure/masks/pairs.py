@@ -18,7 +18,7 @@ from cheeger._core.jit import compiled
 from cheeger.measure.masks.face_bits import Faces, Indices, has, lowest_face, padded, strides_of
 from cheeger.measure.masks.layout import Layout
 from cheeger.measure.masks.runs import Codes
-from cheeger.measure.masks.weights import BY_JUNCTION, SHARES, Sums, shares_by_axis, units_of
+from cheeger.measure.masks.weights import BY_JUNCTION, Sums, shares_by_axis, units_of
 
 _PAIRS_PER_LABEL = 8  # a foam's cells have about 15 neighbours; more pairs only cost a second try
 _MOST_NEW = 64 * 5  # pairs from one word of faces: its own, and two for each wedge
@@ -88,7 +88,16 @@ def _add_faces(
             # All is read before any is written, which lets the sums go together.
             area, tips, corners = shares[0, face], shares[1, face], shares[2, face]
             folds, rims, flat = shares[3, face], shares[4, face], shares[5, face]
-            terms = area * size, tips * size, corners * size, folds * size**2, rims * size, flat * 1.0, 1.0, size
+            terms = (
+                area * size,
+                tips * size,
+                corners * size,
+                folds * size**2,
+                rims * size,
+                flat * 1.0,
+                1.0,
+                size,
+            )
             for column in range(len(terms)):
                 table.sums[row, column] += terms[column]
             for side in range(2 if shares[BY_JUNCTION, face] else 0):

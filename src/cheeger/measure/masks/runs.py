@@ -57,7 +57,9 @@ def _distinct(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     if values.dtype.kind == "f" and np.any(numbers != values):
         return np.unique(values, return_inverse=True)
     present = np.bincount(numbers) > 0
-    return np.flatnonzero(present).astype(values.dtype), (np.cumsum(present, dtype=np.int32) - 1).take(numbers)
+    return np.flatnonzero(present).astype(values.dtype), (
+        np.cumsum(present, dtype=np.int32) - 1
+    ).take(numbers)
 
 
 @compiled(borrows=True)
