@@ -200,13 +200,13 @@ def boundary(
         answer = one_border(sample, labels, inside, outside, workers).at(scale, workers)
     else:
         zone = zone_of(sample, labels, (inside, outside), level, scale, workers)
-        answer = one_border(sample, zone.within, None, None, workers)
+        answer = zone.fitted(sample, np.arange(2, dtype=np.int32), (outside, zone.inside), workers)
     if (estimate := answer.border()).mixed:
         raise ValueError("The classes are mixed and have no interface to draw.")
     enclosure = FittedEnclosure(answer, workers)
     return Boundary(
         *enclosure.border(),
-        zone.inside if zone else answer.classes[1],
+        answer.classes[1],
         zone.widened(estimate) if zone else estimate,
         _enclosure=enclosure,
         _labelled=(sample.points, copy.copy(labels)),

@@ -8,17 +8,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cheeger._core.arrays import Flags
+from cheeger._core.arrays import Flags, Floats
 from cheeger._core.estimate import Estimate
 from cheeger._core.labels import MISSING, encode
 from cheeger._core.workers import Workers
-from cheeger.geometry.interpolation import interpolate
-from cheeger.measure.question import INSIDE, sides_of
+from cheeger.geometry.interpolation import _pooled
+from cheeger.geometry.kernels import GAUSSIAN
+from cheeger.geometry.pairs.sums import Neighbourhood, Sites, pair_sums
+from cheeger.measure.question import INSIDE, Answer, sides_of
+from cheeger.measure.surface.labelled import Codes, label_sample
+from cheeger.measure.surface.measurement import measure
+from cheeger.measure.surface.patchwork.softness import Softness
 from cheeger.sampling.sample import Sample
 
 # By default the Gaussian is wide enough to give the share at the level, or what is left of it, to
 # within this much of itself.
 _RELATIVE_ERROR = 0.15
+_CELLS_PER_SCALE = 3  # pooling the points in cells this fine narrows the Gaussian by under 0.5%
 
 
 class Zone(NamedTuple):
@@ -31,6 +37,17 @@ class Zone(NamedTuple):
     inside: Any
     scale: float
     unsure: int
+
+    def fitted(
+        self, sample: Sample, codes: Codes, classes: tuple[Any, Any], workers: Workers
+    ) -> Answer:
+        """Fit the zone's border, given the `codes` of the outside and the inside.
+
+        The marks are exact, so no small zone is taken for noise.
+        """
+        sides = codes[self.within.astype(int)]
+        found = measure(label_sample(sample, sides, 2, workers), workers, Softness())
+        return Answer(sample, sides, classes, found)
 
     def widened(self, estimate: Estimate, rows: int | None = None) -> Estimate:
         """Allow for the unsure rows, half of which may be misplaced, in a measure of so many."""
@@ -77,7 +94,21 @@ def zone_of(
     if scale is None:
         needed = level * (1 - level) / (_RELATIVE_ERROR * min(level, 1 - level)) ** 2
         scale = (needed / density / volume) ** (1 / cloud.dim)
-    options: dict[str, Any] = {"dim": cloud.dim, "domain": cloud.domain, "n_jobs": workers.threads}
-    shares = interpolate(places[counted], side[counted] == INSIDE, scale=scale, **options)(places)
+    shares = _shares(places, counted, side == INSIDE, scale, sample, workers)
     error = math.sqrt(level * (1 - level) / (density * volume * scale**cloud.dim))
     return Zone(shares >= level, inside, scale, int(np.count_nonzero(abs(shares - level) < error)))
+
+
+def _shares(
+    places: Floats, counted: Flags, marked: Flags, scale: float, sample: Sample, workers: Workers
+) -> Floats:
+    """Return the share of marked points round each place. Each counts once, however crowded."""
+    period, zeros = sample.prepared.cloud.tree.period, np.zeros(len(places))
+    sites = Sites(
+        places[counted], marked[counted].astype(float), np.ones(np.count_nonzero(counted))
+    )
+    if scale > _CELLS_PER_SCALE * sample.spacing:
+        sites = _pooled(sites, scale / _CELLS_PER_SCALE, period)
+    around = Neighbourhood(GAUSSIAN, scale, GAUSSIAN.support * scale, period)
+    sums = pair_sums(Sites(places, zeros, zeros), sites, around, workers)
+    return np.divide(sums.moment, sums.mass, out=zeros, where=sums.mass > 0)

@@ -222,11 +222,12 @@ def _two_sided(
     """Fit the inside, or its zone, against the rest. Both stay classes even if one is empty."""
     codes, classes = encode(labels, len(sample))
     side_of = sides_of(classes, inside, None)[0]
-    sides = renumbered(codes, side_of) if zone is None else zone.within.astype(np.int32)
     rest = [label for label, side in zip(classes, side_of, strict=True) if side != INSIDE]
     several = isinstance(inside, list | set | frozenset | np.ndarray | tuple)
     name = " + ".join(sorted(map(str, inside))) if several else inside
     other = not name if isinstance(name, bool) else rest[0] if len(rest) == 1 else OTHER
     order, names = encode([f"not {name}" if other == name else other, name], 2)
-    sides = renumbered(sides, order)
+    if zone:
+        return zone.fitted(sample, order, (names[0], names[1]), workers)
+    sides = renumbered(codes, order[side_of])
     return Answer(sample, sides, names, measure(label_sample(sample, sides, 2, workers), workers))
