@@ -82,7 +82,12 @@ def one_border(
     if not np.array_equal(sides, np.arange(len(sides))):
         codes = np.append(sides, np.int32(MISSING))[codes]
     labelled = label_sample(sample, codes, int(sides.max()) + 1 if len(sides) > 1 else 1, workers)
-    return Answer(sample, codes, (outside, inside), measure(labelled, workers))
+    found = measure(labelled, workers)
+    beside_others = found.pairs.get((INSIDE, INSIDE + 1))
+    if found.between((OUTSIDE, INSIDE)).mixed and beside_others and not beside_others.mixed:
+        # The inside has a region. The outside has none, and so has no border with it.
+        found.pairs[OUTSIDE, INSIDE] = dataclasses.replace(found.apart, resolved=False)
+    return Answer(sample, codes, (outside, inside), found)
 
 
 def sides_of(classes: tuple[Any, ...], inside: Any, outside: Any) -> tuple[Codes, Any]:

@@ -40,6 +40,8 @@ class Terms(NamedTuple):
     `prior_variance`  the error that no label reduces
     `forced`          the area, if the patch fits badly
     `misfit`          the area times the misfit of its chart
+    `turning`         the size of the curvature, in 1/spacing, integrated
+    `bulge`           the area gained when the later class gives up a spacing all round
     """
 
     area: float
@@ -52,6 +54,8 @@ class Terms(NamedTuple):
     prior_variance: float
     forced: float
     misfit: float
+    turning: float
+    bulge: float
 
 
 def terms_of(patch: Patch, cells: Trace, weights: Weights) -> tuple[Terms, Floats]:
@@ -86,6 +90,8 @@ def terms_of(patch: Patch, cells: Trace, weights: Weights) -> tuple[Terms, Float
         prior_variance=float(response @ (response / prior)),
         forced=area * patch.forced,
         misfit=area * patch.chart.misfit,
+        turning=float(weights.parts @ np.abs(bends)),
+        bulge=float(weights.parts @ (curvature * step)),
     )
     return terms, patch.sites @ response
 

@@ -31,13 +31,15 @@ class Sums(NamedTuple):
     """The patches' terms added up, and some `places` on the border.
 
     The variances come from where the points happened to fall, along the border and at its ends.
-    `suspect` is the area that may lie in holes. `contrast` is the later class's density less the
+    `strip` is the area within half a spacing of an end, and `suspect` what may lie in holes.
+    `contrast` is the later class's density less the
     earlier's, over their sum.
     """
 
     terms: Terms
     variance: float
     end_variance: float
+    strip: float
     suspect: float
     contrast: float
     patches: int
@@ -78,7 +80,12 @@ def integrate(
         influence[patches[index].members] += by_member
         total += terms
     contrast = density_contrast(nodes.where(counted), shares.spacing[counted], setting, workers)
-    errors = float(influence @ influence), end_variance, float(weights.parts @ shares.suspect)
+    errors = (
+        float(influence @ influence),
+        end_variance,
+        float(parts @ shares.ends),
+        float(weights.parts @ shares.suspect),
+    )
     return Sums(Terms(*total.tolist()), *errors, contrast, len(used), nodes.points[counted])
 
 

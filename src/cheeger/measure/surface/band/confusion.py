@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.arrays import Flags, Floats, Integers, sums_by
 from cheeger._core.jit import compiled
 from cheeger.measure.surface.band.contacts import ONE_SIDED, Contacts
 from cheeger.measure.surface.labelled import Codes, LabelledCloud
@@ -57,6 +57,7 @@ def confusion_of(labelled: LabelledCloud, near: Neighbourhoods) -> Floats:
     agree = (around == around[:, :1]) | (contacts.neighbours == contacts.rows[:, None])
     runs = np.where(agree.all(axis=1), count, agree.argmin(axis=1))
     runs[(own != around[:, 0]) & (near.exposure < _SURROUNDED)] = 0
+    surrounded = contacts.lean < (2 - _SURROUNDED) * ONE_SIDED
     inland = sizes - np.bincount(own, minlength=classes)
     hosts = around[:, 0].astype(np.int64)
     cases = np.bincount(hosts * (count + 1) + runs, minlength=classes * (count + 1))
@@ -64,7 +65,11 @@ def confusion_of(labelled: LabelledCloud, near: Neighbourhoods) -> Floats:
     common = cases >= np.minimum(_FEWEST_CASES, _LEAST_SHARE * sizes[:, None])
     used = runs >= np.maximum(count - common.argmax(axis=1), min(_SHORTEST_RUN, count))[hosts]
     pairs = hosts[used] * classes + own[used]
-    seen = np.bincount(pairs, minlength=classes**2).reshape(classes, classes) + np.diag(inland)
+    # Each flip that counts stands for those that were passed over.
+    weights = np.where(
+        own == hosts, 1, 1 / max(np.mean(surrounded) if len(own) else 1, _LEAST_EXPOSURE)
+    )
+    seen = sums_by(pairs, weights[used], classes**2).reshape(classes, classes) + np.diag(inland)
     pooled = np.full(seen.shape, (1 - seen.trace() / max(seen.sum(), 1)) / (classes - 1))
     np.fill_diagonal(pooled, 1 - pooled[0, 1] * (classes - 1))
     rates: Floats = seen + _POOLED_CASES * pooled

@@ -5,7 +5,6 @@ statistical analysis of dirty pictures" (1986). An island that wrong labels coul
 chance is then given to the class around it.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -150,6 +149,7 @@ def _without_chance_islands(
     places[rows] = np.arange(len(rows))
     given, listed = labelled.codes[rows], places[contacts.neighbours]
     exposures = np.append(near.exposure, np.ones(len(rows) - len(listed)))
+    ranked = np.sort(near.exposure)
     for _ in range(_MERGINGS):
         own, unlike = regions[rows], contacts.unlike(regions)
         # An island is joined by its points' nearer neighbours only.
@@ -166,7 +166,9 @@ def _without_chance_islands(
         host[pieces[starts[order]]] = own[ends[order]]
         host_size[pieces[starts[order]]] = sizes[pieces[ends[order]]]
         odds = sums_by(pieces, costs[host[pieces], given] - costs[own, given])
-        by_chance = sums_by(pieces, exposures) / sizes * math.log(labelled.sizes.sum())
+        # An island that is as little exposed as few points are has few places in which to arise.
+        ranks = np.searchsorted(ranked, sums_by(pieces, exposures) / sizes, side="right")
+        by_chance = np.log(labelled.sizes.sum() * np.maximum(ranks, 1) / len(ranked))
         by_chance += _OUTLINE_COST * np.bincount(pieces[starts], minlength=total) / count
         merged = ((odds < by_chance) & (host_size > sizes))[pieces]
         if not merged.any():

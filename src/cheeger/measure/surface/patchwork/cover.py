@@ -38,7 +38,7 @@ _FEWEST_POINTS = {1: 12, 2: 50, 3: 160, 4: 500, 5: 1000}  # about three spacings
 _MOST_MISFIT, _NOISY_MISFIT = 0.03, 1.5
 # Soft labels are felt all along a border, so more than this share of it then needs patches with a
 # radius of less than so many spacings.
-_LOCAL_SHARE, _SMOOTH_RADIUS = 0.15, {1: 0.0, 2: 14.0, 3: 7.0}
+_LOCAL_SHARE, _SMOOTH_RADIUS = 0.15, {2: 16.0, 3: 9.0}
 _DECISIVE = 2.0  # log odds, beyond which the less likely reading of the labels is not measured
 _SOFT_MARGIN = 1.1  # on the errors that are expected of soft labels, which is itself an estimate
 _SOFT_TAIL = (
@@ -92,14 +92,9 @@ def cover(problem: Problem, workers: Workers) -> list[Patchwork]:
         problem = problem._replace(most_misfit=most_misfit)
     patches: list[Patch] = []
     rounds, softness = _rounds(problem, patches, workers), Softness()
-    fine = _SMOOTH_RADIUS[min(problem.dim, 3)] * np.median(problem.band.spacing)
-    for radius, pending in rounds:
-        if radius < fine and problem.dim > 1 and not problem.softness.value:
-            if pending > _LOCAL_SHARE:
-                band = problem.band
-                rates = _trusted(band, np.arange(len(band.points)))[1]
-                softness = softness_of(band, rates, problem.tree, problem.dim, workers)
-            break
+    if problem.dim > 1 and not problem.softness.value and _is_intricate(problem, rounds, patches):
+        rates = _trusted(problem.band, np.arange(len(problem.band.points)))[1]
+        softness = softness_of(problem.band, rates, problem.tree, problem.dim, workers)
     readings = []
     if softness.odds < _DECISIVE:
         collections.deque(rounds, maxlen=0)
@@ -107,6 +102,16 @@ def cover(problem: Problem, workers: Workers) -> list[Patchwork]:
     if softness.odds > -_DECISIVE:
         readings += cover(problem._replace(softness=softness), workers)
     return readings[::-1] if softness.odds > 0 else readings
+
+
+def _is_intricate(
+    problem: Problem, rounds: Iterator[tuple[float, float]], patches: list[Patch]
+) -> bool:
+    """Go through the rounds of large patches, and say if much is left to small or pliant ones."""
+    fine = _SMOOTH_RADIUS[min(problem.dim, 3)] * np.median(problem.band.spacing)
+    pending = next((share for radius, share in rounds if radius < fine), 0.0)
+    small = [p.chart.scale < fine and p.model.basis.powers[-1].sum() > 2 for p in patches]
+    return bool(pending + (1 - pending) * sum(small) / max(len(small), 1) > _LOCAL_SHARE)
 
 
 def _rounds(

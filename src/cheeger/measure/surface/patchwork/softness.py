@@ -28,6 +28,8 @@ _SMOOTH_SCALES, _ROUGH_SCALES = (2.5, 5.0, 11.0), (3.0, 8.0, 25.0)
 # The rough kernel is exp(-r^1.5). Its borders have the dimension 1.25, as coastlines do.
 _ROUGH_POWER = 1.5
 _LEFT_OVER = 0.05  # of the least variance that a kernel's factor is to show, the share it may miss
+# Log odds for each window. Real rough borders are no Gaussian process, and fit one worse by this.
+_HANDICAP = 0.15
 _SHARP = 0.1  # a softness that the spacing of the points hides
 
 
@@ -90,7 +92,7 @@ def softness_of(band: Band, flip_rates: Floats, tree: Tree, dim: int, workers: W
         return Softness()
     rough = evidence(factors(_ROUGH_SCALES, _ROUGH_POWER), [0.0] * len(_ROUGH_SCALES))
     distinct = len(np.unique(members)) / members.size  # windows that overlap say the same twice
-    odds = distinct * (best.value - max(rough.value, sharp.value))
+    odds = distinct * (best.value - max(rough.value + _HANDICAP * wanted, sharp.value))
     return Softness(
         chosen * spacing, best.errors / np.count_nonzero(members < len(band.seeds)), odds
     )

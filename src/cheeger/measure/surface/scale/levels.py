@@ -25,6 +25,7 @@ _MISPLACED = 3.0
 # Times the integral of (curvature × spacing)², for detail that fell between the points of a border
 # that is as uncertain as a rough one.
 _MISSED, _ROUGH = 0.6, 0.25
+_SLIVERS = 0.25  # of the detail that the fit may have missed is slivers, which a blur adds up
 _GRID_ERROR = 0.002  # as a share of the area
 _MOST_BIAS = 0.15  # as a share of the area of a border that is resolved
 
@@ -111,6 +112,7 @@ def _inheriting(found: Estimate, sharp: Estimate | None, blurred: BlurredLabelli
     return replace(
         found,
         standard_error=math.hypot(found.standard_error, left * sharp.standard_error),
+        shortfall=found.shortfall + _SLIVERS * left * sharp.shortfall,
         excess=found.excess + left * sharp.excess,
     )
 
