@@ -16,6 +16,7 @@ SUITES = (
     "constant",
     "cluster",
     "reading",
+    "formats",
 )
 #: These take longer, or need more disk and memory, and run only when named or with --long.
 LONG_SUITES = ("scaling", "distributed")

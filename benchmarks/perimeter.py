@@ -101,7 +101,7 @@ def _rms(errors: np.ndarray) -> float:
 
 
 @functools.cache
-def _shapes(dim: int) -> list[Any]:
+def standard_shapes(dim: int) -> list[Any]:
     waves = np.random.default_rng(dim).normal(size=(dim + 1, 20))
     field = shapes.Region(
         lambda x: np.cos(x @ waves[1:] * 5 + 9 * waves[0]).sum(axis=1), dim, name="Random field"
@@ -113,7 +113,7 @@ def _shapes(dim: int) -> list[Any]:
 
 def _accuracy(dim: int, n: int, repeats: int) -> Iterator[list[Any]]:
     rows = []
-    for shape in _shapes(dim):
+    for shape in standard_shapes(dim):
         score, flipped = _score(shape, n, repeats, svc), _score(shape, n, repeats, None, 0.02)
         errors = map(_rms, (score.errors, score.peer_errors, flipped.errors))
         rows.append([*errors, score.peer_seconds / score.seconds])

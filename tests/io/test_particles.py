@@ -174,6 +174,7 @@ def test_gsd(tmp_path, dim):
     np.testing.assert_allclose(cloud.points, POINTS[:2, :dim] - 10, atol=1e-5)
     np.testing.assert_allclose(cloud.box.vectors, edges, atol=1e-5)
     np.testing.assert_allclose(cloud.box.origin, -edges.sum(axis=0) / 2, atol=1e-5)
+    frame.particles.position = POINTS[:2] - 9
     with gsd.hoomd.open(tmp_path / "a.gsd", "a") as file:
         file.append(frame)
     assert [each.name for each in read_frames(tmp_path / "a.gsd")] == [0, 1]

@@ -22,6 +22,7 @@ from cheeger.measure.surface.patchwork.patch import heights_above
 # Further out no point holds its polynomial to the right sign.
 _TRUSTED, _IN_A_GAP = 1.5, 1.5
 _SEEDS_ASKED = 6  # where three classes may meet
+_POINTS_ASKED = 6  # in a gap that no patch spans
 _PLACES_AT_ONCE = 1 << 18
 _STEP = {2: 0.5, 3: 0.8}  # of a mesh, in spacings
 _MOST_CELLS = 1 << 19  # along the borders; a denser sample gets a coarser mesh
@@ -120,11 +121,24 @@ class FittedLabelling:
         nodes = Nodes(mesh.centres(), mesh.normals(), mesh.centres() * 0)
         return self.ends_of(nodes, scale or 0.0, workers)[0].shares >= 0.5
 
+    def _by_nearest(self, places: Floats, most: Floats, workers: Workers) -> tuple[Codes, Floats]:
+        """Return the next class and the margin, were each place to go to the nearest point."""
+        cloud = self.regions.cloud
+        rows, distances = nearest(
+            cloud.tree, places, min(_POINTS_ASKED, len(cloud.points)), workers
+        )
+        codes = self.regions.codes[rows]
+        every, ranks = np.arange(len(rows)), (codes != codes[:, :1]).argmax(axis=1)
+        margins = np.where(ranks > 0, (distances[every, ranks] - distances[:, 0]) / 2, most)
+        return codes[every, ranks], margins
+
     def _claims(self, places: Floats, workers: Workers) -> Claims:
         cloud = self.regions.cloud
         rows, clearances = cloud.closest(places, workers)
         own = self.regions.codes[rows]
         rivals, margins = own.copy(), np.full(len(places), _TRUSTED * self.spacing)
+        gaps = np.flatnonzero(clearances > margins)
+        rivals[gaps], margins[gaps] = self._by_nearest(places[gaps], margins[gaps], workers)
         if not self.borders or not len(places):
             return Claims(own, rivals, margins)
         count = min(_SEEDS_ASKED if len(self.borders) > 1 else 1, len(self.seeds))
@@ -134,6 +148,7 @@ class FittedLabelling:
         keys = np.unique(self._owners[seeds[asked, ranks]] * len(places) + asked)
         owners, asked = np.divmod(keys, len(places))
         bounds = np.searchsorted(owners, np.arange(len(self.borders) + 1))
+        fitted = np.zeros(len(places), bool)
         for index, ((earlier, later), border) in enumerate(self.borders.items()):
             near = asked[bounds[index] : bounds[index + 1]]
             near = near[(own[near] == earlier) | (own[near] == later)]
@@ -141,7 +156,8 @@ class FittedLabelling:
                 is_later = own[near] == later
                 heights = heights_above(border.patches, places[near], cloud.tree.period)
                 heights *= np.where(is_later, 1, -1)
-                closer = heights < margins[near]  # False where no patch reaches
+                closer = (heights < margins[near]) | (~fitted[near] & ~np.isnan(heights))
+                fitted[near[closer]] = True
                 margins[near[closer]] = heights[closer]
                 rivals[near[closer]] = np.where(is_later[closer], earlier, later)
         lost = margins < 0

@@ -28,9 +28,10 @@ FEWEST_IN_CLASS = 5
 # that is wrong 2% of the time, and two in three one that is wrong 10% of the time.
 _COUPLING = 8.0
 _SWEEPS = 5
-# The log odds against an island, beyond those against its place: for all the edges of one point
-# that leave it, since a longer outline can take more shapes.
-_OUTLINE_COST = 1.0
+# The log odds against an island beyond those against its place, since it can take many shapes: for
+# having several points, and for all the edges of one point that leave it. At 2% flips among 20,000
+# points they refuse four together, which most samples have, and keep five, which few do.
+_CLUSTER_COST, _OUTLINE_COST = 3.0, 1.3
 _MERGINGS = 8
 _LEAST_RATE = 1e-12  # keeps the logarithms finite
 
@@ -169,6 +170,7 @@ def _without_chance_islands(
         # An island that is as little exposed as few points are has few places in which to arise.
         ranks = np.searchsorted(ranked, sums_by(pieces, exposures) / sizes, side="right")
         by_chance = np.log(labelled.sizes.sum() * np.maximum(ranks, 1) / len(ranked))
+        by_chance += _CLUSTER_COST * (1 - 1 / sizes)
         by_chance += _OUTLINE_COST * np.bincount(pieces[starts], minlength=total) / count
         merged = ((odds < by_chance) & (host_size > sizes))[pieces]
         if not merged.any():

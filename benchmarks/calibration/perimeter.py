@@ -1,0 +1,133 @@
+"""Fit the surface fit's `FACTORS`: `python -m benchmarks.calibration.perimeter`, in ten minutes.
+
+The cases are scenes with every kind of noise, clean shapes, and coastlines. A correction lowers the
+geometric mean of the errors. An allowance lowers the interval score of Gneiting and Raftery,
+"Strictly proper scoring rules, prediction, and estimation" (2007). A factor that gains little is 0.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from benchmarks import scenes
+from benchmarks.perimeter import standard_shapes
+from cheeger import Sample, shapes
+from cheeger._core.workers import Workers
+from cheeger.measure.question import one_border
+from cheeger.measure.surface.area.calibration import Factors, Signs, signs_of
+
+_MISSES = 0.05  # the share of the cases that an interval may miss
+_LEAST_GAIN = 0.006  # in the mean loss, for which a factor is kept
+
+
+class Cases(NamedTuple):
+    """For each border: its dimension, its signs, and the truth less its uncorrected area."""
+
+    dims: np.ndarray
+    signs: np.ndarray
+    errors: np.ndarray
+
+    def of(self, dim: int) -> "Cases":
+        return Cases(*(column[self.dims == dim] for column in self))
+
+    @property
+    def deviations(self) -> np.ndarray:
+        signs = Signs(*self.signs.T)
+        return np.hypot(signs.spread, signs.loose_ends)
+
+
+def coastline(seed: int) -> shapes.Region:
+    """Return an island whose outline has detail down to a third of a spacing of 5,000 points."""
+    rng, turns = np.random.default_rng(seed), np.linspace(0, 2 * np.pi, 20_001)
+    waves = np.arange(2, 400)
+    heights = (
+        rng.normal(size=len(waves)) * rng.uniform(0.05, 0.12) * waves ** -rng.uniform(1.25, 1.6)
+    )
+    radii = 0.3 + heights @ np.cos(np.outer(waves, turns) + rng.uniform(0, 7, (len(waves), 1)))
+
+    def height(x: np.ndarray) -> np.ndarray:
+        angles = np.arctan2(*(x - 0.5).T) % (2 * np.pi)
+        return np.linalg.norm(x - 0.5, axis=1) - np.interp(angles, turns, radii)
+
+    return shapes.Region(height, 2, np.abs(np.diff(radii * np.exp(1j * turns))).sum())
+
+
+def clean_samples(repeats: int) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
+    """Sample the standard shapes and coastlines, on seeds that the benchmark does not use."""
+    for seed in range(1000, 1000 + repeats):
+        for dim, n in ((2, 2000), (2, 20_000), (3, 20_000)):
+            for shape in [*standard_shapes(dim), *([coastline(seed + n)] if dim == 2 else [])]:
+                points, labels = shape.sample(n, grading=1 + 3 * (seed % 2), rng=seed)
+                flips = np.random.default_rng(seed + 1).random(n) < 0.02 * (seed % 4 == 0)
+                yield points, labels ^ flips, shape.perimeter
+
+
+def cases_of(samples: Iterator[tuple[np.ndarray, np.ndarray, float]]) -> Cases:
+    """Fit each sample."""
+    rows = []
+    for points, labels, truth, *_ in samples:
+        answer = one_border(Sample(points, n_jobs=1), labels, None, None, Workers(1))
+        border = answer.measurement.fitted.borders.get((0, 1))
+        if border and border.sums:
+            signs = signs_of(border.sums, border.problem)
+            rows.append((border.problem.dim, signs, truth - border.sums.terms.area))
+    return Cases(*map(np.array, zip(*rows, strict=True)))
+
+
+def error_loss(cases: Cases, correction: np.ndarray) -> float:
+    """Return the mean logarithm of the errors, softened below their standard error."""
+    return np.log(np.hypot(cases.errors - cases.signs @ correction, cases.deviations)).mean()
+
+
+def interval_loss(cases: Cases, correction: np.ndarray, allowances: np.ndarray) -> float:
+    """Return the mean interval score, each in units of a rough size of its case's errors."""
+    errors, sizes = cases.errors - cases.signs @ correction, np.abs(cases.signs)
+    above, below = 1.96 * cases.deviations + allowances.reshape(2, -1) @ sizes.T
+    missed = np.maximum(errors - above, 0) + np.maximum(-errors - below, 0)
+    units = 4 * cases.deviations + sizes @ np.abs(correction) + np.abs(errors)
+    return ((above + below + 2 / _MISSES * missed) / units).mean()
+
+
+def _sparse_minimum(loss: Callable, bounds: list[tuple[float, float]], gain: float) -> np.ndarray:
+    """Minimise, and set to 0 one factor after another for as long as that costs little."""
+
+    def fitted(limits: list, start: np.ndarray) -> np.ndarray:
+        return minimize(loss, np.clip(start, *np.transpose(limits)), bounds=limits).x
+
+    best = fitted(bounds, np.full(len(bounds), 0.1))
+    while best.any():
+        trials = [[*bounds[:i], (0, 0), *bounds[i + 1 :]] for i in np.flatnonzero(best)]
+        bounds, fewer = min(((t, fitted(t, best)) for t in trials), key=lambda t: loss(t[1]))
+        if loss(fewer) > loss(best) + gain:
+            break
+        best = fewer
+    return np.array([float(f"{factor:.2g}") for factor in best])
+
+
+def fit(cases: Cases) -> Factors:
+    """Fit the factors for the cases of one dimension."""
+    signed = {"soft_jump": (-math.inf, math.inf), "soft_ends": (-math.inf, 0), "spread": (0, 0)}
+    bounds = [signed.get(name, (0, math.inf)) for name in Signs._fields]
+    correction = _sparse_minimum(lambda x: error_loss(cases, x), bounds, _LEAST_GAIN)
+    allowances = _sparse_minimum(
+        lambda x: interval_loss(cases, correction, x),
+        [(0, math.inf)] * 2 * len(bounds),
+        _LEAST_GAIN,
+    )
+    return Factors(*(Signs(*part.tolist()) for part in (correction, *allowances.reshape(2, -1))))
+
+
+def report(cases: Cases) -> None:
+    for dim in (2, 3):
+        print(f"{dim}: Factors(")
+        for signs in fit(cases.of(dim)):
+            print(f"    Signs({', '.join(f'{k}={v}' for k, v in signs._asdict().items() if v)}),")
+        print("),")
+
+
+if __name__ == "__main__":
+    drawn = [scenes.fair_scenes(scenes.border_scene, *span) for span in ((0, 300), (1000, 500))]
+    report(cases_of(sample for part in (*drawn, clean_samples(12)) for sample in part))
