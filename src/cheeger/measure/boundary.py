@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -86,7 +86,8 @@ class Boundary:
             points, types = own_points, labels if types is None else types
         places = None if points is None else enclosure.project(points)
         distances = functools.partial(self._distances, workers=Workers(n_jobs))
-        return bands(distances, enclosure.contains, enclosure.span, edges, places, types)
+        found = bands(distances, enclosure.contains, enclosure.span, edges, places, types)
+        return replace(found, inside=self.inside)
 
     def in_sample(self, points: ArrayLike) -> Flags:
         """Mark the points that lie in the sampled region, as the volumes of `bands` have it."""

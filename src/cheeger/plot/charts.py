@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from cheeger.measure.estimate import Estimate
-from cheeger.plot.style import COLOURS, add_legend, axes_for, look, plain
+from cheeger.plot.style import COLOURS, add_legend, axes_for, look, looks_for, plain
 from cheeger.plot.words import quantity
 
 _MOST_CLASSES = 30
@@ -123,15 +123,17 @@ def bands(result: Any, *, types: Sequence[Any] | None = None, ax: Any = None) ->
     ax, edges = axes_for(ax), result.edges
     shown = np.isfinite(edges[:-1]) & np.isfinite(edges[1:]) & (result.volumes > 0)
     middles, volumes = (edges[:-1][shown] + edges[1:][shown]) / 2, result.volumes[shown]
-    for index, kind in enumerate(types):
-        counts, style = result.counts[kind][shown], look(index)
+    # Each type has the hue that it has on an overlay.
+    looks = dict(zip(result.counts, looks_for([*result.counts], result.inside, 0), strict=True))
+    for kind in types:
+        counts, style = result.counts[kind][shown], looks[kind]
         low, high = np.nan_to_num(gammaincinv(counts, 0.025)), gammaincinv(counts + 1, 0.975)
         ax.fill_between(
             middles, low / volumes, high / volumes, color=style["color"], alpha=0.15, lw=0
         )
         ax.plot(middles, counts / volumes, markersize=4, **style)
     ax.axvline(0, color="black", linewidth=0.8)
-    add_legend(ax, [(kind, look(index)) for index, kind in enumerate(types)])
+    add_legend(ax, [(kind, looks[kind]) for kind in types])
     # A band with next to no tissue has a huge interval, which would flatten all the rest.
     top = max((result.counts[kind][shown] / volumes).max(initial=0) for kind in types)
     ax.set(xlabel="Distance from the border (negative inside)", ylabel="Density")

@@ -62,7 +62,9 @@ def look(index: int) -> dict[str, Any]:
     return {"color": to_hex(tuple(mixed)), "marker": _MARKERS[turn % len(_MARKERS)]}
 
 
-def looks_for(labels: Sequence[Any], inside: Any = None) -> list[dict[str, Any]]:
+def looks_for(
+    labels: Sequence[Any], inside: Any = None, white: float = _PALED
+) -> list[dict[str, Any]]:
     """Return the look of each class. The one `inside`, or each of a list of them, stands out."""
     chosen = list(inside) if isinstance(inside, list | tuple | set) else [inside]
     looks = [look(index) for index in range(len(labels))]
@@ -72,12 +74,12 @@ def looks_for(labels: Sequence[Any], inside: Any = None) -> list[dict[str, Any]]
     return [
         {"color": _INSIDE, "marker": _MARKERS[chosen.index(label) % len(_MARKERS)]}
         if label in chosen
-        else paled(next(others))
+        else paled(next(others), white)
         for label in labels
     ]
 
 
-def paled(style: dict[str, Any], white: float = _PALED) -> dict[str, Any]:
+def paled(style: dict[str, Any], white: float) -> dict[str, Any]:
     """Return a look with a share of white mixed into its colour."""
     return style | {"color": to_hex(tuple(np.multiply(to_rgb(style["color"]), 1 - white) + white))}
 

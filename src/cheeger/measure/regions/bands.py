@@ -35,11 +35,14 @@ class Bands:
         The sampled region's volume within each band, which in a plane is an area.
     counts : dict of type to ndarray of shape (k,)
         The number of points of each type. Points that were given no types have the type "all".
+    inside : label
+        The class that the border encloses.
     """
 
     edges: Floats
     volumes: Floats
     counts: dict[Any, NDArray[np.int64]]
+    inside: Any = None
 
     @property
     def densities(self) -> dict[Any, Floats]:
