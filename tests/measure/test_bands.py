@@ -3,6 +3,7 @@ import math
 
 import numpy as np
 import pytest
+import shapely
 
 from cheeger import boundary, mask_boundary, mask_perimeter
 
@@ -61,6 +62,20 @@ def test_the_frame_and_missing_pixels_are_no_border_and_no_tissue(dim, periodic)
 def test_a_narrow_margin_in_a_large_image_keeps_its_accuracy():
     mask = np.pad(radii((30, 30), 1, np.array([15.2, 14.9])) < 10, (0, 1500))
     assert mask_boundary(mask).bands([0, 1]).volumes == pytest.approx(21 * math.pi, rel=0.015)
+
+
+def test_an_annotation_gives_exact_distances_and_bands_within_the_points():
+    drawn = shapely.box(40, -50, 80, 80).difference(shapely.box(50, 20, 70, 60))
+    border = mask_boundary(shapely.geometry.mapping(drawn), spacing=0.5)
+    assert (border.estimate.value, len(border.lines())) == (230, 2)
+    sides = np.where(shapely.contains_xy(drawn, 2 * POINTS), -0.5, 0.5)
+    truth = sides * shapely.distance(drawn.boundary, shapely.points(2 * POINTS))
+    np.testing.assert_allclose(border.signed_distance(POINTS), truth, atol=1e-9)
+    assert border.bands([-np.inf, 0, np.inf], POINTS).volumes == pytest.approx(
+        [600, 3000], rel=0.01
+    )
+    with pytest.raises(ValueError, match="need `points`"):
+        border.bands([0, 1])
 
 
 def test_one_label_among_many_and_an_empty_mask():

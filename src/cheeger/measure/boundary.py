@@ -86,7 +86,16 @@ class Boundary:
             points, types = own_points, labels if types is None else types
         places = None if points is None else enclosure.project(points)
         distances = functools.partial(self._distances, workers=Workers(n_jobs))
-        found = bands(distances, enclosure.contains, enclosure.span, edges, places, types)
+        contains, span = enclosure.contains, enclosure.span
+        if not np.isfinite(span).all():
+            if points is None:
+                raise ValueError(
+                    "The bands of polygons need `points`, to tell where there is tissue."
+                )
+            sample = as_sample(points, None, None, n_jobs)
+            require_solid(sample, "Bands are")
+            contains, span = sample.contains, sample.region.span(2 * sample.support.radius)
+        found = bands(distances, contains, span, edges, places, types)
         return replace(found, inside=self.inside)
 
     def in_sample(self, points: ArrayLike) -> Flags:

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cheeger._core.arrays import Flags, Floats
+from cheeger._core.estimate import Estimate
 from cheeger._core.labels import MISSING
-from cheeger._core.validation import as_points
+from cheeger._core.validation import as_points, as_positive
 from cheeger._core.workers import Progress, Workers
 from cheeger.geometry.box import Box, wrap
 from cheeger.measure.boundary import Boundary
@@ -19,12 +20,13 @@ from cheeger.measure.regions.crossings import FRAME
 from cheeger.measure.regions.masks import read_classes, tiling_of
 from cheeger.measure.regions.pieces import pieces_of_codes, renumbered
 from cheeger.measure.surface.mesh.contour import Mesh
+from cheeger.sampling.outline import Outline, is_outline
 
 _OVERLAP = 8  # pixels added past a periodic face, which is further than smoothing reaches
 
 
 def mask_boundary(
-    mask: ArrayLike,
+    mask: Any,
     *,
     inside: Any = None,
     spacing: ArrayLike | None = None,
@@ -41,6 +43,9 @@ def mask_boundary(
 
     Parameters
     ----------
+    mask : array-like with 2 or 3 axes, or polygons
+        Polygons are anything with `__geo_interface__`, or GeoJSON, such as an annotation. They are
+        taken as they are, but that `spacing` is the size of their pixels.
     inside : label or list of labels, optional
         The class that is inside, against all the others. By default there must be two classes, and
         it is the greater.
@@ -56,6 +61,14 @@ def mask_boundary(
     array([-2.5,  3. ])
     """
     workers = Workers(n_jobs, progress)
+    if is_outline(mask):
+        if inside is not None or scale is not None or np.any(periodic):
+            raise ValueError("Polygons take no `inside`, `scale` or `periodic`.")
+        drawn = PolygonEnclosure(
+            mask, 1.0 if spacing is None else as_positive(spacing, "`spacing`")
+        )
+        length = Estimate(drawn.length, 0.0, "outline", 2, len(drawn.rim.vertices))
+        return Boundary(*drawn.rim, True, length, _enclosure=drawn)
     _, runs = read_classes(mask, spacing, periodic, None, workers)
     classes = tuple(runs.classes.tolist())
     if inside is None and len(classes) > 2:
@@ -71,14 +84,14 @@ def mask_boundary(
     options: dict[str, Any] = {"spacing": spacing, "periodic": periodic, "scale": scale}
     estimate = mask_perimeter(two_sided, **options, n_jobs=n_jobs, progress=progress)
     layout, runs = read_classes(two_sided, **options, workers=workers)
-    enclosure = MaskEnclosure(runs.paint(renumbered(runs.codes, runs.classes)), layout, workers)
+    enclosure = MaskEnclosure(runs.paint(renumbered(runs.codes, runs.classes)), layout)
     return Boundary(*enclosure.rim, inside, estimate, _enclosure=enclosure)
 
 
 class MaskEnclosure:
     """The `Enclosure` of an image whose pixels are `INSIDE`, `OUTSIDE` or `MISSING`."""
 
-    def __init__(self, sides: Codes, layout: Layout, workers: Workers) -> None:
+    def __init__(self, sides: Codes, layout: Layout) -> None:
         self._sides, self._steps = sides.astype(np.int8).T, np.array(layout.spacing[::-1])
         self.span = np.outer([0, 1], self._sides.shape * self._steps)
         self.domain = Box(self.span[0], self.span[1], layout.periodic[::-1])
@@ -87,13 +100,7 @@ class MaskEnclosure:
 
     def project(self, points: ArrayLike) -> Floats:
         """Validate a user's points, and return them as places."""
-        places = as_points(np.atleast_2d(points))
-        if places.shape[1] != len(self._steps):
-            raise ValueError(
-                f"points must have {len(self._steps)} coordinates, as the mask has axes; got "
-                f"{places.shape[1]}."
-            )
-        return wrap(places, self.domain)[0]
+        return wrap(_as_places(points, len(self._steps)), self.domain)[0]
 
     def inside_at(self, places: Floats, workers: Workers) -> Flags:
         """Mark the places whose nearest pixel is inside."""
@@ -127,3 +134,51 @@ class MaskEnclosure:
             centres = drawing.vertices[drawing.cells].mean(axis=1)
             kept &= np.all((centres >= 0) & (centres < self.span[1]), axis=1)
         return Mesh(*drawing.mesh(kept))
+
+
+class PolygonEnclosure:
+    """The `Enclosure` of some polygons. They do not tell where the sample ends."""
+
+    resolution, domain = 0.0, None
+    span = np.array([[-np.inf] * 2, [np.inf] * 2])
+
+    def __init__(self, given: Any, pixel: float) -> None:
+        import shapely
+
+        self._outline, self._pixel = Outline(given), pixel
+        polygon = shapely.orient_polygons(shapely.remove_repeated_points(self._outline.polygon))
+        rings = shapely.get_rings(shapely.get_parts(polygon))
+        vertices, ring_of = shapely.get_coordinates(rings, return_index=True)
+        tails = np.flatnonzero(ring_of[:-1] == ring_of[1:])
+        # A ring's last vertex repeats its first.
+        is_last = ~np.isin(tails + 1, tails)
+        heads = np.where(is_last, np.searchsorted(ring_of, ring_of[tails]), tails + 1)
+        self.rim = Mesh(
+            pixel * vertices[tails], np.searchsorted(tails, np.column_stack([tails, heads]))
+        )
+        self.length = float(pixel * polygon.length)
+
+    def project(self, points: ArrayLike) -> Floats:
+        """Validate a user's points, and return them as places."""
+        return _as_places(points, 2)
+
+    def inside_at(self, places: Floats, workers: Workers) -> Flags:
+        """Mark the places that are in a polygon."""
+        return self._outline.contains(places / self._pixel)
+
+    def contains(self, places: Floats) -> Flags:
+        """Mark every place."""
+        return np.ones(len(places), bool)
+
+    def overruled(self) -> Flags:
+        """Return no marks, since polygons have no rows."""
+        return np.zeros(0, bool)
+
+
+def _as_places(points: ArrayLike, axes: int) -> Floats:
+    places = as_points(np.atleast_2d(points))
+    if places.shape[1] != axes:
+        raise ValueError(
+            f"points must have {axes} coordinates, as the mask has; got {places.shape[1]}."
+        )
+    return places
