@@ -15,7 +15,6 @@ from .dispatch.cut import cut as cut
 from .dispatch.masks import mask_interfaces as mask_interfaces
 from .dispatch.masks import mask_perimeter as mask_perimeter
 from .geometry.box import Box as Box
-from .geometry.interpolation import interpolate as interpolate
 from .geometry.kernels import surface_tension as surface_tension
 from .geometry.kernels import variance_constant as variance_constant
 from .measure.boundary import Boundary as Boundary
@@ -33,6 +32,7 @@ from .necks.clouds import neck as neck
 from .necks.masks import mask_neck as mask_neck
 from .necks.result import Neck as Neck
 from .partition.result import Cut as Cut
+from .sampling.interpolation import interpolate as interpolate
 from .sampling.sample import Sample as Sample
 
 __version__: str

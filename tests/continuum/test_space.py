@@ -7,7 +7,7 @@ from cheeger import Box, shapes
 from cheeger._core.workers import Workers
 from cheeger.continuum.relax import Schedule, diffuse, relax
 from cheeger.continuum.sampled import sample_space
-from cheeger.continuum.tangents import flatten
+from cheeger.geometry.tangents import flatten
 from cheeger.geometry.thinning import thin
 from cheeger.geometry.tree import build_tree
 from cheeger.graph.csr import cut_weight

@@ -1,5 +1,6 @@
 """The same answers as in memory, from two worker processes."""
 
+import functools
 import json
 import os
 import pickle
@@ -13,6 +14,7 @@ import laspy
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 from click.testing import CliRunner
 from dask.utils import key_split
 from distributed import Client
@@ -20,8 +22,8 @@ from distributed import Client
 import cheeger
 from cheeger import shapes
 from cheeger.cli import main
+from cheeger.distributed import borders, preparation, quotient, tasks
 from cheeger.distributed import cut as cutting
-from cheeger.distributed import quotient, tasks
 from cheeger.distributed.local import local_cluster
 from cheeger.io import pieces
 
@@ -35,7 +37,8 @@ def client():
 
 
 @pytest.fixture(autouse=True)
-def cut_in_tiles(monkeypatch):
+def in_tiles(monkeypatch):
+    monkeypatch.setattr(preparation, "GATHERED_ROWS", 0)
     monkeypatch.setattr(cutting, "CHEAP_POINTS", 0)
 
 
@@ -124,7 +127,8 @@ def test_graph_perimeter_agrees(options):
     found = cheeger.graph_perimeter(*chunked(points, labels), **options)
     expected = cheeger.graph_perimeter(points, labels, **options)
     assert_agree(found, expected)
-    assert found.confidence_interval() == pytest.approx(tuple(expected.confidence_interval()))
+    limits = tuple(expected.confidence_interval())  # the texture is judged from other points
+    assert found.confidence_interval() == pytest.approx(limits, rel=0.01)
 
 
 def gapped():
@@ -156,8 +160,6 @@ def lattice():
         (lambda: ball(60_000, 2, centre=0.1), TORUS),
         (lambda: shapes.Sphere().sample(60_000), None),
         (lambda: ball(20_000, 1), None),
-        (gapped, None),
-        (tailed, None),
         (lattice, None),
         (jittered, None),
     ],
@@ -168,16 +170,84 @@ def test_perimeter_agrees(make, domain):
     assert_agree(found, cheeger.perimeter(points, labels, domain=domain))
 
 
-@pytest.mark.parametrize(("centre", "thinned"), [((0.5, 0.8), True), ((0.5, 0.5), False)])
-def test_graph_perimeter_evens_out_a_clump(centre, thinned):
+def assert_close(found, expected):
+    """A band cannot see all that the whole cloud shows of its gaps and outliers."""
+    low, high = expected.confidence_interval()
+    assert found.value == pytest.approx(expected.value, abs=0.15 * (high - low))
+    assert np.ptp(found.confidence_interval()) == pytest.approx(high - low, rel=0.25)
+
+
+def tilted():
+    points, labels = ball(30_000, 2, centre=0.2)
+    return points @ [[0.8, 0, 0.6], [0, 1, 0]], labels
+
+
+def with_debris():
+    points, labels = ball(30_000, 2)
+    debris = np.random.default_rng(1).uniform(-1, 2, (150, 2))
+    return np.vstack([points, debris]), np.append(labels, np.hypot(*(debris - 0.5).T) < 0.3)
+
+
+@pytest.mark.parametrize("measure", [cheeger.perimeter, cheeger.graph_perimeter])
+@pytest.mark.parametrize("make", [gapped, tilted, with_debris])
+def test_awkward_clouds_are_prepared_alike(make, measure):
+    points, labels = make()
+    assert_close(measure(*chunked(points, labels)), measure(points, labels))
+
+
+def test_a_cloud_that_fades_out():
+    lazy = chunked(*tailed())
+    assert_close(cheeger.perimeter(*lazy), cheeger.perimeter(*tailed()))
+    low, high = cheeger.graph_perimeter(*lazy).confidence_interval()
+    assert low < cheeger.graph_perimeter(*tailed()).value < high
+
+
+@pytest.mark.parametrize("dim", [2, 3])
+def test_a_scale(dim):
+    points, labels = ball(40_000, dim, centre=0.2)
+    expected = cheeger.perimeter(points, labels, scale=0.04)
+    assert_close(cheeger.perimeter(*chunked(points, labels), scale=0.04), expected)
+    table = cheeger.interfaces(*chunked(points, labels), scale=0.04)
+    assert_close(table[False, True], expected)
+    assert table[False, True].scale == 0.04
+
+
+def test_a_coarse_scale_needs_only_some_of_the_points(monkeypatch):
+    monkeypatch.setattr(borders, "GATHERED_ROWS", 0)
+    points, labels = ball(200_000, 2)
+    found = cheeger.perimeter(*chunked(points, labels), scale=0.08)
+    assert found.n < 50_000
+    assert found.value == pytest.approx(cheeger.perimeter(points, labels, scale=0.08).value, 0.005)
+
+
+def test_sides_and_an_outline():
+    points = np.random.default_rng(0).random((30_000, 2))
+    labels = np.digitize(points[:, 0] + 0.1 * points[:, 1], [0.3, 0.6])
+    options = {"inside": [0], "outside": [1], "domain": shapely.box(0, 0, 1, 1)}
+    found = cheeger.perimeter(*chunked(points, labels), **options)
+    assert_close(found, cheeger.perimeter(points, labels, **options))
+    found = cheeger.graph_perimeter(*chunked(points, labels > 0), domain=options["domain"])
+    assert_agree(found, cheeger.graph_perimeter(points, labels > 0, domain=options["domain"]))
+
+
+def test_a_cloud_that_fits_one_worker_gives_the_very_same(monkeypatch):
+    monkeypatch.undo()
+    points, inside = tailed()
+    points, labels = points[:4000], np.where(np.arange(4000) % 50, inside[:4000], np.nan)
+    for measure in (cheeger.graph_perimeter, functools.partial(cheeger.perimeter, scale=0.2)):
+        assert measure(*chunked(points, labels)) == measure(points, labels)
+    assert cheeger.perimeter(*chunked(points)) == cheeger.perimeter(points)
+
+
+@pytest.mark.parametrize("centre", [(0.5, 0.8), (0.5, 0.5)])
+def test_graph_perimeter_thins_a_clump_alike(centre):
     clump = np.random.default_rng(0).normal(centre, 0.02, (20_000, 2))
     points = np.concatenate([ball(20_000, 2)[0], clump])
     labels = np.linalg.norm(points - 0.5, axis=1) < 0.3
     found = cheeger.graph_perimeter(*chunked(points, labels))
     expected = cheeger.graph_perimeter(points, labels)
     assert abs(found.value - 0.6 * np.pi) < 3 * expected.standard_error
-    assert (found.n, found.radius) == pytest.approx((expected.n, expected.radius), rel=0.1)
-    assert (found.n < len(points)) == thinned
+    assert_agree(found, expected)
 
 
 def test_scan_lines_are_taken_for_the_area_that_they_sample():
@@ -209,11 +279,12 @@ def test_copies_count_once():
     )
 
 
-def test_copies_in_another_class_count_apart():
+def test_copies_that_disagree_are_drawn_by_the_same_lot():
     points, labels = ball(5000, 2)
     both = np.tile(points, (2, 1)), np.append(labels, ~labels)
     found, expected = cheeger.graph_perimeter(*chunked(*both)), cheeger.graph_perimeter(*both)
-    assert_agree(found, expected)
+    assert (found.n, found.resolved) == (expected.n, False)
+    assert_close(found, expected)
 
 
 def test_interfaces_agree_though_no_chunk_has_every_class():
@@ -342,7 +413,9 @@ def test_bad_input_is_refused():
         "D from 1 to 3": lambda: cheeger.cut(da.ones((9, 4))),
         "half of the periodic": lambda: cheeger.cut_size(*lazy, 0.6, domain=TORUS),
         "`n_neighbors`": lambda: cheeger.cut(lazy[0], n_neighbors=5),
-        "`scale`": lambda: cheeger.perimeter(*lazy, scale=0.1),
+        "free surface": lambda: cheeger.perimeter(lazy[0]),
+        "`inside` is not": lambda: cheeger.cut(lazy[0], inside=[0]),
+        "does not hold": lambda: cheeger.perimeter(*lazy, domain=cheeger.Box(0, 0.5)),
         "pairs of the 250,000": lambda: cheeger.cut(*chunked(ball(250_000)[0]), radius=2),
     }.items():
         with pytest.raises(ValueError, match=message):

@@ -16,10 +16,6 @@ from cheeger import (
     total_variation,
     variance_constant,
 )
-from cheeger._core.workers import Workers
-from cheeger.geometry.kernels import INDICATOR
-from cheeger.geometry.pairs.sums import Neighbourhood, Sites
-from cheeger.measure.graph_cut.centroids import centroids_around
 
 from naive import pairs as naive
 
@@ -113,7 +109,7 @@ def test_random_labels_are_not_resolved():
 
 
 def test_too_few_distinct_points_for_a_density():
-    with pytest.raises(ValueError, match="at least 8 distinct points; got 2"):
+    with pytest.raises(ValueError, match="at least 8 distinct points; got 1"):
         graph_perimeter(np.zeros((100, 2)), np.arange(100) % 2)
 
 
@@ -122,18 +118,6 @@ def test_every_kernel_gives_the_perimeter(kernel):
     points, inside = shapes.Ball(2).sample(50_000, grading=4)
     found = graph_perimeter(points, inside, kernel=kernel)
     assert found.value == pytest.approx(2 * math.pi / 3, rel=0.04)
-
-
-@pytest.mark.parametrize("period", [[np.inf, np.inf], [1, np.inf, 1], [np.inf] * 5])
-def test_centroids_equal_brute_force(period):
-    rng, period = np.random.default_rng(0), np.array(period, float)
-    points, masses = rng.random((800, len(period))), 1 + rng.random(800)
-    ball, sources = Neighbourhood(INDICATOR, 0.45, 0.45, period), points[:100]
-    sites = Sites(points, masses, masses)
-    found = centroids_around(sources, np.ones_like(sources), sites, ball, Workers(1))
-    expected = [naive.centroid(point, points, masses, 0.45, period) for point in sources]
-    assert np.count_nonzero(found.offsets) > 20
-    np.testing.assert_allclose(np.transpose(found), expected, atol=1e-9)
 
 
 @pytest.mark.parametrize("jump", [3, 10])

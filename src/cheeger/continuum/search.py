@@ -13,7 +13,7 @@ from cheeger.continuum.sampled import SampledSpace
 from cheeger.continuum.seeds import seed_sets
 from cheeger.continuum.space import Space, build_space
 from cheeger.continuum.subsample import radius_for
-from cheeger.continuum.tangents import list_neighbours
+from cheeger.geometry.tangents import list_neighbours
 from cheeger.geometry.thinning import thin
 from cheeger.geometry.tree import build_tree
 

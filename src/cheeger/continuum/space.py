@@ -7,11 +7,10 @@ from numpy.typing import NDArray
 
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
-from cheeger.continuum.cells import Cells, measure_cells
-from cheeger.continuum.tangents import Neighbourhoods, flatten
 from cheeger.continuum.weights import edge_weights, gradient_weights, step_chances, summable
 from cheeger.geometry.box import Box, in_units
-from cheeger.geometry.lattice import rescaled
+from cheeger.geometry.tangents import Neighbourhoods, flatten
+from cheeger.geometry.voronoi import Cells, measure_cells
 from cheeger.graph.csr import Graph, Indices, components
 from cheeger.graph.lists import from_lists
 
@@ -56,11 +55,7 @@ class Space(NamedTuple):
 def build_space(near: Neighbourhoods, members: Floats, box: Box | None, workers: Workers) -> Space:
     """Weigh the points and their pairs, in units of the usual neighbourhood's radius."""
     unit = float(np.median(near.distances[:, -1]))
-    near = near._replace(
-        points=near.points / unit,
-        period=rescaled(near.period, unit),
-        distances=near.distances / unit,
-    )
+    near = near.in_units(unit)
     flat = flatten(near, workers)
     cells = measure_cells(near, flat, members, workers)
     slopes = gradient_weights(near, flat, cells.volumes, workers)

@@ -11,11 +11,11 @@ import numpy as np
 
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers
-from cheeger.continuum.tangents import Neighbourhoods, list_neighbours
 from cheeger.geometry.box import Box, shortest, wrap
 from cheeger.geometry.kernels import ball_volume
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.sampling import sample_of
+from cheeger.geometry.tangents import Neighbourhoods, list_neighbours
 from cheeger.geometry.thinning import Thinned, thin
 from cheeger.geometry.tree import Tree
 

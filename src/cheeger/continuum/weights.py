@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers, chunks
-from cheeger.continuum.cells import Cells
-from cheeger.continuum.tangents import Neighbourhoods
 from cheeger.geometry.kernels import ball_volume
+from cheeger.geometry.tangents import Neighbourhoods
+from cheeger.geometry.voronoi import Cells
 from cheeger.graph.csr import numbered
 
 _RIM = 1.02  # just above 1, so that the last neighbour of a list still has an edge

@@ -1,120 +1,154 @@
 """`perimeter` and `interfaces`: one worker fits the borders, to the points near them alone."""
 
+import functools
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from cheeger._core.arrays import Floats, Integers, Seed
-from cheeger._core.labels import require_two_classes
+from cheeger._core.estimate import Estimate
+from cheeger._core.validation import as_generator
 from cheeger._core.workers import Progress, Workers
 from cheeger.distributed.cells import Band, grid_over, near_borders
 from cheeger.distributed.chunks import Chunk, Codes, as_chunks
-from cheeger.distributed.cloud import Spread, spread
+from cheeger.distributed.cloud import Spread
+from cheeger.distributed.preparation import (
+    GATHERED_ROWS,
+    Whole,
+    fits_one_worker,
+    on_one_worker,
+    prepare,
+    spread_in,
+)
 from cheeger.distributed.tasks import each, gathered, require_room
-from cheeger.distributed.walls import walls_of
-from cheeger.geometry.box import Box
 from cheeger.geometry.dimension import as_dimension
-from cheeger.geometry.duplicates import find_copies
-from cheeger.geometry.kernels import ball_volume
-from cheeger.geometry.walls import Walls, no_walls
-from cheeger.measure.estimate import Estimate
-from cheeger.measure.graph_cut.radius import survey
+from cheeger.measure import perimeter as in_memory
 from cheeger.measure.interface_table import Interfaces
-from cheeger.measure.question import Answer, interfaces_of
-from cheeger.measure.surface.labelled import LabelledCloud, label_sample
+from cheeger.measure.question import Answer, as_scale, interfaces_of, sides_of
+from cheeger.measure.surface.labelled import FEWEST_POINTS, label_sample
 from cheeger.measure.surface.measurement import measure
-from cheeger.sampling.sample import Sample
+from cheeger.sampling.sample import Domain, Sample
 from cheeger.sampling.support import Support
+
+Result = TypeVar("Result")
 
 # The fit reads the neighbours of the points that have an unlike neighbour: about so many spacings
 # deep, by dimension. Where a band is cheap, it is deep enough for the search across a gap too.
 _DEPTHS = {1: 400.0, 2: 24.0, 3: 4.0}
+_BLURRED = 3.3  # scales: a blur moves no border further, and reads nothing beyond
+# By dimension, the spacings to a scale down to which a cloud is thinned. The blur hides the rest.
+_SPACINGS_PER_SCALE = {1: 1000.0, 2: 16.0, 3: 4.0}
 _HEADROOM = 1.1  # in a cell's width, so that chance seldom calls for wider ones
 _MARGIN = 2  # empty cells beyond each face, which keep it from touching the opposite one
 _TAILS = 2.0  # widths of the bulk, beyond which cells repeat
-_MOST_COPIES = 1.25  # rows for each distinct point; with more, the band is too thin
-_FEWEST = 8  # points, that can have a border
 _BYTES_PER_POINT = 150  # of the band, at the peak of the fit
 
 
 def perimeter(points: Any, labels: Any, *, inside: Any, outside: Any, **options: Any) -> Estimate:
-    """Measure the border between two classes of a cloud in chunks."""
-    if labels is None or inside is not None or outside is not None:
-        raise ValueError("On Dask, `labels` must be given, and have just the two classes.")
-    result: Estimate = _measured(_between, points, labels, **options)
-    return result
+    """Measure the border between two sides of a cloud in chunks, or a small one's free surface."""
+    cloud, options = _checked(points, labels, **options)
+    if fits_one_worker(cloud):
+        function = _free_surface if labels is None else in_memory.perimeter
+        found: Estimate = on_one_worker(function, cloud, inside=inside, outside=outside, **options)
+        return found
+    if labels is None:
+        raise ValueError(
+            f"A free surface needs every point in one place, and on Dask at most {GATHERED_ROWS:,} "
+            f"are gathered; got {cloud.n:,}. Measure a random sample of them, or pass `labels`."
+        )
+    sides, inside = sides_of(cloud.classes, inside, outside)
+    return _measured(Answer.border, cloud, sides, (outside, inside), options)
 
 
 def interfaces(points: Any, labels: Any, **options: Any) -> Interfaces:
     """Measure every border of a cloud in chunks."""
-    result: Interfaces = _measured(_table, points, labels, **options)
-    return result
+    cloud, options = _checked(points, labels, **options)
+    found: Interfaces = (
+        on_one_worker(in_memory.interfaces, cloud, **options)
+        if fits_one_worker(cloud)
+        else _measured(interfaces_of, cloud, np.arange(len(cloud.classes)), cloud.classes, options)
+    )
+    return found
 
 
-class _Whole(NamedTuple):
-    """What the fit must know of the points that it is not given."""
-
-    classes: tuple[Any, ...]
-    sizes: Integers
-    left_out: int
-    walls: Walls
-    far: Chunk  # of one class, to stand for a cloud with no border
-    dim: int | None
-    domain: Box | None
-    n_jobs: int | None
-
-
-def _measured(
-    finish: Callable[[Answer], Any],
+def _checked(
     points: Any,
     labels: Any,
     *,
     scale: float | None,
     dim: int | None,
-    domain: Box | None,
+    domain: Domain | None,
     rng: Seed,
     n_jobs: int | None,
     progress: Progress | None,
-) -> Any:
-    if scale is not None:
-        raise ValueError(
-            f"`scale` needs every point in one place, and is not available on Dask; got {scale!r}. "
-            "Leave it out, or measure a sample in memory: a coarse scale needs few points."
-        )
-    chunks = as_chunks(points, labels)
+) -> tuple[Spread, dict[str, Any]]:
+    """Return the cloud, and the options that a worker needs."""
+    chunks, scale, _ = as_chunks(points, labels), as_scale(scale), as_generator(rng)
     dim = as_dimension(dim, np.empty((0, chunks.axes)))
-    cloud = spread(chunks, domain, Workers(n_jobs, progress))
-    if finish is _between:
-        require_two_classes(cloud.classes)
-    cloud = cloud.without_strays()
+    cloud = spread_in(chunks, domain, Workers(n_jobs, progress))
+    return cloud, {"scale": scale, "dim": dim, "domain": domain, "n_jobs": n_jobs}
+
+
+def _free_surface(points: Floats, _: Any, **options: Any) -> Estimate:
+    return in_memory.perimeter(points, **options)
+
+
+class _Task(NamedTuple):
+    """What the fit must know of the rows that it is not given.
+
+    Each class of the cloud is on one of the `sides`, which have the `names` and the `sizes`.
+    """
+
+    whole: Whole
+    sides: Integers
+    names: tuple[Any, ...]
+    sizes: Integers
+    left_out: int
+    far: Chunk  # of one class, to stand for a cloud with no border
+    scale: float | None
+    n_jobs: int | None
+
+
+def _measured(
+    finish: Callable[[Answer], Result],
+    given: Spread,
+    sides: Integers,
+    names: tuple[Any, ...],
+    options: dict[str, Any],
+) -> Result:
+    cloud, whole = prepare(given, options["dim"], options["domain"])
+    if len(cloud.classes) < len(sides):  # a class had only strays
+        sides = sides[[given.classes.index(label) for label in cloud.classes]]
+    scale, survey, share = options["scale"], whole.survey, 1.0
+    if scale is not None:
+        share = (_SPACINGS_PER_SCALE[survey.dim] * survey.sparse_spacing / scale) ** survey.dim
+        share = min(max(share, GATHERED_ROWS / survey.n), 1.0)
+    coarser = share ** (-1 / survey.dim)
+    band = _band(cloud, survey.spacing * coarser, survey.dim, scale, share)
     commonest = cloud.sample.codes == np.bincount(cloud.sample.codes).argmax()
     far = Chunk(cloud.sample.points[commonest], cloud.sample.codes[commonest], cloud.classes)
-    box, copies, result = cloud.reader.domain, 1.0, None
-    walled = len(cloud.classes) > 1 and cloud.n >= _FEWEST and len(cloud.outer) > 1
-    while result is None:  # twice if the band proves to be full of copies
-        walls = walls_of(cloud, 1 / copies, drop_flat=True) if walled else no_walls(0)
-        whole = _Whole(cloud.classes, cloud.sizes, cloud.left_out, walls, far, dim, box, n_jobs)
-        near = gathered(cloud.each(partial(_select, _band(cloud, dim, copies))))
-        (fitted,) = each(partial(_fit, finish, whole, copies), [near])
-        copies, result = cloud.compute(fitted, "Fitting the border")
-    return result
+    sizes = np.bincount(sides, cloud.sizes, max(len(names), 2)).astype(np.int64)
+    task = _Task(whole, sides, names, sizes, given.left_out, far, scale, options["n_jobs"])
+    near = gathered(cloud.each(partial(_select, band, whole, share)))
+    (fitted,) = each(partial(_fit, finish, task, share), [near])
+    found: Result = cloud.compute(fitted, "Fitting the border")
+    return found
 
 
-def _band(cloud: Spread, dim: int | None, copies: float) -> Band:
-    """Find the cells that the fit will read, if each point is given `copies` times."""
-    sample = cloud.sample.points
-    found = survey(sample, dim, cloud.period, Workers(1))
-    per_sampled, depth = cloud.n / len(sample), _DEPTHS[found.dim] * copies ** (1 / found.dim)
-    width = _HEADROOM * depth * found.radius_at(ball_volume(found.dim) / per_sampled)
+def _band(cloud: Spread, spacing: float, dim: int, scale: float | None, share: float) -> Band:
+    """Find the cells that the fit will read, if a `share` of the points is kept."""
+    sample, depth = cloud.sample.points, _DEPTHS[dim]
+    width = _HEADROOM * max(depth * spacing, _BLURRED * (scale or 0))
     low, high = np.quantile(sample, [0.01, 0.99], axis=0)
     tail = _TAILS * (high - low).max()
     low = np.maximum(cloud.outer.min(axis=0), low - tail) - _MARGIN * width
     high = np.minimum(cloud.outer.max(axis=0), high + tail) + _MARGIN * width
     grid = grid_over(cloud, np.stack([low, high]), width)
-    band = near_borders(cloud, grid, crowd=(3 * depth) ** found.dim)
-    size = len(band.rows(sample)) * per_sampled
+    band = near_borders(cloud, grid, crowd=(3 * depth) ** dim / share)
+    size = len(band.rows(sample)) * cloud.n / len(sample) * share
     require_room(
         size * _BYTES_PER_POINT,
         f"Fitting the {size:,.0f} points that lie near another class",
@@ -123,43 +157,37 @@ def _band(cloud: Spread, dim: int | None, copies: float) -> Band:
     return band
 
 
-def _select(band: Band, points: Floats, codes: Codes) -> list[Any]:
+def _select(band: Band, whole: Whole, share: float, points: Floats, codes: Codes) -> list[Any]:
     rows = band.rows(points)
+    if share < 1:  # by lot, however the rows are divided
+        rows = rows[whole.survey.lots(points[rows]) < share]
     return [points.take(rows, axis=0), codes[rows]]
 
 
-def _fit(
-    finish: Callable[[Answer], Any], whole: _Whole, expected: float, near: list[Any]
-) -> tuple[float, Any]:
-    """Return the rows for each distinct point and, unless that is unexpected, the result."""
-    points, codes = near if len(near[0]) >= min(_FEWEST, whole.sizes.sum()) else whole.far[:2]
-    codes = codes.astype(np.int32)
-    copies = len(points) / len(find_copies(points).first)
-    if copies > _MOST_COPIES * expected:
-        return copies, None
-    sample, workers = Sample(points, dim=whole.dim, domain=whole.domain), Workers(whole.n_jobs)
-    labelled = label_sample(sample, codes, len(whole.classes), workers)
-    labelled = _as_part_of(whole, labelled, sample.prepared.reach, np.bincount(codes))
-    answer = Answer(sample, codes, whole.classes, measure(labelled, workers), whole.left_out)
-    return copies, finish(answer)
+class _BandSample(Sample):
+    """The points near the borders, with the walls and the texture of the cloud that they are in."""
+
+    def __init__(self, points: Floats, task: _Task, share: float) -> None:
+        whole = task.whole._replace(reach=task.whole.reach * share ** (-1 / task.whole.survey.dim))
+        super().__init__(points, dim=whole.survey.dim, domain=whole.domain, n_jobs=task.n_jobs)
+        self.whole, self.rows = whole, int(task.sizes.sum())
+
+    @functools.cached_property
+    def support(self) -> Support:
+        return self.whole.support_of(self.prepared.cloud)
+
+    def noted(self, estimate: Estimate) -> Estimate:
+        return replace(self.whole.noted(estimate, self.rows), n=estimate.n)
 
 
-def _as_part_of(whole: _Whole, band: LabelledCloud, reach: float, given: Integers) -> LabelledCloud:
-    """Give a band the whole cloud's sizes and walls. Copies are taken to be as common outside."""
-    classes = max(len(whole.sizes), 2)
-    sizes, given, kept = (
-        np.pad(a, (0, classes - len(a))) for a in (whole.sizes, given, band.sizes)
+def _fit(finish: Callable[[Answer], Any], task: _Task, share: float, near: list[Any]) -> Any:
+    points, codes = near if len(near[0]) >= FEWEST_POINTS else task.far[:2]
+    codes, workers = task.sides[codes].astype(np.int32), Workers(task.n_jobs)
+    sample = _BandSample(points, task, share)
+    labelled = label_sample(sample, codes, int(task.sides.max()) + 1, workers)
+    kept = share * task.whole.survey.n / task.sizes.sum()
+    sizes = np.maximum(
+        np.rint(task.sizes * kept), np.bincount(labelled.codes, None, len(task.sizes))
     )
-    sizes = kept + np.rint((sizes - given) * (kept.sum() / given.sum())).astype(np.int64)
-    axes = band.cloud.points.shape[1]
-    solid = band.cloud.dim == axes == whole.walls.positions.shape[1] > 1
-    support = Support(band.support.cloud, reach, whole.walls if solid else no_walls(axes))
-    return band._replace(sizes=sizes, support=support, region=support)
-
-
-def _between(answer: Answer) -> Estimate:
-    return answer.border()
-
-
-def _table(answer: Answer) -> Interfaces:
-    return interfaces_of(answer)
+    found = measure(labelled._replace(sizes=sizes.astype(np.int64)), workers)
+    return finish(Answer(sample, codes, task.names, found, task.left_out).at(task.scale, workers))

@@ -3,45 +3,44 @@
 import functools
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from cheeger._core.arrays import Flags, Floats
+from cheeger._core.estimate import Estimate
 from cheeger._core.labels import require_two_classes
 from cheeger._core.validation import as_positive
 from cheeger._core.workers import Progress, Workers
 from cheeger.distributed.cells import Band, grid_over, near_borders
 from cheeger.distributed.chunks import Codes, as_chunks
-from cheeger.distributed.cloud import Spread, spread
-from cheeger.distributed.evening import evened, merge_copies
-from cheeger.distributed.probes import clumps_around, points_at, window_part
-from cheeger.distributed.tasks import Lazy, Parcels, each, keep, require_room
+from cheeger.distributed.cloud import Spread
+from cheeger.distributed.preparation import (
+    Whole,
+    fits_one_worker,
+    on_one_worker,
+    prepare,
+    spread_in,
+)
+from cheeger.distributed.tasks import Lazy, Parcels, each, require_room
 from cheeger.distributed.tiles import Tile, Tiling, tiling_for
-from cheeger.distributed.walls import walls_of
-from cheeger.geometry.box import Box
-from cheeger.geometry.fine_structure import shown_in_part
-from cheeger.geometry.grid import GRID_AXES
+from cheeger.geometry.dimension import as_dimension
+from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.kernels import INDICATOR, KernelLike, as_kernel
 from cheeger.geometry.pairs.sums import Neighbourhood
-from cheeger.geometry.sampling import sample_rows
 from cheeger.geometry.tree import build_tree
-from cheeger.measure.estimate import Estimate
+from cheeger.measure import graph_perimeter as in_memory
 from cheeger.measure.graph_cut.counting import cross_degrees, neighbourhood
-from cheeger.measure.graph_cut.estimator import (
-    CloudSource,
-    Options,
-    as_options,
-    estimate,
-)
-from cheeger.measure.graph_cut.evening import EVENNESS_PROBES, is_uneven
-from cheeger.measure.graph_cut.jump import density_jump
-from cheeger.measure.graph_cut.radius import SPACING_PROBES, Survey, survey
-from cheeger.measure.graph_cut.stencil import Stencil
-from cheeger.measure.graph_cut.tally import EdgeTally, border_counts, tally
+from cheeger.measure.graph_cut.estimator import as_options, estimate
+from cheeger.measure.graph_cut.source import lost_share, merged_values
+from cheeger.measure.graph_cut.survey import Survey
+from cheeger.measure.graph_cut.uniform import UniformTally, uniform_tally
+from cheeger.measure.graph_cut.weighted import Stencil, WeightedTally, weighted_tally
+from cheeger.sampling.cloud import Cloud
+from cheeger.sampling.outliers import find_outliers
+from cheeger.sampling.outline import Outline, is_outline
+from cheeger.sampling.sample import Domain, Sample
 
-_CLOSER = 1.2  # than the sample suggests, if the nearest neighbours lie along lines or sections
-_CLUMP = 32  # points around a probe: enough for its spacing and its dimension
 _BYTES_PER_POINT = 200  # of a tile, at the peak of its tally
 
 
@@ -51,119 +50,87 @@ def cut_size(
     radius: float,
     *,
     kernel: KernelLike,
-    domain: Box | None,
+    domain: Domain | None,
     n_jobs: int | None,
     progress: Progress | None,
 ) -> int | float:
     """Count the cut of a cloud in chunks."""
     shape, radius = as_kernel(kernel), as_positive(radius, "radius")
-    cloud = spread(as_chunks(points, labels), domain, Workers(n_jobs, progress), outer=False)
+    cloud = spread_in(as_chunks(points, labels), domain, Workers(n_jobs, progress), outer=False)
     require_two_classes(cloud.classes)
-    return _cut_weight(
-        cloud, False, neighbourhood(shape, radius, cloud.sample.points, cloud.period)
-    )
+    around, weights = neighbourhood(shape, radius, cloud.sample.points, cloud.period), []
+    if len(cloud.classes) == 2:
+        tiles = _tiles(cloud, around.reach, around.reach)
+        weights = cloud.compute(each(partial(_count, around), tiles), "Counting pairs")
+    return sum(map(int, weights)) if shape == INDICATOR else float(sum(weights))
 
 
 def graph_perimeter(
-    points: Any,
-    labels: Any,
-    *,
-    radius: float | None,
-    volume: float | None,
-    kernel: KernelLike,
-    variance: str,
-    dim: int | None,
-    domain: Box | None,
-    n_jobs: int | None,
-    progress: Progress | None,
+    points: Any, labels: Any, *, progress: Progress | None, **given: Any
 ) -> Estimate:
-    """Estimate a perimeter from the cut of a cloud in chunks."""
+    """Estimate a perimeter from the cut of a cloud in chunks. The options are those for arrays."""
     chunks = as_chunks(points, labels)
-    options = as_options(radius, volume, kernel, variance, dim, np.empty((0, chunks.axes)))
-    cloud = spread(chunks, domain, Workers(n_jobs, progress))
+    dim = as_dimension(given["dim"], np.empty((0, chunks.axes)))
+    options = as_options(given["radius"], given["volume"], given["kernel"], given["variance"], dim)
+    cloud = spread_in(chunks, given["domain"], Workers(given["n_jobs"], progress))
     require_two_classes(cloud.classes)
-    source = _source(cloud, options)
-    return replace(estimate(source, options, "graph cut"), left_out=cloud.left_out)
+    if fits_one_worker(cloud):
+        found: Estimate = on_one_worker(in_memory.graph_perimeter, cloud, **given)
+        return found
+    found = estimate(_ChunkSource(cloud, dim, given["domain"]), options, "graph cut")
+    return replace(found, left_out=cloud.left_out)
 
 
-class _Probed(NamedTuple):
-    survey: Survey
-    distinct_share: float
-    uneven: bool
+class _ChunkSource:
+    """The `CloudSource` of a cloud in chunks. It knows only of the outliers near the border."""
+
+    def __init__(self, cloud: Spread, dim: int | None, domain: Domain | None) -> None:
+        self.given, self.dim, self.domain, self.n, self.outliers = cloud, dim, domain, cloud.n, 0
+        self.sides = int(cloud.sizes[0]), int(cloud.sizes[1:].sum())
+
+    @functools.cached_property
+    def prepared(self) -> tuple[Spread, Whole]:
+        return prepare(self.given, self.dim, self.domain)
+
+    @property
+    def survey(self) -> Survey:
+        return self.prepared[1].survey
+
+    def placed(self, prepared: bool) -> tuple[Floats, Floats]:
+        cloud = self.prepared[0] if prepared else self.given
+        return cloud.sample.points, cloud.period
+
+    def uniform_tally(self, edges: Neighbourhood) -> UniformTally:
+        tiles = _tiles(self.given, edges.reach, edges.reach)
+        tallies = self.given.compute(each(partial(_uniform, edges), tiles), "Counting pairs")
+        total, squares, degrees, ends, weights = zip(*tallies, strict=True)
+        sums = sum(total), sum(squares), sum(degrees)
+        return UniformTally(*sums, np.concatenate(ends), np.concatenate(weights))
+
+    def weighted_tally(self, stencil: Stencil) -> WeightedTally:
+        cloud, whole = self.prepared
+        stencil = stencil._replace(finest=whole.pitch / 2)
+        tiles = _tiles(cloud, stencil.reach, stencil.halo)
+        found = cloud.compute(each(partial(_weighted, whole, stencil), tiles), "Counting pairs")
+        tallies, outliers = zip(*found, strict=True)
+        self.outliers = sum(outliers)
+        return WeightedTally(*np.sum(tallies, axis=0).tolist())
+
+    def lost_share(self, ends: Floats, width: float) -> Floats:
+        cloud, whole = self.prepared
+        flat = len(cloud.period) < len(self.given.period)
+        domain = None if flat else whole.domain
+        census = Sample(self.given.sample.points, dim=whole.survey.dim, domain=domain, n_jobs=1)
+        if not flat and not census.prepared.frame:
+            census.support.walls = whole.walls
+        return lost_share(census, ends, width, Workers(1))
+
+    def noted(self, estimate: Estimate) -> Estimate:
+        cloud, whole = self.prepared
+        return whole.noted(estimate, cloud.n, self.outliers)
 
 
-def _source(cloud: Spread, options: Options) -> CloudSource:
-    """Answer for chunks what `in_memory` answers for arrays."""
-    merging, share = options.volume is None, 1.0
-    if merging:
-        cloud = cloud.without_strays()
-        probed = _probe(cloud, options)
-        if probed.uneven and len(cloud.classes) == 2:
-            cloud, border = evened(cloud, probed.survey.dim)
-            probed = _probe(cloud, options._replace(dim=probed.survey.dim), border)
-        probed = _past_fine_structure(cloud, probed, options)
-        share = probed.distinct_share
-    return CloudSource(
-        round(cloud.n * share),
-        int(np.ceil(cloud.sizes.min() * share)) if len(cloud.classes) == 2 else 0,
-        cloud.sample.points,
-        cloud.period,
-        functools.cache(lambda: (probed if merging else _probe(cloud, options)).survey),
-        lambda: walls_of(cloud if merging else cloud.without_strays(), share),
-        partial(_cut_weight, cloud, merging),
-        partial(_tally, cloud, merging),
-    )
-
-
-def _probe(cloud: Spread, options: Options, border: Floats | None = None) -> _Probed:
-    """Survey the cloud, and take its spacing around some points of its `border` if given."""
-    rows = [sample_rows(cloud.n, count) for count in (SPACING_PROBES, EVENNESS_PROBES)]
-    probes, alone = points_at(cloud, np.concatenate(rows)), Workers(1)
-    for_spacing, for_evenness = np.split(probes, [len(rows[0])])
-    for_spacing = for_spacing if border is None else border
-    clumps = clumps_around(cloud, probes if border is None else np.vstack([probes, border]), _CLUMP)
-    tree = build_tree(clumps.points, cloud.period, alone)
-    dim, spacing, pitch = survey(clumps.points, options.dim, cloud.period, alone, tree, for_spacing)
-    share = clumps.distinct_share(probes, cloud.period)
-    if options.volume is not None:  # copies count as points
-        spacing *= share ** (1 / dim)
-    uneven = options.volume is None and is_uneven(tree, for_evenness, dim, alone)
-    return _Probed(Survey(dim, spacing, pitch), share, uneven)
-
-
-def _past_fine_structure(cloud: Spread, probed: _Probed, options: Options) -> _Probed:
-    """Survey scan lines and sections by the sample, which is too sparse to show them."""
-    if cloud.chunks.axes > GRID_AXES:
-        return probed
-    sample = cloud.sample.points
-    afar = survey(sample, options.dim, cloud.period, Workers(1))
-    spacing = afar.radius_at(len(sample) / cloud.n / probed.distinct_share)
-    if afar.dim == probed.survey.dim and spacing < _CLOSER * probed.survey.spacing:
-        return probed
-    shown = shown_in_part(window_part(cloud), cloud.period, options.dim)
-    found = shown.radius and shown.dim == afar.dim
-    return probed._replace(survey=Survey(shown.dim, spacing, shown.radius)) if found else probed
-
-
-def _cut_weight(cloud: Spread, merging: bool, around: Neighbourhood) -> float:
-    weights = []
-    if len(cloud.classes) == 2:
-        tiles = _tiles(cloud, around.reach, around.reach, merging)
-        weights = cloud.compute(each(partial(_count, around), tiles), "Counting pairs")
-    return sum(map(int, weights)) if around.kernel == INDICATOR else float(sum(weights))
-
-
-def _tally(cloud: Spread, merging: bool, stencil: Stencil) -> EdgeTally:
-    tiles = _tiles(cloud, stencil.reach, stencil.halo, merging)
-    if stencil.surroundings is not None and not stencil.uniform:
-        (tiles,) = keep(tiles)
-        counts = cloud.compute(each(partial(_on, border_counts, stencil), tiles), "Counting points")
-        stencil = stencil._replace(jump=density_jump(np.sum(counts, axis=0), stencil.surroundings))
-    tallies = cloud.compute(each(partial(_on, tally, stencil), tiles), "Counting pairs")
-    return EdgeTally(*np.sum(tallies, axis=0).tolist())
-
-
-def _tiles(cloud: Spread, depth: float, halo: float, merging: bool) -> list[Lazy]:
+def _tiles(cloud: Spread, depth: float, halo: float) -> list[Lazy]:
     """Return tiles, marked by side, of the points that may be within `depth` of the other side."""
     sample = cloud.sample.points
     band = near_borders(cloud, grid_over(cloud, sample, depth))
@@ -174,8 +141,7 @@ def _tiles(cloud: Spread, depth: float, halo: float, merging: bool) -> list[Lazy
         fullest * _BYTES_PER_POINT, f"A tile of {fullest:,.0f} points", "use a smaller `radius`"
     )
     parcels = cloud.each(partial(_parcels, band, tiling, halo))
-    tiles = tiling.assembled(parcels, fullest * tiling.size)
-    return each(merge_copies, tiles) if merging else tiles
+    return tiling.assembled(parcels, fullest * tiling.size)
 
 
 def _parcels(band: Band, tiling: Tiling, halo: float, points: Floats, codes: Codes) -> Parcels:
@@ -189,7 +155,38 @@ def _count(around: Neighbourhood, tile: Tile) -> float:
     return float(cross_degrees(outer, inner, around, Workers(1))[0].sum())
 
 
-def _on(function: Any, stencil: Stencil, tile: Tile) -> Any:
-    if not len(tile.points):  # a lone point has no edge either, and gives sums of the right form
-        tile = Tile(np.zeros((1, tile.points.shape[1])), np.zeros(1, np.int8), np.zeros(1, bool))
-    return function(tile.points, tile.marks > 0, stencil, Workers(1), tile.owned)
+def _uniform(edges: Neighbourhood, tile: Tile) -> UniformTally:
+    if not len(tile.points):
+        return UniformTally(0.0, 0.0, 0.0, tile.points, np.zeros(0))
+    return uniform_tally(tile.points, tile.marks > 0, edges, Workers(1), tile.owned)
+
+
+def _weighted(whole: Whole, stencil: Stencil, tile: Tile) -> tuple[WeightedTally, int]:
+    """Tally a tile less its copies and outliers, and count its own outliers at the border."""
+    if not len(tile.points):
+        return WeightedTally(), 0
+    alone, period, dim = Workers(1), stencil.edges.period, whole.survey.dim
+    copies = find_copies(tile.points)
+    points, owned = tile.points[copies.first], tile.owned[copies.first]
+    inside = merged_values(tile.marks > 0, copies, whole.survey.lots(points))
+    tree = build_tree(points, period, alone)
+    outline = Outline(whole.domain) if is_outline(whole.domain) else None
+    apart = (
+        ~outline.contains(points)
+        if outline
+        else find_outliers(points, tree, whole.reach, dim, alone)
+    )
+    if apart.all():
+        return WeightedTally(), int(owned.sum())
+    # The band's own edge can leave a point alone too, but none that is near the other class.
+    ball = Neighbourhood(INDICATOR, stencil.halo, stencil.halo, period)
+    outliers = sum(
+        np.count_nonzero(cross_degrees(points[side & apart & owned], points[~side], ball, alone)[0])
+        for side in (inside > 0, inside == 0)
+    )
+    if apart.any():
+        points, inside, owned = points[~apart], inside[~apart], owned[~apart]
+        tree = build_tree(points, period, alone)
+    part = Cloud(points, tree, dim, None if outline else whole.domain)
+    region = outline or whole.support_of(part)
+    return weighted_tally(part, inside, region, stencil, alone, owned), int(outliers)

@@ -20,6 +20,7 @@ from cheeger.distributed.radius import default_radius
 from cheeger.distributed.remains import Remains, remains_of, strays_that_turn
 from cheeger.distributed.tasks import SEEDS, each, gathered
 from cheeger.distributed.tiles import Tile
+from cheeger.geometry.box import upright
 from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
 from cheeger.geometry.kernels import as_kernel
 from cheeger.measure.graph_cut.counting import neighbourhood
@@ -36,6 +37,8 @@ def cut(data: Any, **options: Any) -> Cut:
     task = as_task(*(options[name] for name in ("objective", "min_size", "effort", "gamma")))
     if options["vertex_weights"] is not None:
         raise ValueError("`vertex_weights` is for a graph, and `data` is points. Leave it out.")
+    if seeds := [name for name in ("inside", "outside", "max_size") if options[name] is not None]:
+        raise ValueError(f"`{seeds[0]}` is not available on Dask. Cut the points in memory.")
     if options["n_neighbors"] is not None:
         raise ValueError(
             f"`n_neighbors` is not available on Dask, where points are joined within a `radius`; "
@@ -59,6 +62,7 @@ def cut(data: Any, **options: Any) -> Cut:
 def _cut_whole(cloud: Spread, options: dict[str, Any]) -> Cut:
     """Cut a cloud so small that its band would hold all of it."""
     (points,) = cloud.compute(gathered(cloud.each(_points)), "Gathering the points")
+    options = options | {"domain": upright(cloud.reader.domain)[1]}  # the points have been turned
     found, lengths = in_memory(points, **options), np.diff(cloud.starts).tolist()
     labels, set_aside = (da.from_array(rows, [lengths]) for rows in (found.labels, found.set_aside))
     return replace(

@@ -26,17 +26,15 @@ Thinning: TypeAlias = NDArray[np.uint8] | None
 
 
 class Clumps(NamedTuple):
-    """The points nearest to some probes, once for each class, and how many times each was given."""
+    """The points nearest to some probes, and how many times each was given."""
 
     points: Floats
-    codes: Codes
     copies: Floats
 
     def distinct_share(self, probes: Floats, period: Floats) -> float:
         """Estimate the share of the cloud's rows that are left when copies are merged."""
         rows = nearest(build_tree(self.points, period, Workers(1)), probes, 1, Workers(1)).indices
-        _, place, classes = find_copies(self.points)
-        return float(np.mean((classes / sums_by(place, self.copies))[place[rows]]))
+        return float(np.mean(1 / self.copies[rows]))
 
 
 def points_at(cloud: Spread, rows: Integers) -> Floats:
@@ -77,22 +75,22 @@ class _Search(NamedTuple):
     neighbours: int
     period: Floats
 
-    def in_chunk(self, points: Floats, codes: Codes, thinning: Thinning) -> Clumps:
+    def in_chunk(self, points: Floats, _: Codes, thinning: Thinning) -> Clumps:
         if thinning is not None:
             taken = np.unpackbits(thinning, count=len(points))
-            points, codes = points.compress(taken, axis=0), codes.compress(taken)
-        return self.among(Clumps(points, codes, np.broadcast_to(1.0, len(points))))
+            points = points.compress(taken, axis=0)
+        return self.among(Clumps(points, np.broadcast_to(1.0, len(points))))
 
     def among(self, given: Clumps) -> Clumps:
-        points, codes, copies = given
+        points, copies = given
         if not len(points):
             return given
         tree, count = build_tree(points, self.period, Workers(1)), min(self.neighbours, len(points))
         rows = np.unique(nearest(tree, self.probes, count, Workers(1)).indices)
-        if len(find_copies(np.column_stack([points[rows], codes[rows]])).first) == len(rows):
-            return Clumps(points[rows], codes[rows], copies[rows])
-        first, inverse, _ = find_copies(np.column_stack([points, codes]))
-        return self.among(Clumps(points[first], codes[first], sums_by(inverse, copies)))
+        if len(find_copies(points[rows]).first) == len(rows):
+            return Clumps(points[rows], copies[rows])
+        first, inverse, _ = find_copies(points)
+        return self.among(Clumps(points[first], sums_by(inverse, copies)))
 
 
 def _take(points: Floats, _: Codes, rows: Integers) -> Floats:

@@ -5,23 +5,26 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cheeger._core.arrays import Flags
 from cheeger._core.labels import as_two_sided
-from cheeger._core.validation import as_points, as_positive, as_values
+from cheeger._core.validation import as_positive, as_values
 from cheeger._core.workers import Progress, Workers
-from cheeger.geometry.box import Box, wrap_cloud
+from cheeger.geometry.box import wrap_cloud
 from cheeger.geometry.kernels import KernelLike, as_kernel
 from cheeger.measure.estimate import Estimate
 from cheeger.measure.graph_cut.counting import cut_weight, neighbourhood
-from cheeger.measure.graph_cut.estimator import as_options, estimate, in_memory
+from cheeger.measure.graph_cut.estimator import as_options, estimate
+from cheeger.measure.graph_cut.source import SampleSource
+from cheeger.sampling.sample import Domain, Sample, as_sample
 
 
 def cut_size(
-    points: ArrayLike,
+    points: ArrayLike | Sample,
     labels: ArrayLike,
     radius: float,
     *,
     kernel: KernelLike = "indicator",
-    domain: Box | None = None,
+    domain: Domain | None = None,
     n_jobs: int | None = None,
     progress: Progress | None = None,
 ) -> int | float:
@@ -32,7 +35,7 @@ def cut_size(
 
     Parameters
     ----------
-    points : array-like of shape (n, D)
+    points : array-like of shape (n, D), or Sample
     labels : array-like of shape (n,)
         Two distinct values of any type. Rows with a missing label are left out.
     radius : float
@@ -40,8 +43,8 @@ def cut_size(
         η: "indicator" (1 up to t = 1), "triangular" (1 − t), "epanechnikov" (1 − t²), "gaussian"
         (exp(−t²/2) up to t = 4), or a non-increasing function of t, which is cut off where it
         falls to 1e-9 of its peak.
-    domain : Box, optional
-        Gives the periodic axes.
+    domain : Box or polygon, optional
+        As for `Sample`.
     n_jobs : int, optional
         Threads; by default one for each core.
     progress : callable, optional
@@ -58,14 +61,14 @@ def cut_size(
     2
     """
     workers = Workers(n_jobs, progress)
-    cloud, inside, _ = as_two_sided(points, labels, workers)
-    cloud, period = wrap_cloud(cloud, domain)
+    sample, inside, _ = _labelled(points, labels, None, domain, workers)
+    cloud, period = wrap_cloud(sample.points, sample.box)
     around = neighbourhood(as_kernel(kernel), as_positive(radius, "radius"), cloud, period)
     return cut_weight(cloud, inside, around, workers)
 
 
 def graph_perimeter(
-    points: ArrayLike,
+    points: ArrayLike | Sample,
     labels: ArrayLike,
     *,
     radius: float | None = None,
@@ -73,7 +76,7 @@ def graph_perimeter(
     kernel: KernelLike = "indicator",
     variance: str = "exact",
     dim: int | None = None,
-    domain: Box | None = None,
+    domain: Domain | None = None,
     n_jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Estimate:
@@ -85,19 +88,20 @@ def graph_perimeter(
         Per ≈ 2 C V² / (n (n − 1) ε^(d+1) σ)
 
     It works in any dimension and on sparse graphs. Up to five dimensions, `perimeter` is far more
-    accurate, and withstands wrong labels.
+    accurate, and withstands wrong labels. Here they add to the result and widen its interval. It is
+    `resolved` only if that interval lies within a tenth of the value.
 
     Parameters
     ----------
     points, labels, kernel, domain, n_jobs, progress
         As for `cut_size`.
     radius : float, optional
-        ε. By default it is chosen so that the border's curvature leaves the interval valid. At a
-        radius of your own, the interval is for the perimeter as seen at that radius, which is less.
+        ε. By default it suits the spacing along the border. With `volume` too, the result is the
+        plain formula, and the interval is for the perimeter as seen at that radius, which is less.
     volume : float, optional
-        V: declares the sample uniform. Without it, copies of a point are merged, dense clumps are
-        thinned, and each edge is weighted by the volumes that its ends stand for. That allows for
-        uneven density, for holes and for the cloud's outline.
+        V: declares the sample uniform. Without it, copies are merged, outliers are left out, and
+        each point is weighted by its Voronoi cell within the sample's region. That allows for
+        uneven density, for clumps and lattices, and for holes and the cloud's outline.
     variance : {"exact", "asymptotic"}, default="exact"
         "exact" is estimated from the edges themselves, and holds on dense and sparse graphs; with
         few edges the interval is that of a count. "asymptotic" gives the paper's interval
@@ -117,18 +121,18 @@ def graph_perimeter(
     --------
     >>> points = np.random.default_rng(0).random((20_000, 2))
     >>> disc = np.linalg.norm(points - 0.5, axis=1) < 0.25
-    >>> low, high = graph_perimeter(points, disc).confidence_interval()
-    >>> round(low, 1), round(high, 1)  # around π / 2
-    (1.5, 1.6)
+    >>> round(graph_perimeter(points, disc).value, 1)  # π / 2
+    1.6
     """
-    cloud, inside, left_out = as_two_sided(points, labels)
-    options = as_options(radius, volume, kernel, variance, dim, cloud)
-    source = in_memory(cloud, inside, options, domain, Workers(n_jobs, progress))
+    workers = Workers(n_jobs, progress)
+    sample, inside, left_out = _labelled(points, labels, dim, domain, workers)
+    options = as_options(radius, volume, kernel, variance, sample.given_dim)
+    source = SampleSource(sample, inside, workers)
     return replace(estimate(source, options, "graph cut"), left_out=left_out)
 
 
 def total_variation(
-    points: ArrayLike,
+    points: ArrayLike | Sample,
     values: ArrayLike,
     *,
     radius: float | None = None,
@@ -136,7 +140,7 @@ def total_variation(
     kernel: KernelLike = "indicator",
     variance: str = "exact",
     dim: int | None = None,
-    domain: Box | None = None,
+    domain: Domain | None = None,
     n_jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Estimate:
@@ -167,18 +171,35 @@ def total_variation(
     Examples
     --------
     >>> points = np.random.default_rng(0).random((20_000, 2))
+    >>> from cheeger import Box
     >>> wave = np.sin(2 * np.pi * points[:, 0])
     >>> round(total_variation(points, wave, domain=Box(0, 1, periodic=True)).value, 1)
     4.0
     """
-    cloud = as_points(points)
-    heights = as_values(values, len(cloud))
-    options = as_options(radius, volume, kernel, variance, dim, cloud)
+    sample = as_sample(points, dim, domain, n_jobs)
+    heights = as_values(values, len(sample))
+    options = as_options(radius, volume, kernel, variance, sample.given_dim)
     low, high = float(heights.min()), float(heights.max())
     is_set = bool(np.all((heights == low) | (heights == high)))
     if variance == "asymptotic" and not is_set:
         raise ValueError('variance="asymptotic" holds only for two distinct values. Use "exact".')
     workers = Workers(n_jobs, progress)
-    source = in_memory(cloud, heights > low if is_set else heights, options, domain, workers)
+    source = SampleSource(sample, heights > low if is_set else heights, workers)
     step = high - low if is_set else 1.0
     return estimate(source, options, "graph total variation", with_diagonal=True, step=step)
+
+
+def _labelled(
+    points: ArrayLike | Sample,
+    labels: ArrayLike,
+    dim: int | None,
+    domain: Domain | None,
+    workers: Workers,
+) -> tuple[Sample, Flags, int]:
+    """Return the sample of the rows that have a label, those inside, and how many have none."""
+    sample = as_sample(points, dim, domain, workers.threads)
+    cloud, inside, left_out = as_two_sided(sample.points, labels, workers)
+    if left_out:
+        domain = sample.outline.polygon if sample.outline else sample.box
+        sample = Sample(cloud, dim=sample.given_dim, domain=domain, n_jobs=workers.threads)
+    return sample, inside, left_out

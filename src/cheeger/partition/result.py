@@ -14,7 +14,7 @@ from cheeger._core.results import json_ready
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import Box, wrap
 from cheeger.geometry.dimension import intrinsic_dimension
-from cheeger.geometry.interpolation import interpolate
+from cheeger.sampling.interpolation import interpolate
 
 _SUMMARY = (
     *("value", "objective", "gamma", "cut_size", "sizes", "optimal"),

@@ -7,10 +7,10 @@ import numpy as np
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import wrap
-from cheeger.geometry.interpolation import interpolate
 from cheeger.geometry.kernels import surface_tension
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.tree import build_tree
+from cheeger.sampling.interpolation import interpolate
 from cheeger.shapes import Manifold, Shape, Sphere
 from cheeger.shapes.quadrature import even_points
 from cheeger.studies.curves import Panel

@@ -4,17 +4,27 @@ import numpy as np
 
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers
+from cheeger.geometry.box import shortest
 from cheeger.geometry.interface import near_interface
 from cheeger.geometry.kernels import INDICATOR, Kernel
 from cheeger.geometry.pairs.search import PairSearch, reach_of
 from cheeger.geometry.pairs.sums import Neighbourhood, Sites, pair_sums
+from cheeger.geometry.sampling import sample_of
 
 _SECONDS_TO_TAKE = 2e-8  # for each row, which is seldom in the cache
+_PAIRED = 1024  # points, which give a share to within 2%
 
 
 def neighbourhood(kernel: Kernel, radius: float, points: Floats, period: Floats) -> Neighbourhood:
     """Return the edges of the graph of `kernel` at `radius`."""
     return Neighbourhood(kernel, radius, reach_of(radius * kernel.support, points, period), period)
+
+
+def joined_share(points: Floats, edges: Neighbourhood) -> float:
+    """Estimate the share of all pairs of points that are within reach."""
+    some = sample_of(points, _PAIRED)
+    lengths = np.linalg.norm(shortest(some - np.roll(some, 1, axis=0), edges.period), axis=1)
+    return float(np.mean(lengths <= edges.reach))
 
 
 def cut_weight(points: Floats, inside: Flags, around: Neighbourhood, workers: Workers) -> float:

@@ -1,41 +1,37 @@
 """From a cloud to an estimate: choose the radius, tally the edges, and rescale."""
 
-import functools
 import math
-from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Flags, Floats
+from cheeger._core.estimate import Estimate
 from cheeger._core.validation import as_positive, require_choice
-from cheeger._core.workers import Workers
-from cheeger.geometry.box import Box, as_box, wrap_cloud
-from cheeger.geometry.dimension import as_dimension
-from cheeger.geometry.duplicates import find_copies
-from cheeger.geometry.fine_structure import one_a_cell, space_shown
-from cheeger.geometry.kernels import INDICATOR, Kernel, KernelLike, as_kernel, ball_volume
-from cheeger.geometry.pairs.sums import Neighbourhood
-from cheeger.geometry.strays import find_strays
-from cheeger.geometry.tree import build_tree
-from cheeger.geometry.walls import Walls, find_walls, no_walls
-from cheeger.measure.estimate import Estimate
+from cheeger.geometry.kernels import INDICATOR, Kernel, KernelLike, as_kernel
 from cheeger.measure.graph_cut import intervals
-from cheeger.measure.graph_cut.counting import cut_weight, neighbourhood
-from cheeger.measure.graph_cut.evening import even_out
-from cheeger.measure.graph_cut.radius import Choice, Survey, choose_radius, survey
-from cheeger.measure.graph_cut.stencil import Stencil, surroundings_of
-from cheeger.measure.graph_cut.tally import EdgeTally, tally
+from cheeger.measure.graph_cut.counting import joined_share, neighbourhood
+from cheeger.measure.graph_cut.errors import Reading, errors_of, reading_of
+from cheeger.measure.graph_cut.radius import choose_radius
+from cheeger.measure.graph_cut.source import CloudSource
+from cheeger.measure.graph_cut.uniform import exact_variance
+from cheeger.measure.graph_cut.weighted import Stencil
 
-_DOUBTFUL_SHARE = 0.05  # of a resolved result may be in doubt for any one cause
-# The edges lost where the cloud ends vary by these shares with the angle at which a border meets
-# that end, and with that of a function's level sets, which may even run along it.
-_BORDER_DOUBT, _FUNCTION_DOUBT = 0.3, 1.0
-_BEND = 0.5  # a steady slope in density reads low; one that bends can read high by this share of it
-_SMOOTHING_MARGIN = 1.5  # on what a function's hills are seen to lose, which is itself an estimate
+# By dimension, a point's neighbours in the default graph, where the border is. More would lower the
+# noise by less than they hide of the border's curvature. A lattice needs the second number, for its
+# edges to take enough directions.
+_DEGREES = {1: (16, 16), 2: (32, 40), 3: (20, 60)}
+_DEGREES_BEYOND = 8, 40
+_DOUBT = 0.1  # a resolved result's interval lies within this share of it
+_SETTLED = 1.25  # a radius within this factor of what the border asks for is kept
 _FEWEST_POINTS = 8  # give any idea of a density
 _FEATURE_SHARE = 1 / 16  # of the cloud: the size that we suppose for a function's hills
+_SHORTER = 0.6  # of the radius, for the second count of a uniform sample
+# The edges lost where a uniform cloud ends vary by these shares with the angle at which a border
+# meets that end, and with that of a function's level sets, which may even run along it.
+_BORDER_DOUBT, _FUNCTION_DOUBT = 0.3, 1.0
+_MANY_PAIRS = 1e9  # a second or two of counting
+_MOST_DIM = 100  # in more, the volume of a ball is beyond floating point
 
 
 class Options(NamedTuple):
@@ -48,99 +44,22 @@ class Options(NamedTuple):
     dim: int | None
 
 
-class CloudSource(NamedTuple):
-    """A cloud, as the questions that the estimator puts to it, so that it can be held anywhere.
-
-    `smaller_side` is 0 if all values are equal. `cut_weight` is None unless there are two classes.
-    """
-
-    n: int
-    smaller_side: int
-    sample: Floats
-    period: Floats
-    survey: Callable[[], Survey]
-    walls: Callable[[], Walls]
-    cut_weight: Callable[[Neighbourhood], float] | None
-    tally: Callable[[Stencil], EdgeTally]
-
-
 def as_options(
-    radius: float | None,
-    volume: float | None,
-    kernel: KernelLike,
-    variance: str,
-    dim: int | None,
-    points: Floats,
+    radius: float | None, volume: float | None, kernel: KernelLike, variance: str, dim: int | None
 ) -> Options:
-    """Validate the arguments."""
+    """Validate the arguments, but for `dim`, which is validated with the points."""
     require_choice(variance, intervals.VARIANCES, "variance")
     radius = None if radius is None else as_positive(radius, "radius")
     volume = None if volume is None else as_positive(volume, "volume")
-    return Options(radius, volume, as_kernel(kernel), variance, as_dimension(dim, points))
+    return Options(radius, volume, as_kernel(kernel), variance, dim)
 
 
-def in_memory(
-    points: Floats, values: Flags | Floats, options: Options, domain: Box | None, workers: Workers
-) -> CloudSource:
-    """Return the source for arrays. Boolean values are two classes."""
-    points, period = wrap_cloud(points, domain)
-    if options.volume is None:
-        points, values, surveyed = _cleaned(points, values, options.dim, period, workers)
-    else:
-        surveyed = functools.partial(survey, points, options.dim, period, workers)
-    if values.dtype == bool:
-        inside = values.astype(bool)
-        smaller_side = int(min(inside.sum(), len(points) - inside.sum()))
-        cut = functools.partial(cut_weight, points, inside, workers=workers)
-    else:
-        smaller_side = (
-            math.ceil(_FEATURE_SHARE * len(points)) if np.ptp(values.astype(float)) else 0
-        )
-        cut = None
+class _Measured(NamedTuple):
+    """A result in units of its radius, the volume for each point, and what a lone edge is worth."""
 
-    def walls() -> Walls:  # the strays of a uniform sample are still there, since they count in n
-        bulk = points if options.volume is None else points[~find_strays(points)]
-        return find_walls(bulk, as_box(domain, len(period)))
-
-    return CloudSource(
-        len(points),
-        smaller_side,
-        points,
-        period,
-        functools.cache(surveyed),
-        walls,
-        cut,
-        lambda stencil: tally(points, values, stencil, workers),
-    )
-
-
-def _cleaned(
-    points: Floats, values: Flags | Floats, dim: int | None, period: Floats, workers: Workers
-) -> tuple[Floats, Flags | Floats, Callable[[], Survey]]:
-    """Remove strays, copies, fine structure and dense clumps, and say how to survey the rest."""
-    if (strays := find_strays(points)).any():
-        points, values = points[~strays], values[~strays]
-    points, values = without_copies(points, values)
-    tree = build_tree(points, period, workers)
-    shown = space_shown(points, tree, dim, workers)
-    if shown.radius:
-        rows = one_a_cell(points, shown)
-        points, values = points[rows], values[rows]
-        tree = build_tree(points, period, workers)
-    kept, border = even_out(points, values.astype(float), tree, shown.dim, workers)
-    if kept is not None:
-        points, values = points[kept], values[kept]
-        tree = build_tree(points, period, workers)
-    found = survey(points, shown.dim, period, workers, tree, border)
-    return points, values, lambda: found._replace(pitch=max(found.pitch, shown.radius))
-
-
-def without_copies(points: Floats, values: Flags | Floats) -> tuple[Floats, Flags | Floats]:
-    """Keep one of each set of rows that agree in place and value."""
-    if len(find_copies(points).first) == len(points):
-        return points, values
-    first = find_copies(np.column_stack([points, values])).first
-    return points[first], values[first]
+    estimate: Estimate
+    per_point: float
+    one_edge: float
 
 
 def estimate(
@@ -154,82 +73,126 @@ def estimate(
 
     `step` is the difference in value between two classes.
     """
-    if options.volume is None and source.smaller_side and source.n < _FEWEST_POINTS:
+    dim = options.dim if options.dim and options.volume else source.survey.dim
+    if dim > _MOST_DIM:
+        raise ValueError(
+            f"The points fill {dim} dimensions, and a perimeter can be rescaled in at most "
+            f"{_MOST_DIM}. If they lie near a manifold, give its dimension as `dim`; otherwise use "
+            "cut_size()."
+        )
+    if source.sides and not min(source.sides):
+        return Estimate(0.0, 0.0, method, dim, source.n, options.radius)
+    if options.radius:
+        _refuse_huge_radius(source, options.radius, options.kernel)
+    if options.volume:
+        found, per_point, one_edge = _uniform(source, options, options.volume, dim, with_diagonal)
+    else:
+        found, per_point, one_edge = _weighted(source, options)
+    assert found.radius is not None
+    if abs((dim - 1) * math.log10(found.radius)) > 200:
+        raise ValueError(
+            f"A perimeter in {dim} dimensions at a radius of {found.radius:g} is beyond floating "
+            "point. Scale the points to a width of about 1."
+        )
+    unit = step * found.radius ** (dim - 1)
+    sizes = ("value", "standard_error", "shortfall", "excess")
+    scaled: dict[str, Any] = {name: float(unit * getattr(found, name)) for name in sizes}
+    found = replace(found, method=method, **scaled)
+    if options.variance == "asymptotic":
+        tension = options.kernel.surface_tension(dim)
+        rate = 4 * options.kernel.variance_constant(dim) / tension * per_point / tension
+        plain = replace(found, shortfall=0.0, excess=0.0)
+        return intervals.with_asymptotic_interval(plain, unit * rate)
+    return intervals.with_fitting_interval(found, unit * one_edge)
+
+
+def _refuse_huge_radius(source: CloudSource, radius: float, kernel: Kernel) -> None:
+    """Refuse to count a great many pairs, if most points are within reach of each other."""
+    points, period = source.placed(prepared=False)
+    share = joined_share(points, neighbourhood(kernel, radius, points, period))
+    if share > 0.5 and share * source.n**2 / 2 > _MANY_PAIRS:
+        raise ValueError(
+            f"radius={radius:g} joins {share:.0%} of all pairs of points, so the cut says nothing "
+            "of a perimeter. Check its unit, or leave it out."
+        )
+
+
+def weighted_reading(source: CloudSource, radius: float | None, kernel: Kernel) -> Reading:
+    """Tally a cloud of any density, at a radius that suits the spacing along the border."""
+    cloud, (points, period) = source.survey, source.placed(prepared=True)
+    width = kernel.width(cloud.dim)
+    degrees = _DEGREES.get(cloud.dim, _DEGREES_BEYOND)
+    degree = min(float(np.interp(cloud.order**2, [0, 1], degrees)), cloud.n / 4)
+
+    def radius_for(spacing: float) -> float:
+        widest = period.min() / 2 / kernel.support
+        return float(min(cloud.radius_at(degree, spacing) / width, widest))
+
+    def read(radius: float, spacing: float) -> Reading:
+        edges = neighbourhood(kernel, radius, points, period)
+        stencil = Stencil(edges, max(edges.reach, radius_for(spacing) * width), cloud)
+        smaller = min(source.sides) * cloud.n / source.n if source.sides else math.inf
+        return reading_of(source.weighted_tally(stencil), stencil, smaller)
+
+    # The sparse parts set the first radius, so that no stretch of the border goes unseen.
+    first = read(radius or radius_for(cloud.sparse_spacing), cloud.sparse_spacing)
+    if radius or not first.value:
+        return first
+    wanted = radius_for(first.spacing)
+    return first if 1 / _SETTLED < wanted / first.radius < _SETTLED else read(wanted, first.spacing)
+
+
+def _weighted(source: CloudSource, options: Options) -> _Measured:
+    cloud = source.survey
+    if cloud.n < _FEWEST_POINTS:
         raise ValueError(
             f"Without `volume`, the density needs at least {_FEWEST_POINTS} distinct points; got "
-            f"{source.n}."
+            f"{cloud.n}."
         )
-    radius, bias, mixed = _radius(source, options)
-    stencil = _stencil(source, options, radius)
-    n, dim, kernel = source.n, stencil.dim, options.kernel
-    if source.smaller_side == 0:
-        return Estimate(0.0, 0.0, method, dim, n, radius)
-
-    # Volumes are in units of radius**dim, so that the answer scales exactly with the points.
-    sums, tension = source.tally(stencil), kernel.surface_tension(dim)
-    per_term = 2 * step * radius ** (dim - 1) / tension
-    if options.volume is None:
-        per_point = ball_volume(dim) * (source.survey().spacing / radius) ** dim
-        one_edge, variance = per_term * per_point**2, intervals.weighted_variance(sums)
-    else:
-        per_point = options.volume / radius**dim / n
-        one_edge = per_term = per_term * per_point**2 * (1 if with_diagonal else n / (n - 1))
-        variance = intervals.exact_variance(sums, n)
-    unseen = max(
-        sums.doubtful, sums.misread, sums.smoothed, _BORDER_DOUBT * sums.lost, bias * sums.total
-    )
-    plain = Estimate(
-        float(per_term * sums.total),
-        per_term * math.sqrt(variance),
-        method,
-        dim,
-        n,
-        radius,
-        resolved=bool(not mixed and unseen <= _DOUBTFUL_SHARE * sums.total),
-    )
-    if options.variance == "asymptotic":
-        rate = 4 * kernel.variance_constant(dim) * per_point * radius ** (dim - 1) / tension**2
-        return intervals.with_asymptotic_interval(plain, step * rate)
-    shortfall, excess = _allowances(source, stencil, sums, bias)
-    plain = replace(plain, shortfall=float(per_term * shortfall), excess=float(per_term * excess))
-    return intervals.with_fitting_interval(plain, one_edge)
+    reading = weighted_reading(source, options.radius, options.kernel)
+    error, shortfall, excess = errors_of(reading)
+    found = Estimate(reading.value, error, "", cloud.dim, cloud.n, reading.radius)
+    found = source.noted(_judged(replace(found, shortfall=shortfall, excess=excess)))
+    per_point = (cloud.spacing / reading.radius) ** cloud.dim
+    one_edge = 2 * per_point / options.kernel.surface_tension(cloud.dim) * per_point
+    return _Measured(found, per_point, one_edge)
 
 
-def _allowances(
-    source: CloudSource, stencil: Stencil, sums: EdgeTally, bias: float
-) -> tuple[float, float]:
-    """Return how far bias may have put the tally's total below the truth, and above it."""
-    if stencil.surroundings is None:
-        return 0.0, 0.0
-    is_border = source.cut_weight is not None
-    ending = sums.lost * (_BORDER_DOUBT if is_border else _FUNCTION_DOUBT)
-    anisotropy = source.survey().anisotropy_at(stencil.edge_width) * sums.total
-    hidden = bias * sums.total if is_border else _SMOOTHING_MARGIN * sums.smoothed
-    if stencil.uniform:  # its formula makes up neither for lost edges nor for a lattice's shells
-        return hidden + ending + sums.lost + 2 * anisotropy, 2 * anisotropy
-    # Where the points are very few, edges are missing.
-    shortfall = hidden + ending + anisotropy + sums.misread + sums.doubtful
-    return shortfall, ending + anisotropy + _BEND * sums.misread
+def _uniform(
+    source: CloudSource, options: Options, volume: float, dim: int, with_diagonal: bool
+) -> _Measured:
+    kernel, n, (points, period) = options.kernel, source.n, source.placed(prepared=False)
 
-
-def _radius(source: CloudSource, options: Options) -> Choice:
     def count_edges(radius: float) -> float:
-        if source.cut_weight is None:
-            return 0
-        return source.cut_weight(neighbourhood(INDICATOR, radius, source.sample, source.period))
+        edges = neighbourhood(INDICATOR, radius, points, period)
+        return source.uniform_tally(edges).total if source.sides else 0.0
 
-    if options.radius is not None:
-        return Choice(options.radius)
-    sides = source.smaller_side, source.n - source.smaller_side
-    return choose_radius(source.survey(), options.kernel, source.period, sides, count_edges)
+    radius, bias = options.radius, 0.0
+    if radius is None:
+        cloud = source.survey  # in which copies do not count, though here they do
+        cloud = cloud._replace(spacing=cloud.spacing * (cloud.n / n) ** (1 / dim))
+        smaller = min(source.sides) if source.sides else _FEATURE_SHARE * n
+        radius, bias = choose_radius(cloud, kernel, period.min() / 2, smaller, count_edges)
+    sums = source.uniform_tally(neighbourhood(kernel, radius, points, period))
+    per_point = math.exp(math.log(volume / n) - dim * math.log(radius))
+    one_edge = 2 * per_point / kernel.surface_tension(dim) * per_point
+    one_edge *= 1 if with_diagonal else n / (n - 1)
+    value, error = one_edge * sums.total, one_edge * math.sqrt(exact_variance(sums, n))
+    found = Estimate(value, error, "", dim, n, radius)
+    if options.radius is None:  # the formula makes up for nothing, so the interval has to
+        shares = source.lost_share(sums.ends, radius * kernel.width(dim))
+        lost = one_edge * float(sums.weights @ (shares / (1 - shares)))
+        lost *= 1 + (_BORDER_DOUBT if source.sides else _FUNCTION_DOUBT)
+        short = source.uniform_tally(neighbourhood(kernel, _SHORTER * radius, points, period))
+        one_short = one_edge / _SHORTER ** (dim + 1)
+        gain = one_short * (short.total - 2 * math.sqrt(exact_variance(short, n))) - value
+        gain = max(gain, 0) / (1 / _SHORTER - 1)
+        either = 2 * cloud.anisotropy_at(radius * kernel.width(dim)) * value + gain
+        found = _judged(replace(found, shortfall=bias * value + lost + either, excess=either))
+    return _Measured(found, per_point, one_edge)
 
 
-def _stencil(source: CloudSource, options: Options, radius: float) -> Stencil:
-    edges = neighbourhood(options.kernel, radius, source.sample, source.period)
-    uniform, dim = options.volume is not None, options.dim or source.survey().dim
-    if (uniform and options.radius) or not source.smaller_side:  # that asks for the plain formula
-        return Stencil(edges, dim, uniform)
-    # A manifold's edge is no face of a box.
-    walls = source.walls() if dim == len(source.period) else no_walls(len(source.period))
-    around = surroundings_of(edges, source.survey(), source.n, walls)
-    return Stencil(edges, dim, uniform, around, source.survey().pitch > 0)
+def _judged(found: Estimate) -> Estimate:
+    low, high = found.confidence_interval()
+    doubt = max(found.value - low, high - found.value)
+    return replace(found, resolved=bool(doubt <= _DOUBT * found.value))

@@ -1,17 +1,13 @@
-"""The variance of a tally, and the interval that suits it."""
+"""The intervals that suit a count of few edges, and the paper's own."""
 
 import math
 from dataclasses import asdict, dataclass, replace
 from statistics import NormalDist
 
 from cheeger.measure.estimate import Estimate, standard_score
-from cheeger.measure.graph_cut.tally import EdgeTally
 
 VARIANCES = ("exact", "asymptotic")
 _MANY_EDGES = 100  # worth of information, from which a normal interval is accurate
-# An edge's ends lower each other's volumes, which leaves this share of its own variance. It is
-# fitted on balls in two to four dimensions.
-_EDGE_PART = 0.85
 _LEAST_TAIL = 1e-300  # keeps the test statistic finite
 
 
@@ -59,23 +55,3 @@ def with_fitting_interval(plain: Estimate, one_edge: float) -> Estimate:
         return plain
     unit = plain.standard_error * (plain.standard_error / plain.value) if plain.value else one_edge
     return _CountEstimate(**asdict(plain), unit=unit)
-
-
-def exact_variance(sums: EdgeTally, n: int) -> float:
-    """Return the unbiased estimate of the total's variance, over samples of n independent points.
-
-    It can come out too small by chance, and is then replaced by that of independent edges.
-    """
-    if n < 4:
-        return sums.squared_terms
-    spread = sums.squared_influences - sums.squared_terms
-    spread -= sums.total**2 * (4 * n - 6) / (n * (n - 1))
-    variance = spread * n * (n - 1) / ((n - 2) * (n - 3))
-    return variance if variance > 0 else sums.squared_terms
-
-
-def weighted_variance(sums: EdgeTally) -> float:
-    """Return the jackknife's variance, less the single edges' part, which it counts twice."""
-    return sums.squared_influences - min(
-        _EDGE_PART * sums.squared_terms, sums.squared_influences / 2
-    )

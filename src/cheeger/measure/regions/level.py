@@ -12,13 +12,13 @@ from cheeger._core.arrays import Flags, Floats
 from cheeger._core.estimate import Estimate
 from cheeger._core.labels import MISSING, encode
 from cheeger._core.workers import Workers
-from cheeger.geometry.interpolation import _pooled
 from cheeger.geometry.kernels import GAUSSIAN
 from cheeger.geometry.pairs.sums import Neighbourhood, Sites, pair_sums
 from cheeger.measure.question import INSIDE, Answer, sides_of
 from cheeger.measure.surface.labelled import Codes, label_sample
 from cheeger.measure.surface.measurement import measure
 from cheeger.measure.surface.patchwork.softness import Softness
+from cheeger.sampling.interpolation import _pooled
 from cheeger.sampling.sample import Sample
 
 # By default the Gaussian is wide enough to give the share at the level, or what is left of it, to

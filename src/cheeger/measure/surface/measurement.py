@@ -9,7 +9,6 @@ import numpy as np
 from cheeger._core.arrays import Flags
 from cheeger._core.estimate import Estimate
 from cheeger._core.workers import Workers
-from cheeger.geometry.interpolation import interpolate
 from cheeger.measure.graph_perimeter import graph_perimeter
 from cheeger.measure.surface.area.borders import fit_borders
 from cheeger.measure.surface.area.calibration import METHOD, estimate_from
@@ -21,6 +20,7 @@ from cheeger.measure.surface.patchwork.separation import is_cleanly_split
 from cheeger.measure.surface.patchwork.softness import Softness
 from cheeger.measure.surface.scale.blur import BlurredLabelling
 from cheeger.measure.surface.scale.levels import levels
+from cheeger.sampling.interpolation import interpolate
 
 MOST_FITTED_DIM = 5
 # By dimension, the finest blur that is put on a grid, in spacings. What a finer one takes from a

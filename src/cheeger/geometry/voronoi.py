@@ -12,8 +12,8 @@ import numpy as np
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.jit import compiled
 from cheeger._core.workers import Workers, chunks
-from cheeger.continuum.tangents import Neighbourhoods
 from cheeger.geometry.kernels import ball_volume
+from cheeger.geometry.tangents import Neighbourhoods
 
 _RAYS = {1: 2, 2: 32}  # enough to measure a cell to a few per cent, with no bias
 _RAYS_IN_SPACE = 64
@@ -47,7 +47,10 @@ def measure_cells(near: Neighbourhoods, flat: Floats, members: Floats, workers: 
 
     Each point stands for `members` points of a cloud that was thinned.
     """
-    fans, found = _fans(near.dim), np.empty((len(near.points), 3))
+    fans, found = (
+        ray_fans(near.dim, _RAYS.get(near.dim, _RAYS_IN_SPACE)),
+        np.empty((len(near.points), 3)),
+    )
     noise = _noise(near, flat)
 
     def measure(part: slice) -> None:
@@ -94,10 +97,10 @@ def _with_margin(near: Neighbourhoods, clipped: Floats, members: Floats, depths:
 
 
 @functools.cache
-def _fans(dim: int) -> Floats:
+def ray_fans(dim: int, count: int) -> Floats:
     """Return sets of evenly spread unit vectors, of shape (sets, dim, rays)."""
     rng = np.random.default_rng(0)
-    half = _RAYS.get(dim, _RAYS_IN_SPACE) // 2
+    half = count // 2
     if dim <= 2:
         angles = np.pi * np.arange(half) / half
         rays = np.column_stack([np.cos(angles), np.sin(angles)])[:, :dim]

@@ -3,14 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.jit import compiled
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.box import shortest
+from cheeger.geometry.lattice import rescaled
 from cheeger.geometry.neighbours.rows import as_rows
 from cheeger.geometry.neighbours.search import find_neighbours
-from cheeger.graph.csr import Indices
 
 # By dimension: enough to close a Voronoi cell. On a curve, enough to bridge the widest random gap.
 _NEIGHBOURS = {1: 32, 2: 26, 3: 36, 4: 48}
@@ -25,13 +26,20 @@ class Neighbourhoods(NamedTuple):
     points: Floats
     period: Floats
     dim: int
-    indices: Indices
+    indices: NDArray[np.int32]
     distances: Floats
 
     @property
     def chunk(self) -> int:
         """The number of points to flatten at a time."""
         return max(_VALUES_PER_CHUNK // (self.indices.shape[1] * len(self.period)), 1)
+
+    def in_units(self, unit: float) -> "Neighbourhoods":
+        """Express the lengths in another unit."""
+        period = rescaled(self.period, unit)
+        return self._replace(
+            points=self.points / unit, period=period, distances=self.distances / unit
+        )
 
     def on_border(self, side: Flags) -> Flags:
         """Mark the points that list a neighbour on the other side."""

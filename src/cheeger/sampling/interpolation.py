@@ -9,19 +9,14 @@ from numpy.typing import ArrayLike
 from cheeger._core.arrays import Floats
 from cheeger._core.validation import as_points, as_positive, as_values
 from cheeger._core.workers import Workers
-from cheeger.geometry.box import Box, wrap, wrap_cloud
-from cheeger.geometry.density import radius_for_degree
-from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
-from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.grid import GRID_AXES, sort_into_cells, sparse_grid
 from cheeger.geometry.kernels import GAUSSIAN
 from cheeger.geometry.pairs.sums import Neighbourhood, Sites, pair_sums
 from cheeger.geometry.queries import nearest, nearest_to_each
-from cheeger.geometry.sampling import sample_rows
-from cheeger.geometry.strays import find_strays
 from cheeger.geometry.tree import Tree, build_tree
+from cheeger.sampling.cloud import NEIGHBOURS
+from cheeger.sampling.sample import Domain, Sample, as_sample
 
-_PROBES = 256
 _VOLUME_NEIGHBOURS = 6  # few, so that a point's volume is close to that of its Voronoi cell
 _MOST_VOLUME_DIMENSIONS = 5  # in more, the estimates of volumes are mostly noise
 _POOLED_PER_SCALE = 3  # pooling in cells this fine narrows the Gaussian by under 0.5%
@@ -35,17 +30,17 @@ class Interpolant:
     _sites: Sites = field(repr=False)
     _tree: Tree = field(repr=False)
     _values: Floats = field(repr=False)
-    _domain: Box | None = field(repr=False)
+    _sample: Sample = field(repr=False)
     _n_jobs: int | None = field(repr=False)
 
     def __call__(self, points: ArrayLike) -> Floats:
         queries, workers = as_points(points), Workers(self._n_jobs)
-        if queries.shape[1] != len(self._tree.period):
+        if queries.shape[1] != (width := self._sample.points.shape[1]):
             raise ValueError(
-                f"points must have shape (m, {len(self._tree.period)}), like the cloud; "
+                f"points must have shape (m, {width}), like the cloud; "
                 f"got shape {np.shape(points)}."
             )
-        queries, period = wrap(queries, self._domain)
+        queries, period = self._sample.project(queries), self._tree.period
         around = Neighbourhood(GAUSSIAN, self.scale, GAUSSIAN.support * self.scale, period)
         zeros = np.zeros(len(queries))
         sums = pair_sums(Sites(queries, zeros, zeros), self._sites, around, workers)
@@ -56,12 +51,12 @@ class Interpolant:
 
 
 def interpolate(
-    points: ArrayLike,
+    points: ArrayLike | Sample,
     values: ArrayLike,
     *,
     scale: float | None = None,
     dim: int | None = None,
-    domain: Box | None = None,
+    domain: Domain | None = None,
     n_jobs: int | None = None,
 ) -> Interpolant:
     """Extend values on a cloud to a smooth function.
@@ -71,19 +66,19 @@ def interpolate(
 
         Iₐu(x) = Σ φ(|x − xⱼ|) vⱼ uⱼ / Σ φ(|x − xⱼ|) vⱼ
 
-    Further than 4a from every point, it is the value of the nearest one.
+    Further than 4a from every point, it is the value of the nearest one. Outliers count only there.
 
     Parameters
     ----------
-    points : array-like of shape (n, D)
+    points : array-like of shape (n, D), or Sample
     values : array-like of shape (n,)
         Numbers or booleans. Copies of a point share their mean.
     scale : float, optional
         a. By default it is about the distance from a point to the next.
     dim : int, optional
         The intrinsic dimension of the points. It is estimated when omitted.
-    domain : Box, optional
-        Gives the periodic axes.
+    domain : Box or polygon, optional
+        As for `Sample`.
     n_jobs : int, optional
         Threads; by default one for each core.
 
@@ -104,30 +99,30 @@ def interpolate(
     >>> left([[3, 10], [8.5, 10], [9.5, 10], [16, 10]]).round(2)
     array([1.  , 0.85, 0.5 , 0.  ])
     """
-    cloud, period = wrap_cloud(as_points(points), domain)
-    known, workers = as_values(values, len(cloud)), Workers(n_jobs)
-    copies = find_copies(cloud)
-    cloud, known = (
-        cloud.take(copies.first, axis=0),
-        np.bincount(copies.inverse, known) / copies.counts,
+    sample, workers = as_sample(points, dim, domain, n_jobs), Workers(n_jobs)
+    known, (cloud, _, reach, _, copies, outliers, _) = (
+        as_values(values, len(sample)),
+        sample.prepared,
     )
-    tree = build_tree(cloud, period, workers)
-    dim = as_dimension(dim, cloud) or intrinsic_dimension(cloud, period, workers, tree)
-    bulk = np.flatnonzero(~find_strays(cloud))
-    probes = cloud[bulk[sample_rows(len(bulk), _PROBES)]]
-    spacing = radius_for_degree(tree, probes, 1, dim, workers) or 1.0
+    known, period = np.bincount(copies.inverse, known) / copies.counts, cloud.tree.period
+    distinct, tree = cloud.points, cloud.tree
+    if len(distinct) < len(known):
+        distinct = sample.project(sample.points[copies.first])
+        tree = build_tree(distinct, period, workers)
+    spacing = reach / max(min(NEIGHBOURS, len(cloud.points) - 1), 1) ** (1 / cloud.dim) or 1.0
     # A Gaussian's mass lies at √dim standard deviations.
-    width = spacing / math.sqrt(dim) if scale is None else as_positive(scale, "scale")
-    sites = Sites(cloud, known, _relative_volumes(tree, dim, spacing, width, workers))
+    width = spacing / math.sqrt(cloud.dim) if scale is None else as_positive(scale, "scale")
+    volumes = _relative_volumes(tree, cloud.dim, spacing, width, workers)
+    sites = Sites(distinct, known, volumes).take(np.flatnonzero(~outliers))
     if len(period) <= GRID_AXES and width > _POOLED_PER_SCALE * spacing:
         sites = _pooled(sites, width / _POOLED_PER_SCALE, period)
-    return Interpolant(width, sites, tree, known, domain, n_jobs)
+    return Interpolant(width, sites, tree, known, sample, n_jobs)
 
 
 def _relative_volumes(
     tree: Tree, dim: int, spacing: float, width: float, workers: Workers
 ) -> Floats:
-    """Return volumes in units of the typical one. An outlier's ends where the Gaussian does.
+    """Return volumes in units of the typical one. A lone point's ends where the Gaussian does.
 
     The ball out to a point's k-th neighbour holds k such volumes on average.
     """

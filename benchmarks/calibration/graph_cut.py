@@ -1,0 +1,92 @@
+"""Fit the factors of `graph_perimeter`'s interval: python -m benchmarks.calibration.graph_cut
+
+The allowances minimise the interval score of Gneiting and Raftery, "Strictly proper scoring
+rules, prediction, and estimation", which is least for limits that are missed 2.5% of the time each.
+The last lines give the coverage with each factor in turn set to 0.
+"""
+
+import numpy as np
+from scipy.optimize import minimize
+
+from benchmarks.scenes import Scene, border_scene, fair_scenes
+from cheeger import Sample
+from cheeger._core.workers import Workers
+from cheeger.geometry.kernels import INDICATOR
+from cheeger.measure.graph_cut.errors import FITTED, Factors, errors_of
+from cheeger.measure.graph_cut.estimator import weighted_reading
+from cheeger.measure.graph_cut.source import SampleSource
+
+TAIL, SCORE = 0.025, 1.96
+CLEAN = 250  # the first scenes have exact labels
+
+
+def readings(scenes):
+    """Yield each scene's reading, and the truth in the same units."""
+    for scene in scenes:
+        source = SampleSource(Sample(scene.points, n_jobs=1), scene.labels, Workers(1))
+        reading = weighted_reading(source, None, INDICATOR)
+        if reading.value:
+            yield reading, scene.truth / reading.radius ** (scene.traits["dim"] - 1)
+
+
+def limits(cases, factors):
+    """Return the limits of the intervals and the truths, over the values."""
+    error, shortfall, excess = np.array([errors_of(reading, factors) for reading, _ in cases]).T
+    value, truth = np.array([(reading.value, truth) for reading, truth in cases]).T
+    low, high = value - SCORE * error - excess, value + SCORE * error + shortfall
+    return low / value, high / value, truth / value
+
+
+def interval_score(cases, factors):
+    low, high, truth = limits(cases, factors)
+    return np.mean(high - low + ((low - truth).clip(0) + (truth - high).clip(0)) / TAIL)
+
+
+def coverage(cases, factors):
+    low, high, truth = limits(cases, factors)
+    return np.mean((low <= truth) & (truth <= high))
+
+
+def fit_noise(cases):
+    """Fit the standard error where bias is slight: to clean borders of large shapes."""
+    slight = [(r, truth) for r, truth in cases if r.coarseness < 0.2 * r.value and r.contrast < 0.1]
+    scores = np.array([abs(r.value - truth) / r.noise for r, truth in slight])
+    clumping = np.array([r.clumping for r, _ in slight])
+    even = clumping < 1.2
+    growth = np.median(scores[~even]) / np.median(scores[even])
+    return np.median(scores[even]) / 0.6745, np.log(growth) / np.log(np.median(clumping[~even]))
+
+
+def fit(cases):
+    noise, best = fit_noise(cases[:CLEAN]), np.ones(len(FITTED) - 2)
+    for _ in range(4):  # the score has kinks, at which a search can stall
+        found = minimize(
+            lambda x: interval_score(cases, Factors(*noise, *x**2)), best, (), "Nelder-Mead"
+        )
+        best = found.x
+    factors = Factors(*np.round([*noise, *best**2], 2).tolist())
+    print(f"{factors} covers {coverage(cases, factors):.1%}")
+    for name in factors._fields:
+        print(f"  without {name}: {coverage(cases, factors._replace(**{name: 0})):.1%}")
+
+
+def on_slopes(count):
+    """Yield spheres in Gaussian clouds, whose density falls more steeply than any scene's."""
+    for seed in range(count):
+        rng, dim = np.random.default_rng(seed), 2 + seed % 2
+        points, radius = rng.standard_normal((rng.integers(2000, 10_000), dim)), rng.uniform(1, 2.7)
+        truth = 2 * (dim - 1) * np.pi * radius ** (dim - 1)
+        yield Scene(points, np.linalg.norm(points, axis=1) < radius, truth, {"dim": dim})
+
+
+def training_cases():
+    clean = fair_scenes(border_scene, 0, CLEAN, noise="none")
+    return [
+        *readings(clean),
+        *readings(fair_scenes(border_scene, 600, 120)),
+        *readings(on_slopes(40)),
+    ]
+
+
+if __name__ == "__main__":
+    fit(training_cases())

@@ -1,0 +1,80 @@
+"""The errors of a weighted cut.
+
+Its noise is that of independent edges, since the volumes cancel the points' own. Its bias shows in
+how the estimate changes with the length of the edges: long ones miss corners and thin parts, and
+short ones make more of wrong labels. Either way short edges read higher, so the interval widens
+both ways.
+"""
+
+import math
+from typing import NamedTuple
+
+from cheeger.measure.graph_cut.weighted import Stencil, WeightedTally
+
+
+class Factors(NamedTuple):
+    """The multiples of the signs of error, from `benchmarks/calibration/graph_cut.py`."""
+
+    noise: float = 1.41
+    clumps: float = 1.45  #: the power of the clumping by which noise grows
+    gain: float = 2.39
+    isolated: float = 0.45  #: about 2, since a wrong label's edges count at both of their ends
+    corners: float = 0.0  #: of the coarseness, for the corners that the points themselves miss
+    contrast: float = 2.67  #: of the coarseness too, since cells reach further into a sparser class
+
+
+FITTED = Factors()
+_ANISOTROPY = 0.3  # of a plain cut's, which also counts the lattice's shells wrongly
+# Short edges lose half as much of a function's hills, so the loss is twice the gain. As a function
+# has no allowance for corners, it gets twice that again.
+_OF_HILLS = 4.0
+
+
+class Reading(NamedTuple):
+    """A weighted cut in units of its `radius`, with the `spacing` along the border.
+
+    The rest are signs of error, and all but `clumping` and `contrast` are in the value's units.
+    """
+
+    value: float
+    radius: float
+    spacing: float
+    noise: float
+    clumping: float
+    gain: float  #: by how much short edges read higher
+    isolated: float  #: the part that comes from points surrounded by the other class
+    coarseness: float  #: the value, times the radius over the width of the smaller class
+    contrast: float  #: the difference between the two sides' spacings, over their sum
+    anisotropy: float
+
+
+def reading_of(sums: WeightedTally, stencil: Stencil, smaller_side: float) -> Reading:
+    """Interpret a tally. The smaller class has so many points, and a function has infinity."""
+    cloud, radius = stencil.cloud, stencil.edges.radius
+    if not sums.total:
+        return Reading(0.0, radius, cloud.spacing, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    scale = sums.on_border / sums.joined  # the points that have no edge see nothing
+    value, spacing = scale * sums.total, radius * math.sqrt(sums.spacings / sums.total)
+    width = radius * stencil.edges.kernel.width(cloud.dim)
+    anisotropy = _ANISOTROPY * cloud._replace(spacing=spacing).anisotropy_at(width)
+    return Reading(
+        value,
+        radius,
+        spacing,
+        scale * math.sqrt(sums.squares),
+        cloud.clumping,
+        (scale * sums.short - value) * (_OF_HILLS if math.isinf(smaller_side) else 1),
+        scale * sums.isolated,
+        value * width / spacing / smaller_side ** (1 / cloud.dim) if cloud.dim > 1 else 0.0,
+        abs(sums.contrast) / sums.sides,
+        value * anisotropy if cloud.dim > 1 else 0.0,
+    )
+
+
+def errors_of(reading: Reading, factors: Factors = FITTED) -> tuple[float, float, float]:
+    """Return the standard error, and how far bias may have put the value too low and too high."""
+    error = factors.noise * reading.noise * reading.clumping**factors.clumps
+    gain = factors.gain * max(reading.gain, 0)
+    either = factors.contrast * reading.contrast * reading.coarseness + reading.anisotropy
+    shortfall = gain + factors.corners * reading.coarseness + either
+    return error, shortfall, max(gain, factors.isolated * reading.isolated) + either
