@@ -108,6 +108,7 @@ def test_each_slide_takes_its_own_outline(run):
     Path("a.geojson").write_text(json.dumps(features))
     found = run("perimeter a.csv --free --outline a.geojson --pixel-size 0.5 --json")
     assert [each["value"] for each in found["results"]] == pytest.approx([4000, 3000], rel=0.001)
+    assert "replace the input" in run("perimeter a.csv --outline a.geojson -o a.geojson", status=2)
 
 
 def test_distances_start_from_the_finest_border(run):

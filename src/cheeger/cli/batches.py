@@ -1,6 +1,7 @@
 """What the commands share that measure each slide, frame or mask: their files and their account."""
 
 import contextlib
+import glob
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -183,7 +184,9 @@ class Delivery(contextlib.ExitStack):
 
     def __init__(self, files: Sequence[str], targets: Sequence[str], options: Batch) -> None:
         super().__init__()
-        self._options, self.outputs = options, Outputs(files, options.plot)
+        outlines = glob.glob(glob.escape(options.outline or "").replace("{}", "*"))
+        inputs = [*files, *outlines, *filter(None, [options.topology])]
+        self._options, self.outputs = options, Outputs(inputs, options.plot)
         for path in targets:
             self.outputs.claim(path, "--output", ROW_SUFFIXES + SHAPE_SUFFIXES)
         self.outputs.claim(options.distances, "--distances", ROW_SUFFIXES)
