@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from cheeger._core.arrays import Flags, Floats, Integers, as_int, sums_by
 from cheeger._core.jit import compiled
+from cheeger._core.workers import chunks
 
 Indices = NDArray[np.int32]
 
@@ -14,6 +15,7 @@ Indices = NDArray[np.int32]
 DROPPED = -1
 # The solvers ignore so many last bits of a weight, so that rescaling a graph breaks no tie anew.
 _IGNORED_BITS = 12
+_IN_CACHE = 1 << 17  # weights
 
 
 class Graph(NamedTuple):
@@ -243,9 +245,9 @@ def drop_last_bits(weights: Floats, bits: int) -> None:
 
 def in_units_of_heaviest(graph: Graph, faintest: float) -> tuple[Graph, float]:
     """Divide the weights by the largest, which is returned too, and raise them to `faintest`."""
-    unit = float(graph.weights.max(initial=0)) or 1.0
-    if graph.weights.min(initial=1) == unit == 1:
-        return graph, unit
+    if all((graph.weights[part] == 1).all() for part in chunks(len(graph.weights), _IN_CACHE)):
+        return graph, 1.0
+    unit = float(graph.weights.max()) or 1.0
     weights = graph.weights / unit
     drop_last_bits(weights.clip(faintest, out=weights), _IGNORED_BITS)
     return graph._replace(weights=weights), unit

@@ -38,7 +38,7 @@ class Wall(NamedTuple):
     def volumes(self, voxels: Voxels, chosen: Integers) -> Floats:
         """Return how much of the solid each of some voxels holds."""
         shares = np.ones(len(chosen)) if self.fills is None else self.fills[chosen]
-        return shares * voxels.spacing.prod()
+        return shares * float(voxels.spacing.prod())
 
 
 class _Facets(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 
 from cheeger._core.arrays import Flags, Floats, Integers, sums_by
 from cheeger._core.workers import Workers
-from cheeger.graph.csr import components, cut_weight, from_rows
+from cheeger.graph.csr import components, from_rows
 from cheeger.partition.cloud import Cloud
 from cheeger.partition.inputs import Prepared
 from cheeger.partition.result import Cut
@@ -44,14 +44,11 @@ def solve_rows(
     aside_in[solution.set_aside] = solution.aside_in
     # Only the splits that keep copies together were tried.
     optimal = solution.optimal and (len(vertices) == len(aside_in) or solution.split.value == 0)
-    side, cut = solution.split.side[vertices], solution.split.cut
-    if not isinstance(prepared.graph, Cloud):  # a running sum drifts, unless weights are whole
-        cut = cut_weight(prepared.graph, solution.split.side)
     return RowSolution(
-        side,
+        solution.split.side[vertices],
         aside_in[vertices],
         prepared.row_sizes(),
-        cut,
+        solution.split.cut,
         solution.components,
         optimal,
         solution.split.value < INFEASIBLE,

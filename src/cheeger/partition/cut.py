@@ -228,6 +228,10 @@ def _cut_points(
     joining, prepared = _joined(distinct, model, joining, by_degree, workers)
     task = with_gamma(task, prepared.graph)
     rows = solve_rows(prepared, seeds and seeds.among(~strays), task, rng, workers)
+    if isinstance(prepared.graph, Graph):  # a running sum drifts, unless the weights are whole
+        side = np.zeros(prepared.graph.n, bool)
+        side[prepared.vertices] = rows.side
+        rows = rows._replace(cut=cut_weight(prepared.graph, side))
     if strays.any():
         # Strays are joined only to each other, since their nearest would reach the bulk.
         apart = joining._replace(radius=joining.radius or float(np.ptp(bulk, axis=0).max()))

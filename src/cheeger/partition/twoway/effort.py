@@ -38,8 +38,8 @@ EFFORTS = {
         starts=8,
         flows=1,
         flow_width=50,
-        band_width=6,
-        band_work=0.4,
+        band_width=4,
+        band_work=0.25,
     ),
     "best": Effort(
         Schedule(runs=40, generations=3, children=4, carried=12, cycles=6, work=12_000_000),

@@ -13,7 +13,7 @@ _MOST_PRICES = 12  # the search usually ends by itself after three or four
 _MOST_OF_A_SIDE = 0.7  # the rest anchors the flow
 # Balance does not hold a lopsided cut in place, and along a pipe its best place may be far off. So
 # its band takes this share of the graph, or so many vertices if that is fewer.
-_LEAST_BAND, _CHEAP_BAND = 0.06, 5000
+_LEAST_BAND, _CHEAP_BAND = 0.06, 20_000
 # In a mesh, the edges that leave a large ball are a far smaller share of its edges than this.
 _EXPANDING = 0.1
 _PROBE = 16  # a first look takes in one vertex in so many

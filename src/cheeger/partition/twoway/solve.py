@@ -156,6 +156,8 @@ def _search_cloud(
 ) -> Split:
     if effort.follow_gaps and not objective.fixed:
         cloud = along_gaps(cloud, rng, workers)
+    if isinstance(cloud.edges, Graph):  # its cells are fuller and more ragged than a cloud's
+        effort = effort._replace(flow_width=2 * effort.flow_width)
     tallies = good_tallies(TwoWay(cloud.quotient, objective, effort), rng, workers)
     splits = [split_of(tally, objective) for tally in tallies]
     return refine_points(cloud, objective, splits, effort, rng, workers)
