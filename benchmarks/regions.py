@@ -51,6 +51,29 @@ def beside_voronoi(repeats=10):
     yield "Geometric mean", "", "", "", geometric_mean(ratios)
 
 
+def coverage(count=150):
+    """The scenes have other seeds than those that the interval was fitted to."""
+    found = []
+    for scene in scenes.fair_scenes(scenes.border_scene, 9000, count):
+        try:
+            volume = cheeger.regions(scene.points, scene.labels, n_jobs=1).volume(True)
+        except ValueError:  # mixed
+            continue
+        shares = np.divide([volume.value, *volume.confidence_interval()], scene_volume(scene))
+        found.append((scene.traits["noise"], *shares))
+    noises, *shares = map(np.array, zip(*found, strict=True))
+    for noise in (*np.unique(noises).tolist(), "all"):
+        value, low, high = (each[(noises == noise) | (noise == "all")] for each in shares)
+        covered = f"{np.mean((low <= 1) & (high >= 1)):.0%}"
+        yield (
+            noise,
+            len(value),
+            100 * np.median(abs(value - 1)),
+            100 * np.median(high - low),
+            covered,
+        )
+
+
 def droplets(repeats=6, side=36):
     """Four droplets lie across the faces of a periodic cube of Poisson points."""
     radii, box, volumes, roundness = np.array([8, 6.5, 5, 4]), cheeger.Box(0, side, True), [], []
@@ -136,3 +159,10 @@ def run(data):
         print_table("Regions: tumour from cells, error in % of the pixel map", header, tissue(data))
     header = ["Image", "cheeger, s", "Faster of SimpleITK and scikit-image, s", "Ratio"]
     print_table("Regions: the table of a label image", header, speed(data))
+
+
+def run_long(data):
+    header = ["Noise", "Scenes", "Median error, %", "Median width, %", "Covered"]
+    print_table(
+        "Regions: the volume of a class, on scenes that mix every trait", header, coverage()
+    )
