@@ -3,7 +3,10 @@ from . import io as io
 from . import plot as plot
 from . import shapes as shapes
 from . import studies as studies
+from . import tl as tl
+from .cluster.classifier import CheegerClassifier as CheegerClassifier
 from .cluster.estimator import CheegerClustering as CheegerClustering
+from .cluster.evidence import Evidence as Evidence
 from .continuum.constant import cheeger_constant as cheeger_constant
 from .continuum.profile import Profile as Profile
 from .continuum.profile import isoperimetric_profile as isoperimetric_profile

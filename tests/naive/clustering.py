@@ -42,10 +42,30 @@ def objective(adjacency, labels, name, masses=None):
     return total
 
 
+def contrast(adjacency, labels, features=None, spread=0.0):
+    """With sizes by degree. The features must have a total variance of 1."""
+    n, members = len(labels), np.eye(labels.max() + 1)[labels]
+    between = members.T @ adjacency @ members / adjacency.sum()
+    sizes, k = between.sum(axis=1), len(between)
+    cuts, chance = sizes - between.diagonal(), 1 - sizes @ sizes
+    floor = 0.1 / n + 0.07 * spread * (k / n) ** 0.25
+    clear = max(1 - cuts.sum() / chance, 0.01) * max(1 - (cuts / sizes).sum() / (k - 1), 0.01)
+    value = (cuts.sum() + floor) / chance * np.sum(sizes**1.5) ** 2 / clear**3
+    if features is None:
+        return value
+    scatter = sum(
+        features[labels == part].var(axis=0).sum() * np.mean(labels == part) for part in range(k)
+    )
+    return value * (scatter + 1e-3) ** (2.5 * spread)
+
+
+def labellings(n, k):
+    choices = itertools.product(range(k), repeat=n - 1)
+    return (np.array([0, *rest]) for rest in choices if len({0, *rest}) == k)
+
+
 def least_objective(adjacency, k, name):
-    choices = itertools.product(range(k), repeat=len(adjacency) - 1)
-    labellings = (np.array([0, *rest]) for rest in choices)
-    return min(objective(adjacency, own, name) for own in labellings if len(set(own)) == k)
+    return min(objective(adjacency, own, name) for own in labellings(len(adjacency), k))
 
 
 def basin_peaks(adjacency):

@@ -10,13 +10,14 @@ from cheeger._core.arrays import Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.cluster.arguments import Request
 from cheeger.cluster.chance import structure
+from cheeger.cluster.embedding import Embedding
 from cheeger.cluster.evidence import Evidence
 from cheeger.cluster.selection import Path, path_of
 from cheeger.cluster.sources import Candidates, Neighbourhood
 from cheeger.partition.multiway.solve import ASIDE
 
 #: Of the terms of `level_terms`. `python -m benchmarks.cluster_tuning` fits them.
-WEIGHTS = np.array([13.6, 9.7, -3.8, 34.0, 44.0, -16.6])
+WEIGHTS = np.array([11.9, 5.3, -3.1, 34.1, 26.4, -10.4])
 _FINER = 1.5  # a level is compared with one that has so many times its clusters
 _CHANCE_CUT = 0.3  # of one vertex's edges, for each cluster
 # A knee compares so many steps on each side, with this share of a vertex's edges added to each.
@@ -45,7 +46,7 @@ def count_clusters(candidates: Candidates, request: Request, workers: Workers) -
     if n < 6:  # too few to show two clusters
         single = Evidence(1, np.array([1]), np.zeros(1), np.ones(1), 0.0)
         return Counted(single, candidates.neighbourhoods[0], {})
-    most = min(max(min(n // _LEAST_AVERAGE, 4 * math.isqrt(n)), 4), n // 2 + 1)
+    most = first_number(n)
     while True:
         neighbourhood, found, clarity = _clearest_path(candidates, request, most, workers)
         numbers, agreements = found.numbers[: len(clarity)], _agreements(found, clarity)
@@ -76,7 +77,12 @@ def count_clusters(candidates: Candidates, request: Request, workers: Workers) -
     return Counted(Evidence(chosen, numbers, values, scores, strength), neighbourhood, levels)
 
 
-def level_terms(found: Path, spread: float) -> Floats:
+def first_number(n: int) -> int:
+    """Return the number of clusters at which a path on `n` vertices starts."""
+    return min(max(min(n // _LEAST_AVERAGE, 4 * math.isqrt(n)), 4), n // 2 + 1)
+
+
+def level_terms(found: Path, embedding: Embedding) -> Floats:
     """Return, for each step that has finer ones to compare with, what makes a level clear.
 
     The columns are how steeply the relative cut rises to a finer level, and rose from a coarser
@@ -89,10 +95,11 @@ def level_terms(found: Path, spread: float) -> Floats:
     above, here, below = (
         np.log(np.interp(at, numbers, cuts) + luck) for at in (finer, numbers, numbers / 2)
     )
+    spread = embedding.spread if embedding.variances.size else 1.0
     terms = [
         above - here,
         here - below,
-        here,
+        np.log(cuts + _CHANCE_CUT * np.sqrt(2 * numbers) / found.vertices),
         spread * (1 - found.cuts - squares),
         np.interp(3, numbers, cuts) ** 2 * (found.savings + np.log(squares)),
         np.log(numbers * squares),
@@ -105,12 +112,15 @@ def _clearest_path(
 ) -> tuple[Neighbourhood, Path, Floats]:
     """Return the graph that has the clearest level, its path, and how clear each level is."""
     problem = request._replace(objective="contrast", min_size=None).problem(most)
-    spread = candidates.embedding.spread if candidates.embedding.variances.size else 1.0
     weighed = []
     for neighbourhood in reversed(candidates.neighbourhoods):  # the smoothest wins a tie
         found = path_of(candidates, neighbourhood, problem, 2, request.seed, workers)
         weighed.append(
-            (neighbourhood, found, _sharpened(level_terms(found, spread) @ WEIGHTS, found))
+            (
+                neighbourhood,
+                found,
+                _sharpened(level_terms(found, candidates.embedding) @ WEIGHTS, found),
+            )
         )
     return max(weighed, key=lambda each: each[2].max())
 

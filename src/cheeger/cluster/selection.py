@@ -56,13 +56,16 @@ class Path(NamedTuple):
     def savings(self) -> Floats:
         """What each step's labels save in describing the edges, in nats for each vertex.
 
-        The labels themselves cost −log Σp². After Peixoto, "Parsimonious module inference in large
-        networks". Unequal weights count as fewer edges, as in an effective sample size.
+        Each part has its own density, and the labels themselves cost −log Σp². After Zhang and
+        Peixoto, "Statistical inference of assortative community structures". Unequal weights count
+        as fewer edges, as in an effective sample size.
         """
         rows = np.repeat(np.arange(self.vertices), np.diff(self.graph.starts))
         roots = np.sqrt(sums_by(rows, self.graph.weights**2)).sum() or np.inf
         cuts, inside = self.cuts.clip(1e-12, 1 - 1e-12), self.squares.clip(1e-12, 1 - 1e-12)
-        by_edge = (1 - cuts) * np.log((1 - cuts) / inside) + cuts * np.log(cuts / (1 - inside))
+        by_edge = np.array([step.enrichment for step in self.steps]) + cuts * np.log(
+            cuts / (1 - inside)
+        )
         return np.asarray(by_edge * (1 - cuts > inside) / (2 * roots**2))
 
 

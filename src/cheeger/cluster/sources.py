@@ -31,6 +31,7 @@ _SOLE_NEIGHBOURHOODS = (11, 16)  # below and above the range of sizes
 _DISTINCT = 1.5  # neighbourhoods within this factor of each other make much the same graph
 _HUB_CANDIDATES = 20  # the nearest points, among which those that are no hubs are preferred
 _HUB_POWER = 0.7  # in many dimensions; 1 would discount a neighbour's whole spacing
+_AVERAGED = 5  # training rows, for each new one
 _RBF_NEIGHBOURHOOD = 50  # at the default gamma, the last of these has about a tenth of full weight
 
 
@@ -217,6 +218,28 @@ class Labeller(NamedTuple):
             return np.asarray(totals.argmax(axis=1)).ravel()
         closest, distances = listed_neighbours(block, 1, skip_diagonal=False)
         return np.where(distances < np.inf, self.labels.take(closest, mode="clip"), 0).ravel()
+
+    def average(self, values: Floats, data: Any, workers: Workers) -> Floats:
+        """Average the training rows' `values` for each row of `data`, by nearness or similarity.
+
+        A row that is joined to none gets their mean.
+        """
+        values = values[self.columns]
+        if self.affinity == "precomputed":
+            weights = _compressed(data[:, self.columns]).astype(float)
+            sums, totals = weights @ values, weights.sum(axis=1)
+        else:
+            if self.rows is not None:
+                near = find_neighbours(self.rows, _AVERAGED, workers, as_rows(data, self.rows.unit))
+            else:
+                near = listed_neighbours(data[:, self.columns], _AVERAGED, skip_diagonal=False)
+            # By inverse squared distance, so that a training row gets its own values back.
+            lengths = near.distances.clip(np.finfo(float).tiny)
+            weights = (lengths[:, :1].clip(max=np.finfo(float).max) / lengths) ** 2
+            sums = np.einsum("ij,ijk->ik", weights, values.take(near.indices, axis=0, mode="clip"))
+            totals = weights.sum(axis=1)
+        sums[totals == 0], totals[totals == 0] = values.mean(axis=0), 1.0
+        return np.asarray(sums / totals[:, None])
 
 
 def _compressed(matrix: Any) -> Any:

@@ -13,6 +13,7 @@ class Descents(NamedTuple):
     starts: int  # agglomerations of the coarsest graph in each descent
     work: float = 0.5  # the edges that those may cover, over the whole graph's; one is always made
     least_gain: float = 0.01  # of the objective: a cycle that gains less is the last
+    thorough: float = 2000  # on graphs of up to so many vertices, cycles go by way of more parts
 
 
 class Effort(NamedTuple):
@@ -34,7 +35,7 @@ EFFORTS = {
         trials=5,
     ),
     "best": Effort(
-        Descents(runs=8, cycles=12, starts=8, work=100, least_gain=0),
+        Descents(runs=8, cycles=12, starts=8, work=100, least_gain=0, thorough=10**6),
         Schedule(runs=24, generations=4, children=3, parents=8, cycles=4, work=10**10),
         trunk=100_000,
         trials=16,

@@ -12,8 +12,7 @@ vertices with no ties to each other from passing for one. K = (Σp^1.5)⁻² is 
 parts, and S the share of the features' variance that lies within parts.
 
 Where little is cut, contrast is about r / K, which no scale of c changes. Where most is, the powers
-take over, and it ranks partitions much as modularity does. `python -m benchmarks.cluster_tuning`
-scores the constants against their neighbours.
+take over, and it ranks partitions much as modularity does.
 """
 
 from typing import NamedTuple

@@ -26,6 +26,7 @@ class Step(NamedTuple):
     value: float
     cut: float
     squares: float
+    enrichment: float  # Σ e log(e / p²), where e = p − w is the weight within a part
     coarse: Indices
     owners: Indices
 
@@ -52,6 +53,9 @@ def communities(
     """Label the parts, with a result that is no worse than any given `labels`."""
     phases = Communities(goal, effort.starts, features, effort.work)
     workers = workers if graph.n >= LEAST_FOR_THREADS else Workers(1, workers.report)
+    if goal.resolution and goal.k and labels is None:
+        # Modularity lets a spare part dwindle to a few vertices, from which it cannot grow back.
+        labels = communities(graph, goal._replace(resolution=0.0), features, effort, rng, workers)
     pool = [] if labels is None else [_descent(graph, phases, rng, labels, labels)]
     runs = rng.spawn(effort.runs or int(labels is None))
     pool += workers.map(lambda rng: _descent(graph, phases, rng), runs, "Cutting")
@@ -59,10 +63,15 @@ def communities(
     best = pool[0]
     for done in range(effort.cycles):
         blocks: Integers = best.labels
+        start = best.labels
         if done + 1 < len(pool):  # keep another run's borders too, so as to take the best of each
             pairs = blocks * np.int64(graph.n) + pool[done + 1].labels
             blocks = np.unique(pairs, return_inverse=True)[1]
-        before, found = best.value, _descent(graph, phases, rng, blocks, best.labels)
+        elif goal.k and done % 2 == 0 and graph.n <= effort.thorough:
+            # In a noisy graph a split shows its worth only once single vertices have moved.
+            more = goal.for_number(min(goal.k + goal.k // 2 + 1, graph.n))
+            blocks = start = _descent(graph, Communities(more, 1, features), rng, blocks).labels
+        before, found = best.value, _descent(graph, phases, rng, blocks, start)
         best = found if is_lower(found.value, before) else best
         if best.value > before * (1 - effort.least_gain):
             break
@@ -90,7 +99,9 @@ def path(
             number, parts = merging.number, merging.parts
             cuts, sizes = parts.cuts[parts.members > 0], parts.sizes[parts.members > 0]
             totals = merging.value(goal), max(float(cuts.sum()), 0.0), float(sizes @ sizes)
-            steps[number] = Step(number, *totals, merging.labels, owners)
+            inside = np.maximum(sizes - cuts, 0.0)
+            enrichment = float(inside @ np.log(np.maximum(inside / (sizes**2 + 1e-300), 1.0)))
+            steps[number] = Step(number, *totals, enrichment, merging.labels, owners)
             if number == last:
                 break
             wanted = min(1 + number // _EVERY_NUMBER, number - last)
