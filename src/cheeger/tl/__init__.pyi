@@ -1,1 +1,2 @@
+from .boundary import boundary as boundary
 from .clustering import cluster as cluster
