@@ -1,6 +1,7 @@
 """The regions of the classes, with a row for each connected piece."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -104,16 +105,12 @@ class Regions:
         Coordinates are divided by `pixel_size`, since QuPath counts in pixels; the measurements
         keep their units. QuPath reads each feature as an annotation, classified by its label.
         """
-        import shapely
-
         size, features = as_positive(pixel_size, "`pixel_size`"), []
-        shapes = shapely.transform(self.polygons(), lambda places: places / size)
-        for piece, (shape, row) in enumerate(zip(shapes, self._rows(), strict=True)):
-            parts = [
-                [shapely.get_coordinates(ring).tolist() for ring in shapely.get_rings(part)]
-                for part in shapely.get_parts(shape)
-            ]
-            geometry = {"type": shape.geom_type, "coordinates": parts if parts[1:] else parts[0]}
+        for piece, (parts, row) in enumerate(
+            zip(_nested(self.polygons(), size), self._rows(), strict=True)
+        ):
+            kind, coordinates = ("MultiPolygon", parts) if parts[1:] else ("Polygon", parts[0])
+            geometry = {"type": kind, "coordinates": coordinates}
             for_qupath = {"objectType": "annotation", "classification": {"name": str(row["label"])}}
             properties = {"piece": piece} | row | for_qupath
             features.append({"type": "Feature", "geometry": geometry, "properties": properties})
@@ -153,6 +150,19 @@ class Regions:
             return self.classes[0]
         self.interfaces.of(label)  # its error names the classes
         return label
+
+
+def _nested(polygons: list[Any], unit: float) -> list[Any]:
+    """Return the coordinates of each shape as lists of parts, of rings and of vertices."""
+    import shapely
+
+    if not polygons:
+        return []
+    _, vertices, offsets = shapely.to_ragged_array(polygons)
+    nested: list[Any] = (vertices / unit).tolist()
+    for bounds in offsets:
+        nested = [nested[start:stop] for start, stop in itertools.pairwise(bounds.tolist())]
+    return nested if len(offsets) == 3 else [[rings] for rings in nested]
 
 
 class Measured(NamedTuple):
