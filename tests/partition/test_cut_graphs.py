@@ -206,12 +206,13 @@ def test_a_looser_min_size_does_no_worse_than_the_default(seed):
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-def test_a_dense_graph_of_neighbours_is_cut_through_its_cells(weighted):
+def test_a_dense_graph_of_neighbours_is_cut_through_its_cells(weighted, monkeypatch):
+    monkeypatch.setattr("cheeger.partition.cloud._IN_CACHE", 0)
     points = np.vstack([np.random.default_rng(0).random((30_000, 2)) * [3, 1], [9, 9]])
     tree = cKDTree(points)
     adjacency = csr_array(tree.sparse_distance_matrix(tree, 0.036))
     adjacency.eliminate_zeros()
-    adjacency.data = 1 - adjacency.data / 0.04 if weighted else np.ones(adjacency.nnz)
+    adjacency.data = 1 - adjacency.data / 0.1 if weighted else np.ones(adjacency.nnz)
 
     cloud = in_cells(as_graph(adjacency))
     members = csr_array((np.ones(len(points)), (np.arange(len(points)), cloud.groups)))

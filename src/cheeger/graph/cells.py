@@ -21,11 +21,16 @@ _FREE = -1
 
 
 def is_local(graph: Graph) -> bool:
-    """Tell whether the ends of nearly every edge share many neighbours, as near points do."""
+    """Tell whether the ends of nearly every edge share many neighbours, as near points do.
+
+    The weights must be alike too: otherwise the best cut follows them, and divides the cells.
+    """
     edges = np.linspace(0, len(graph.neighbours) - 1, _PROBES).astype(np.int64)
     ends = np.column_stack(
         [np.searchsorted(graph.starts, edges, "right") - 1, graph.neighbours[edges]]
     )
+    if graph.weights[edges].min() < _STRONG * graph.weights[edges].mean():
+        return False
     shares = []
     for pair in ends.tolist():
         first, second = (

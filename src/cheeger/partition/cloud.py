@@ -30,6 +30,7 @@ _STORED_DEGREE = 200
 _MOST_DISTANCES = 10_000_000_000
 _DISTANCES_PER_POINT = 20_000
 _FEW_DISTANCES = 1_000_000  # a band would be much of such a graph
+_IN_CACHE = 4_000_000  # edge entries: a smaller stored graph is coarsened as quickly as it stands
 _DENSE = 16  # below this mean degree, a stored graph's cells would be hardly larger than clusters
 _LEAST_CELLS = 100  # so that none holds more than the default `min_size`
 _SAMPLED = 256  # points, whose degrees stand for all
@@ -109,7 +110,7 @@ def radius_graph(
 def in_cells(graph: Graph) -> Graph | Cloud:
     """Put a large, dense graph of near neighbours under a quotient, which is far quicker to cut."""
     entries = len(graph.neighbours)
-    if entries < max(_FEW_DISTANCES, _DENSE * graph.n) or not is_local(graph):
+    if entries < max(_IN_CACHE, _DENSE * graph.n) or not is_local(graph):
         return graph
     cells, count = star_cells(graph)
     if np.bincount(cells).max() * _LEAST_CELLS > graph.n:

@@ -17,6 +17,7 @@ class Effort(NamedTuple):
     band_width: float  # a band of points, in multiples of the cells on the border
     band_work: float  # all the bands of points together, in multiples of the largest allowed
     follow_gaps: bool = False  # replace a cloud's cells by clusters that follow the sample's gaps
+    flows_from: int = 0  # coarse levels with fewer vertices get no flows
 
 
 # Tuned on uniform and uneven clouds, meshes and networks.

@@ -20,9 +20,8 @@ _COARSEST = 48  # vertices: few enough for many starts, and enough to tell them 
 _TRUNK_SHARE = 64  # the runs may have this fraction of a large graph's entries to themselves
 _MOST_REPEATS = 64  # of a run's starts, on a graph that needs no coarsening
 _SLACK = 0.5  # of a coarse vertex: an imbalance that finer levels can mend at almost no cost
-# On fewer vertices than this, moves find what a flow would, and sooner. A coarse level needs more,
-# since a flow on the next one will mend what it leaves.
-_LEAST_FOR_FLOWS, _LEAST_COARSE_FOR_FLOWS = 300, 2000
+# On fewer vertices than this, moves find what a flow would, and sooner.
+_LEAST_FOR_FLOWS = 300
 # With more of the vertices on the border than this, too few lie deep enough to anchor a flow.
 _MOST_ON_BORDER = 0.4
 # In a wide band the cuts of least cost can all be far from balanced, so each flow gets less room.
@@ -75,7 +74,7 @@ class TwoWay(NamedTuple):
         return tally
 
     def _flows(self, graph: Graph, tally: Tally, rng: Generator) -> Tally:
-        least = _LEAST_FOR_FLOWS if self.finest.n < 4 * graph.n else _LEAST_COARSE_FOR_FLOWS
+        least = max(_LEAST_FOR_FLOWS, min(self.effort.flows_from, self.finest.n / 4))
         if graph.n < least or np.count_nonzero(tally.across) > _MOST_ON_BORDER * graph.n:
             return tally
         objective = self._objective_on(graph)

@@ -23,6 +23,7 @@ from cheeger.partition.twoway.split import Split, split_of, spread
 
 #: The default least share of the vertices on a side.
 MIN_SIZE = 0.01
+_CLOUD_FLOWS_FROM = 2000  # vertices: in a cloud, finer levels mend what coarser flows would
 _LEAST_SIZE = 1e-9  # of the total: see `Objective.least_size`
 
 
@@ -156,6 +157,7 @@ def _search_cloud(
 ) -> Split:
     if effort.follow_gaps and not objective.fixed:
         cloud = along_gaps(cloud, rng, workers)
+    effort = effort._replace(flows_from=_CLOUD_FLOWS_FROM)
     if isinstance(cloud.edges, Graph):  # its cells are fuller and more ragged than a cloud's
         effort = effort._replace(flow_width=2 * effort.flow_width)
     tallies = good_tallies(TwoWay(cloud.quotient, objective, effort), rng, workers)
