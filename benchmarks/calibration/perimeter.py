@@ -19,8 +19,8 @@ from cheeger._core.workers import Workers
 from cheeger.measure.question import one_border
 from cheeger.measure.surface.area.calibration import Factors, Signs, signs_of
 
-_MISSES = 0.05  # the share of the cases that an interval may miss
-_LEAST_GAIN = 0.006  # in the mean loss, for which a factor is kept
+_MISSES = 0.07  # the share of the cases that an interval may miss
+_LEAST_GAIN = 0.004  # in the mean loss, for which a factor is kept
 
 
 class Cases(NamedTuple):
@@ -87,7 +87,7 @@ def interval_loss(cases: Cases, correction: np.ndarray, allowances: np.ndarray) 
     errors, sizes = cases.errors - cases.signs @ correction, np.abs(cases.signs)
     above, below = 1.96 * cases.deviations + allowances.reshape(2, -1) @ sizes.T
     missed = np.maximum(errors - above, 0) + np.maximum(-errors - below, 0)
-    units = 4 * cases.deviations + sizes @ np.abs(correction) + np.abs(errors)
+    units = 4 * cases.deviations + sizes @ np.abs(correction) + np.abs(errors) / 3
     return ((above + below + 2 / _MISSES * missed) / units).mean()
 
 
@@ -130,4 +130,4 @@ def report(cases: Cases) -> None:
 
 if __name__ == "__main__":
     drawn = [scenes.fair_scenes(scenes.border_scene, *span) for span in ((0, 300), (1000, 500))]
-    report(cases_of(sample for part in (*drawn, clean_samples(12)) for sample in part))
+    report(cases_of(sample for part in (*drawn, clean_samples(20)) for sample in part))

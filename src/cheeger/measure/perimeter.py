@@ -44,7 +44,7 @@ def perimeter(
     points : array-like of shape (n, D), or Sample
         The coordinates. Repeated points count once, and outliers are left out.
     labels : array-like of shape (n,), optional
-        Two distinct values of any type. A row with a missing label shows only where the cloud is.
+        Two distinct values of any type. Rows with a missing label are left out.
         With no labels, the cloud's own free surface is measured: all round it and its voids, but
         not on a face of a given `Box`.
     inside, outside : label or list of labels, optional

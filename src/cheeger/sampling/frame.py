@@ -8,6 +8,7 @@ from cheeger._core.arrays import Floats
 from cheeger.geometry.box import Box
 
 _NEGLIGIBLE = 0.1  # of the usual reach, or a fifth of a spacing: no neighbourhood can tell
+_STRAY_SHARE = 0.01  # of the points may be up to a reach off the flat
 _MOST_AXES = 1000  # of a cloud that is searched for a flat; beyond them it takes too long
 
 
@@ -39,17 +40,24 @@ def flat_frame(
     if len(points) <= 2 * min(width, 4) or width > _MOST_AXES:
         return None
     middle = probes.mean(axis=0)
-    axes = np.eye(width)[np.ptp(probes, axis=0) > tolerance]
+    axes = np.eye(width)[_bulk_widths(probes) > tolerance]
     directions = np.linalg.svd(probes - middle, full_matrices=False)[2]
-    principal = directions[np.ptp(probes @ directions.T, axis=0) > tolerance]
+    principal = directions[_bulk_widths(probes @ directions.T) > tolerance]
     turned = len(principal) < len(axes) and (domain is None or not any(domain.periodic))
     axes = principal if turned else axes
     if not 0 < len(axes) < width:
         return None
     frame = Frame(middle - middle @ axes.T @ axes, axes)
-    if np.abs(frame.lift(frame.project(points)) - points).max() > tolerance:
+    heights = np.abs(frame.lift(frame.project(points)) - points).max(axis=1)
+    if np.mean(heights > tolerance) > _STRAY_SHARE or heights.max() > reach:
         return None
     if domain is None or turned:
         return frame, None
     kept = axes.any(axis=0)
     return frame, Box(*(np.array(e)[kept] for e in (domain.low, domain.high, domain.periodic)))
+
+
+def _bulk_widths(points: Floats) -> Floats:
+    ranked, strays = np.sort(points, axis=0), int(_STRAY_SHARE * len(points))
+    widths: Floats = ranked[-1 - strays] - ranked[strays]
+    return widths

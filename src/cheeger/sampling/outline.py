@@ -33,6 +33,16 @@ class Outline:
         corners: Floats = np.reshape(self.polygon.bounds, (2, 2)) + margin * np.array([[-1], [1]])
         return corners
 
+    def parallel(self, offset: float, step: float) -> Floats:
+        """Return points about a step apart that lie an offset outside the outline."""
+        import shapely
+
+        rings = shapely.get_rings(
+            shapely.get_parts(self.polygon.buffer(offset, join_style="mitre"))
+        )
+        found = [ring.interpolate(np.arange(0, ring.length, step)) for ring in rings]
+        return np.asarray(shapely.get_coordinates(np.concatenate([[], *found])))
+
     def contains(self, places: Floats) -> Flags:
         """Mark the places that are inside the outline, or on it."""
         import shapely

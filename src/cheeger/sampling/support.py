@@ -78,7 +78,8 @@ class Support:
     def __init__(self, cloud: Cloud, reach: float, walls: Walls) -> None:
         self.cloud, self.walls = cloud, walls
         self.spacing = float(cloud.spacing_for(reach))
-        self._even_radius = _LEAST_RADIUS.get(cloud.dim, _LEAST_RADIUS_BEYOND) * reach
+        #: What `radius` is without clumps, and so never more.
+        self.even_radius = _LEAST_RADIUS.get(cloud.dim, _LEAST_RADIUS_BEYOND) * reach
 
     @functools.cached_property
     def texture(self) -> Texture:
@@ -88,7 +89,7 @@ class Support:
     @property
     def radius(self) -> float:
         """The least radius of a void."""
-        return float(self._even_radius * self.texture.clumping)
+        return float(self.even_radius * self.texture.clumping)
 
     @property
     def edge_error(self) -> float:
@@ -100,9 +101,9 @@ class Support:
     ) -> Floats:
         """Return `depths` on a surface, which meets a void only where some of it is in the open."""
         depths = np.full(len(places), limit)
-        exposed = np.flatnonzero(clearances > _OWN_REACH * self._even_radius)
+        exposed = np.flatnonzero(clearances > _OWN_REACH * self.even_radius)
         room = self._within_walls(places[exposed], clearances[exposed]) / _OWN_REACH
-        if room.max(initial=0) > self._even_radius:
+        if room.max(initial=0) > self.even_radius:
             exposed = exposed[room > self.radius]
             around = Balls(places[exposed], 3 * np.minimum(clearances[exposed], 3 * self.radius))
             near = around.distances(places, self.cloud.tree.period, 0.0, workers) < 0
@@ -112,8 +113,8 @@ class Support:
     def depths(self, places: Floats, limit: float, workers: Workers) -> Floats:
         """Return how far inside the edge places are, up to `limit`, leaving walls aside."""
         cloud, period = self.cloud, self.cloud.tree.period
-        if not len(places):
-            return np.empty(0)
+        if not len(places) or not self.even_radius:  # a single point fills nothing
+            return np.full(len(places), -limit)
         places = wrap(places, cloud.domain)[0]
         if "voids" in vars(self) or self._spans_cloud(places):
             voids, ranges = self.voids, self._all_ranges
@@ -166,7 +167,7 @@ class Support:
         return order.compress(np.repeat(gaps < 2 * widths + 2 * self.radius, np.diff(starts)))
 
     def _ranges(self, rows: Integers, workers: Workers) -> _Ranges:
-        cloud, reach = self.cloud, np.full(len(self.cloud.points), self._even_radius)
+        cloud, reach = self.cloud, np.full(len(self.cloud.points), self.even_radius)
         reach[rows] = reach_of(cloud.points[rows], cloud.tree, workers)
         # Between clumps, a point's reach has already grown by part of what the gaps have.
         ranges = Balls(cloud.points[rows], _OWN_REACH * self.texture.clumping**0.5 * reach[rows])

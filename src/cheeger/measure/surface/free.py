@@ -15,11 +15,13 @@ from cheeger.geometry.tree import build_tree
 from cheeger.geometry.walls import Walls, no_walls
 from cheeger.measure.surface.labelled import FEWEST_POINTS, LabelledCloud
 from cheeger.measure.surface.patchwork.softness import Softness
+from cheeger.sampling.outline import Outline
 from cheeger.sampling.sample import Sample
 from cheeger.sampling.support import LATTICE_AXES, Support
 
 _DEPTH = 1.2  # least radii of a void, to which points are mirrored: a band is no deeper
 _SHELL = 0.7  # and to which a fitted surface may stray outside the support
+_ROWS = (0.15, 0.7, 1.4)  # spacings from an outline
 _BARE = 0.8  # spacings from every image
 _BALLS_ASKED = 8
 _BLEND = 0.3  # spacings: balls that are so much further count e times less towards the normal
@@ -41,9 +43,11 @@ class _Shell(NamedTuple):
         support = self.sample.support
         half = _SHELL * support.radius
         to_walls = np.where(
-            np.isinf(self.walls.positions[:, None]), support.walls.depths(places), np.inf
+            np.isinf(self.walls.positions[:, None]), self.sample.region.walls.depths(places), np.inf
         )
-        depths = np.minimum(support.depths(places, half, workers), to_walls.min(axis=(0, 2)))
+        depths = np.minimum(
+            self.sample.region.depths(places, half, workers), to_walls.min(axis=(0, 2))
+        )
         within: Floats = np.where(depths < 0, half + depths, limit)
         return within
 
@@ -68,6 +72,8 @@ def with_empty_space(sample: Sample, workers: Workers) -> tuple[LabelledCloud, S
         raise ValueError(
             f"A free surface needs {FEWEST_POINTS} distinct points; got {len(cloud.points)}."
         )
+    if sample.outline:
+        return _around_outline(sample, sample.outline, workers), Softness()
     given = no_walls(cloud.dim)
     if cloud.domain is not None:
         on_face = support.walls.positions == [cloud.domain.low, cloud.domain.high]
@@ -89,6 +95,20 @@ def with_empty_space(sample: Sample, workers: Workers) -> tuple[LabelledCloud, S
     return labelled, Softness(
         _SCALLOPS * sample.spacing * support.texture.clumping * share, _MISPLACED * share
     )
+
+
+def _around_outline(sample: Sample, outline: Outline, workers: Workers) -> LabelledCloud:
+    """Stand for an outline that was given by rows of points along both of its sides."""
+    cloud, spacing = sample.prepared.cloud, sample.spacing
+    sides = [
+        np.concatenate([outline.parallel(way * depth * spacing, spacing / 2) for depth in _ROWS])
+        for way in (1, -1)
+    ]
+    points, sizes = np.concatenate(sides), np.array([len(side) for side in sides])
+    both = cloud._replace(points=points, tree=build_tree(points, cloud.tree.period, workers))
+    around = Support(both, sample.prepared.reach, outline.walls)
+    codes = np.repeat(np.array([0, 1], np.int32), sizes)
+    return LabelledCloud(both, codes, sizes, around, _Shell(outline.walls, sample, around))
 
 
 def _in_walls(support: Support, walls: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Fitting and measuring every border of a sample."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from cheeger.measure.surface.band.survey import Pair, survey
 from cheeger.measure.surface.extent.nodes import Rivals, Setting
 from cheeger.measure.surface.patchwork.cover import Problem, cover
 from cheeger.measure.surface.patchwork.patch import Patch
-from cheeger.measure.surface.patchwork.softness import Softness
+from cheeger.measure.surface.patchwork.softness import Softness, softness_of
 
 
 class Reading(NamedTuple):
@@ -27,11 +28,18 @@ def fit_borders(
     denoised: Denoised, softness: Softness, workers: Workers
 ) -> dict[Pair, list[Reading]]:
     """Fit the band of each pair of classes, under each reading of its labels that is credible."""
-    labelled, covers = denoised.labelled._replace(codes=denoised.regions), {}
+    labelled, problems = denoised.labelled._replace(codes=denoised.regions), {}
     cloud = labelled.cloud
     for pair, band in survey(denoised, workers).items():
         tree, seeds = (build_tree(p, cloud.tree.period, workers) for p in (band.points, band.seeds))
-        covers[pair] = cover(Problem(band, tree, seeds, cloud.dim, cloud.domain, softness), workers)
+        problems[pair] = Problem(band, tree, seeds, cloud.dim, cloud.domain, softness)
+
+    @functools.cache
+    def measured() -> Softness:  # once for the sample, on its largest border
+        largest = max(problems.values(), key=lambda problem: len(problem.band.seeds))
+        return softness_of(largest.band, largest.tree, cloud.dim, workers)
+
+    covers = {pair: cover(problem, measured, workers) for pair, problem in problems.items()}
     patchworks = {pair: readings[0].patches for pair, readings in covers.items()}
     bordered, borders = np.zeros(len(labelled.sizes), bool), {}
     bordered[[code for pair in patchworks for code in pair]] = True

@@ -10,11 +10,11 @@ from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.box import wrap
 from cheeger.geometry.kernels import ball_volume
 from cheeger.geometry.queries import nearest
-from cheeger.geometry.tree import LEAF_SIZE
 from cheeger.measure.surface.labelled import Codes
 from cheeger.sampling.cloud import Cloud
 
 _NEIGHBOURS_AT_ONCE = 1 << 21
+_LEAVES_PER_PROBE = 4
 TIE = 1e-6  # distances that differ by less than this share are equal but for rounding
 #: A lean that chance seldom gives. That of a point on a flat edge is about 0.4.
 ONE_SIDED = 0.3
@@ -58,7 +58,7 @@ def find_contacts(cloud: Cloud, codes: Codes, workers: Workers) -> Contacts:
     """Find the points with another class among their neighbours, spreading along the border."""
     count = max(min(2 * cloud.dim + 8, len(cloud.points) // 3), 1)  # enough to surround a point
     seen, found = np.zeros(len(cloud.points), bool), []
-    pending = _starting_rows(cloud, codes, count)
+    pending = _starting_rows(cloud, codes)
     while len(pending):
         seen[pending] = True
         listed = []
@@ -69,11 +69,10 @@ def find_contacts(cloud: Cloud, codes: Codes, workers: Workers) -> Contacts:
     return Contacts(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def _starting_rows(cloud: Cloud, codes: Codes, count: int) -> NDArray[np.int64]:
-    """Return the tree's leaves in which the class changes, and a point from the other leaves.
+def _starting_rows(cloud: Cloud, codes: Codes) -> NDArray[np.int64]:
+    """Return the tree's leaves in which the class changes, and a point from some other leaves.
 
-    The latter catch a border that runs between leaves, as a straight one on a lattice can. One is
-    enough for as many leaves as its `count` neighbours would fill.
+    The latter catch a border that runs between leaves, as a straight one on a lattice can.
     """
     order, starts = cloud.tree.blocks.order, cloud.tree.blocks.starts
     in_order = codes[order]
@@ -81,7 +80,7 @@ def _starting_rows(cloud: Cloud, codes: Codes, count: int) -> NDArray[np.int64]:
     varied = np.zeros(len(starts) - 1, bool)
     varied[np.searchsorted(starts, np.append(changes, changes + 1), side="right") - 1] = True
     chosen = np.repeat(varied, np.diff(starts))
-    chosen[starts[: -1 : max(count // LEAF_SIZE, 1)]] = True
+    chosen[starts[:-1:_LEAVES_PER_PROBE]] = True
     return order.compress(chosen)
 
 

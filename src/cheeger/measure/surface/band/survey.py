@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cheeger._core.arrays import Floats, Integers
+from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import wrap
 from cheeger.measure.surface.band.contacts import TIE, Contacts
@@ -16,11 +16,11 @@ from cheeger.sampling.cloud import Cloud
 
 Pair = tuple[int, int]
 
-_GABRIEL = (
-    0.45  # of an edge's length is clear around its middle, if no point comes between its ends
-)
+_GABRIEL = 0.49  # of an edge's length is clear around its middle, if no point is between its ends
 _WIDEST_GAP = 5.5  # spacings along it: classes that are further apart do not meet, clumps aside
 _PAST_THE_GAP, _OF_A_VOID = 2.0, 1.7  # in spacings, and in least radii of a void
+_AFTER_A_CLEAR_GUESS = 0.02  # the share of rare flips that most of their neighbours agree with
+_GUESS_DRIFTS = 0.14  # the flip rate from which the first guess misplaces the border by a spacing
 _GAP_QUANTILE = 0.02  # the edges that give a gap's width; the very shortest may be flukes
 _LEAST_GAP = 0.9  # in spacings; classes that touch may have no shorter edges by chance
 _LEAST_GAP_IN_STEPS = 1.5  # the same in steps to a nearest neighbour, which passes a square lattice
@@ -100,7 +100,7 @@ def _border(
     # An edge may span a usual gap of the cloud, or one that runs all along the border.
     spacing = float(np.median(contacts.spacings(cloud.dim)))
     longest = min(_gap_width(shortest), _WIDEST_GAP * spacing) + _PAST_THE_GAP * spacing
-    if shortest[direct].max(initial=0) > longest:
+    if shortest[direct].max(initial=0) > max(longest, _OF_A_VOID * labelled.support.even_radius):
         direct &= shortest < max(longest, _OF_A_VOID * labelled.support.radius)
     return _Border(contacts.where(direct), edges[direct])
 
@@ -136,7 +136,7 @@ def _band(denoised: Denoised, border: _Border, pair: Pair) -> Band:
     return Band(
         rows,
         wrap(points, cloud.domain)[0],
-        *_labels(denoised, rows, pair, sides),
+        *_labels(denoised, rows, pair, sides, close),
         sides,
         spacing[hosts],
         wrap(seeds, cloud.domain)[0],
@@ -147,11 +147,17 @@ def _band(denoised: Denoised, border: _Border, pair: Pair) -> Band:
     )
 
 
-def _labels(denoised: Denoised, rows: Integers, pair: Pair, sides: Floats) -> tuple[Floats, Floats]:
+def _labels(
+    denoised: Denoised, rows: Integers, pair: Pair, sides: Floats, close: Flags
+) -> tuple[Floats, Floats]:
     """Return the side that each label speaks for, and the chance that it is on the other."""
     earlier, later = denoised.confusion[list(pair)][:, denoised.labelled.codes[rows]]
     signs = np.where(later == earlier, sides, np.sign(later - earlier))
     rates = np.minimum(earlier, later) / np.maximum(earlier + later, np.finfo(float).tiny)
+    # Away from the border, the first guess is clear.
+    clear = ~close & (rates < _GUESS_DRIFTS)
+    rates = np.where(clear, rates * (_AFTER_A_CLEAR_GUESS + rates), rates)
+    rates[clear & (signs != sides)] = 0.5  # most were flipped, but some are alone on a sparse side
     return signs, rates
 
 

@@ -65,9 +65,11 @@ def ends_of(
     depths = labelled.region.depths_along(nodes.points, clearances, 2 * spacing.max(), workers)
     # Where one class ends on the other, as a drop does on a plate, the surface skims the plate and
     # never leaves the sample. The support also fills the corner between them.
-    skims = one_sided & (abs(depths) < _MOST_INSET * spacing) & (labelled.region.edge_error > 0)
-    corners = Balls(nodes.points[skims], _CORNER * spacing[skims])
-    cornered = corners.distances(nodes.points, cloud.tree.period, 0.0, workers) < 0
+    cornered = one_sided & (abs(depths) < _MOST_INSET * spacing)
+    if cornered.any():
+        corners = Balls(nodes.points[cornered], _CORNER * spacing[cornered])
+        cornered = corners.distances(nodes.points, cloud.tree.period, 0.0, workers) < 0
+        cornered &= labelled.region.edge_error > 0
     insets = np.clip(to_edges - _USUAL_DISTANCE[min(cloud.dim, 3)], 0, _MOST_INSET)
     depths = np.where(cornered, depths / spacing - insets, (depths + _ACROSS_GAP * gaps) / spacing)
     suspect = (missing > _SUSPECT_VOID + math.log(count)) & (depths > 1)

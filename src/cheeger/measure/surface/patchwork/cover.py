@@ -2,7 +2,7 @@
 
 import collections
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +25,7 @@ from cheeger.measure.surface.patchwork.models import (
 from cheeger.measure.surface.patchwork.patch import Patch
 from cheeger.measure.surface.patchwork.pieces import pieces_of
 from cheeger.measure.surface.patchwork.polynomials import monomials
-from cheeger.measure.surface.patchwork.softness import Softness, softness_of
+from cheeger.measure.surface.patchwork.softness import Softness
 
 # Shares of the radius within which a patch is fitted: it settles the seeds in its core, and has a
 # weight within its support.
@@ -47,8 +47,6 @@ _SOFT_TAIL = (
 _NOISE_PROBES = 9
 _ABOVE_NOISE = 4.0  # times that misfit, the radius below which a chart would follow the noise
 _FEWEST_IN_CHART = {1: 8, 2: 24, 3: 45, 4: 100, 5: 180}  # somewhat more than it has coefficients
-_AFTER_A_CLEAR_GUESS = 0.02  # the share of rare flips that most of their neighbours agree with
-_GUESS_DRIFTS = 0.14  # the flip rate from which the first guess misplaces the border by a spacing
 # Of a vast patch, so many points nearest the border say all there is, and keep its memory bounded.
 _MOST_LABELS = 1 << 19
 
@@ -72,7 +70,7 @@ class Problem(NamedTuple):
     @property
     def flip_rate(self) -> float:
         """The share of the labels along the border that are flipped."""
-        return float(self.band.flip_rates.mean())
+        return float(self.band.flip_rates[: len(self.band.seeds)].mean())
 
 
 class Patchwork(NamedTuple):
@@ -82,10 +80,10 @@ class Patchwork(NamedTuple):
     patches: list[Patch]
 
 
-def cover(problem: Problem, workers: Workers) -> list[Patchwork]:
+def cover(problem: Problem, measured: Callable[[], Softness], workers: Workers) -> list[Patchwork]:
     """Cover a band, and do so twice if its labels may be soft or exact. The likelier comes first.
 
-    Exact labels are tried first. Only if they need small patches can they be soft.
+    Exact labels are tried first. Only if they need small patches is the softness `measured`.
     """
     if problem.on_manifold:
         most_misfit = _MOST_MISFIT + _NOISY_MISFIT * _noise(problem, workers)
@@ -93,14 +91,13 @@ def cover(problem: Problem, workers: Workers) -> list[Patchwork]:
     patches: list[Patch] = []
     rounds, softness = _rounds(problem, patches, workers), Softness()
     if problem.dim > 1 and not problem.softness.value and _is_intricate(problem, rounds, patches):
-        rates = _trusted(problem.band, np.arange(len(problem.band.points)))[1]
-        softness = softness_of(problem.band, rates, problem.tree, problem.dim, workers)
+        softness = measured()
     readings = []
     if softness.odds < _DECISIVE:
         collections.deque(rounds, maxlen=0)
         readings.append(Patchwork(problem, patches))
     if softness.odds > -_DECISIVE:
-        readings += cover(problem._replace(softness=softness), workers)
+        readings += cover(problem._replace(softness=softness), measured, workers)
     return readings[::-1] if softness.odds > 0 else readings
 
 
@@ -282,11 +279,11 @@ def _labels(problem: Problem, members: NDArray[np.int64], chart: Chart, offsets:
     """Say what a patch has to account for, and how many labels it may contradict."""
     band, softness = problem.band, problem.softness
     members, coordinates = members[:_MOST_LABELS], chart.coordinates(offsets[:_MOST_LABELS])
-    signs, flip_rates = _trusted(band, members)
+    signs, flip_rates = band.signs[members], band.flip_rates[members]
     rows = monomials(coordinates, models_for(problem.dim)[0].basis, signs)
-    close, outvoted = members < len(band.seeds), band.signs[members] != band.sides[members]
-    hidden = float(band.flip_rates[members] @ (close & (flip_rates < 0.5)))
-    known = np.count_nonzero(outvoted & (flip_rates < 0.5))
+    close, outvoted = members < len(band.seeds), signs != band.sides[members]
+    telling = flip_rates < 0.5
+    hidden, known = float(flip_rates @ (close & telling)), np.count_nonzero(outvoted & telling)
     most_errors = known + hidden + 3 * hidden**0.5 + min(4 * hidden, 1)
     if softness.value:
         expected = softness.errors * np.count_nonzero(close)
@@ -294,12 +291,3 @@ def _labels(problem: Problem, members: NDArray[np.int64], chart: Chart, offsets:
         flip_rates = np.maximum(flip_rates, _SOFT_TAIL * softness.errors)
     sure = ~close & ~outvoted
     return Labels(rows, flip_rates, sure, float(most_errors), softness.value / chart.scale)
-
-
-def _trusted(band: Band, members: NDArray[np.int64]) -> tuple[Floats, Floats]:
-    """Return signs and flip rates that trust the first guess where it is clear, off the border."""
-    signs, sides, rates = band.signs[members], band.sides[members], band.flip_rates[members]
-    clear = (members >= len(band.seeds)) & (rates < _GUESS_DRIFTS)
-    rates = np.where(clear, rates * (_AFTER_A_CLEAR_GUESS + rates), rates)
-    rates[clear & (signs != sides)] = 0.5  # most were flipped, but some are alone on a sparse side
-    return signs, rates

@@ -14,6 +14,8 @@ from cheeger.measure.surface.patchwork.chart import Chart
 from cheeger.measure.surface.patchwork.models import Model
 from cheeger.measure.surface.patchwork.polynomials import monomials
 
+_WORTH_A_TREE = 4
+
 
 class Patch(NamedTuple):
     """A polynomial whose zero set is the border near `centre`.
@@ -53,10 +55,16 @@ class Patch(NamedTuple):
 
 def heights_above(patches: list[Patch], places: Floats, period: Floats) -> Floats:
     """Return heights that are positive in the later class, or NaN where no patch has any weight."""
-    tree = build_tree(places, period, Workers(1))
+    # A tree of the places costs as much as a few passes over them.
+    tree = build_tree(places, period, Workers(1)) if len(patches) > _WORTH_A_TREE else None
     blend, total = np.zeros(len(places)), np.zeros(len(places))
     for patch in patches:
-        rows, squares = within(tree, patch.centre, patch.support)
+        if tree is None:
+            squares = np.square(shortest(places - patch.centre, period)) @ np.ones(len(period))
+            rows = np.flatnonzero(squares < patch.support**2)
+            squares = squares[rows]
+        else:
+            rows, squares = within(tree, patch.centre, patch.support)
         if len(rows):
             offsets = shortest(places[rows] - patch.centre, period)
             weights = (1 - squares / patch.support**2) ** 3 * patch.claims(offsets)

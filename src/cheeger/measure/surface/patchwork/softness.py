@@ -30,6 +30,7 @@ _ROUGH_POWER = 1.5
 _LEFT_OVER = 0.05  # of the least variance that a kernel's factor is to show, the share it may miss
 # Log odds for each window. Real rough borders are no Gaussian process, and fit one worse by this.
 _HANDICAP = 0.15
+_PLAINLY_SHARP = 2.0  # log odds, at which the first windows settle the matter
 _SHARP = 0.1  # a softness that the spacing of the points hides
 
 
@@ -53,49 +54,43 @@ class _Window(NamedTuple):
     close: Flags
 
 
-class _Evidence(NamedTuple):
-    """The log probability of the labels, and how many near the border the fit contradicts."""
-
-    value: float
-    errors: float
-
-
-def softness_of(band: Band, flip_rates: Floats, tree: Tree, dim: int, workers: Workers) -> Softness:
+def softness_of(band: Band, tree: Tree, dim: int, workers: Workers) -> Softness:
     """Raise the softness for as long as the evidence grows."""
     count = min(_WINDOW_POINTS[min(dim, 3)], len(band.points))
     wanted = min(_WINDOWS, 2 * len(band.points) // count)
     centres = band.seeds[(np.arange(wanted) * 2 + 1) * len(band.seeds) // (2 * wanted)]
     members = np.sort(nearest(tree, centres, count, workers).indices, axis=1)
-    spacing, windows = float(np.median(band.spacing)), []
+    spacing = float(np.median(band.spacing))
+    windows: list[_Window] = []
+    smooth: list[list[Floats]] = []
+    sharp = best = np.zeros(2)  # the evidence, and the errors
     for centre, rows in zip(centres, members, strict=True):
         offsets = shortest(band.points[rows] - centre, tree.period) / spacing
         distances = np.linalg.norm(offsets[:, None] - offsets, axis=2)
-        close = rows < len(band.seeds)
-        windows.append(_Window(distances, band.signs[rows], flip_rates[rows], close))
-
-    def factors(scales: tuple[float, ...], power: float) -> list[list[Floats]]:
-        return [[_factor(window, scale, power) for scale in scales] for window in windows]
-
-    def evidence(rows: list[list[Floats]], noise: list[float]) -> _Evidence:
-        found = [_evidence(*each, noise) for each in zip(windows, rows, strict=True)]
-        return _Evidence(*np.sum(found, axis=0).tolist())
-
-    smooth = factors(_SMOOTH_SCALES, 2.0)
-    best = sharp = evidence(smooth, [_SHARP / scale for scale in _SMOOTH_SCALES])
-    chosen = 0.0
-    for softness in _SOFTNESSES:
-        trial = evidence(smooth, [softness / scale for scale in _SMOOTH_SCALES])
-        if trial.value <= best.value:
+        window = _Window(distances, band.signs[rows], band.flip_rates[rows], rows < len(band.seeds))
+        windows.append(window)
+        smooth.append([_factor(window, scale, 2.0) for scale in _SMOOTH_SCALES])
+        sharp = sharp + _evidence(window, smooth[-1], _SHARP)
+        best = best + _evidence(window, smooth[-1], _SOFTNESSES[0])
+        if sharp[0] - best[0] > _PLAINLY_SHARP * (
+            1 - len(windows) / wanted
+        ):  # Wald's sequential test
+            return Softness()
+    chosen = _SOFTNESSES[0]
+    for softness in _SOFTNESSES[1:]:
+        trial = np.sum(
+            [_evidence(*each, softness) for each in zip(windows, smooth, strict=True)], 0
+        )
+        if trial[0] <= best[0]:
             break
         best, chosen = trial, softness
-    if not chosen:
-        return Softness()
-    rough = evidence(factors(_ROUGH_SCALES, _ROUGH_POWER), [0.0] * len(_ROUGH_SCALES))
-    distinct = len(np.unique(members)) / members.size  # windows that overlap say the same twice
-    odds = distinct * (best.value - max(rough.value + _HANDICAP * wanted, sharp.value))
-    return Softness(
-        chosen * spacing, best.errors / np.count_nonzero(members < len(band.seeds)), odds
+    rough = sum(
+        _evidence(window, [_factor(window, scale, _ROUGH_POWER) for scale in _ROUGH_SCALES], 0.0)[0]
+        for window in windows
     )
+    distinct = len(np.unique(members)) / members.size  # windows that overlap say the same twice
+    odds = distinct * (best[0] - max(rough + _HANDICAP * wanted, sharp[0]))
+    return Softness(chosen * spacing, best[1] / np.count_nonzero(members < len(band.seeds)), odds)
 
 
 def _factor(window: _Window, scale: float, power: float) -> Floats:
@@ -106,17 +101,19 @@ def _factor(window: _Window, scale: float, power: float) -> Floats:
     return np.ascontiguousarray(rows[:, :rank] * window.signs[:, None])
 
 
-def _evidence(window: _Window, factors: list[Floats], noise: list[float]) -> _Evidence:
-    """Average over the length scales, each with the deviation of its noise."""
+def _evidence(window: _Window, factors: list[Floats], softness: float) -> Floats:
+    """Return the labels' log probability and the errors at the border, averaged over the scales."""
     values, errors = np.full(len(factors), -float(len(window.signs))), np.zeros(len(factors))
     for index, rows in enumerate(factors):
         prior = np.ones(rows.shape[1])
-        if found := infer(rows, prior, window.flip_rates, noise[index] ** 2, np.inf, np.inf):
+        if found := infer(
+            rows, prior, window.flip_rates, (softness / _SMOOTH_SCALES[index]) ** 2, np.inf, np.inf
+        ):
             # A fit contradicts fewer labels than the true border does, and one to the others more.
             wrong = (rows @ found.mean < 0) / 2 + (found.scores < 0) / 2
             values[index], errors[index] = found.evidence, wrong @ window.close
     weights = np.exp(values - values.max())
-    return _Evidence(values.max() + math.log(weights.mean()), weights @ errors / weights.sum())
+    return np.array([values.max() + math.log(weights.mean()), weights @ errors / weights.sum()])
 
 
 @compiled(borrows=True, reorder=True)
