@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from sklearn.neighbors import kneighbors_graph
 
+from cheeger import tl
 from cheeger.cli.terminal import Terminal
 from cheeger.shapes import Sphere
 
@@ -152,12 +153,48 @@ def test_seeds_are_ids_rows_or_classes(run):
         np.testing.assert_array_equal(np.load("sides.npy"), kind == 2)
 
 
+def test_a_few_labels_classify_old_and_new_rows(run):
+    (old, kind), (new, new_kind) = blobs(300, 0), blobs(50, 1)
+    names = np.array(["cat", "dog", "emu"], object)
+    old.assign(pet=np.where(np.arange(300) < 12, names[kind], None)).to_csv("old.csv", index=False)
+    new.to_csv("new.csv", index=False)
+    report = run(
+        "cluster old.csv --label pet --classify -o a.csv --predict new.csv b.csv --plot a.png"
+    )
+    assert "Classes from 12 labels" in report
+    assert pd.read_csv("a.csv").predicted.tolist() == names[kind].tolist()
+    assert (
+        pd.read_csv("b.csv").query("confidence > 0.5").predicted.tolist()
+        == names[new_kind].tolist()
+    )
+    np.savez("c.npz", X=old, y=np.where(np.arange(300) < 12, 10 * kind, -1))
+    run("cluster c.npz --classify -o c.npy")
+    np.testing.assert_array_equal(np.load("c.npy"), 10 * kind)
+
+
+def test_the_number_of_clusters_from_a_cap_or_a_resolution(run):
+    blobs(300, 0)[0].to_csv("a.csv", index=False)
+    counts = [
+        run(f"cluster a.csv {options} --json")["n_clusters"]
+        for options in (
+            "--max-clusters 9",
+            "--max-clusters 2",
+            "--resolution 0.1",
+            "--resolution 5",
+        )
+    ]
+    assert counts[:3] == [3, 2, 3]
+    assert counts[3] > 6
+    assert "Give -k" in run("cluster a.csv", status=2)
+
+
 def test_scanpys_graph_is_clustered_and_the_file_is_kept(run):
     features, kind = blobs(300, 0)
     graph = kneighbors_graph(features, 10, mode="distance")
     data = anndata.AnnData(
         features.to_numpy(),
         pd.DataFrame({"type": kind, "cluster": "old"}).rename(index="cell{}".format),
+        uns={"neighbors": {"params": {"n_pcs": 3}}},
         obsm={"X_pca": features.to_numpy()},
         obsp={"distances": graph, "connectivities": ((graph + graph.T) > 0).astype(float)},
     )
@@ -170,6 +207,9 @@ def test_scanpys_graph_is_clustered_and_the_file_is_kept(run):
     assert list(saved.obs.cluster_2.cat.categories) == ["0", "1", "2"]
     assert (saved.obsp["distances"] != graph).nnz == 0
     np.testing.assert_array_equal(saved.X, data.X)
+    tl.cluster(data, 7)
+    run("cluster a.h5ad -k 7 --output seven.npy")
+    np.testing.assert_array_equal(np.load("seven.npy"), data.obs.cheeger.cat.codes)
     assert run("cluster a.h5ad -k 3 --key X_pca --json")["input"]["columns"][0] == "X_pca_1"
     assert "similarities" in run("cluster a.h5ad -k 3 --key distances", status=2)
     assert f"{np.sum(kind == kind[7])} inside" in run("cut a.h5ad --inside cell7 --max-size 0.45")

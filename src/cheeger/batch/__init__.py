@@ -4,23 +4,6 @@
 saves a value for each row of their tables.
 """
 
-from cheeger.batch.necks import neck_in, read_body
-from cheeger.batch.perimeter import Borders, Perimeter
-from cheeger.batch.regions import Pieces, Regions
-from cheeger.batch.rows import RowWriter
-from cheeger.batch.seeds import find_seeds
-from cheeger.batch.specimens import Specimen, read, read_chunked
+import lazy_loader
 
-__all__ = [
-    "Borders",
-    "Perimeter",
-    "Pieces",
-    "Regions",
-    "RowWriter",
-    "Specimen",
-    "find_seeds",
-    "neck_in",
-    "read",
-    "read_body",
-    "read_chunked",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -171,6 +171,8 @@ class Cluster(Graphs, Printing):
     \b
     Examples:
       cheeger cluster points.csv -k auto --plot clusters.png
+      cheeger cluster cells.h5ad -k auto --output clustered.h5ad
+      cheeger cluster images.parquet --label class --classify --output classes.csv
       cheeger cluster vectors.npy -k 50 --metric cosine --output clusters.npy
       cheeger cluster vectors.npy --saved clusters.npy --metric cosine \\
           --predict new.npy new-clusters.npy
@@ -181,7 +183,18 @@ class Cluster(Graphs, Printing):
         "The number of clusters, or 'auto'.", "K", count_or_auto, flags=["-k", "--n-clusters"]
     )
     metric: str | None = option("The distance.", None, ["euclidean", "cosine"])
-    objective: str | None = option("What to minimise.", None, ["cheeger", "ratio", "normalized"])
+    objective: str | None = option(
+        "contrast (the default), modularity, cheeger, ratio or normalized.",
+        "NAME",
+        ["contrast", "modularity", "cheeger", "ratio", "normalized"],
+    )
+    max_clusters: int | None = option(
+        "The most clusters that 'auto' may choose.", "K", click.IntRange(2)
+    )
+    resolution: float | None = option(
+        "Modularity's resolution, which then sets the number.", "R", positive
+    )
+    classify: bool = flag("Spread the few labels of --label to every row.")
     saved: str | None = option(
         "Take the clusters from an earlier --output, in place of -k.", None, FILE
     )

@@ -88,17 +88,22 @@ class Outputs:
         if path is None:
             return
         labels = labels.astype(np.int32)
-        if isinstance(content, PointSet) and content.rows is not None:
-            every = np.full(content.table.length, -1, np.int32)
-            every[content.rows] = labels
-            labels = every
-        if suffix_of(path) not in ROW_SUFFIXES:
-            write_partition(self.ready(path), labels)
-        elif isinstance(content, Network) and content.table is None:
-            write_table(self.ready(path), {"vertex": content.graph.ids, name: labels})
+        if suffix_of(path) in ROW_SUFFIXES:
+            self.columns(path, content, {name: labels})
         else:
-            column = labels if labels.min() >= 0 else np.where(labels < 0, np.array(None), labels)
-            write_table(self.ready(path), {name: column}, beside=content.table)
+            write_partition(self.ready(path), _for_every_row(content, labels, -1))
+
+    def columns(
+        self, path: str, content: PointSet | Network, columns: Mapping[str, NDArray[Any]]
+    ) -> None:
+        """Write new columns beside the rows of the input, or beside the ids of the vertices."""
+        if isinstance(content, Network) and content.table is None:
+            columns = {"vertex": content.graph.ids, **columns}
+        whole = {
+            name: _for_every_row(content, values, np.nan if values.dtype.kind == "f" else None)
+            for name, values in columns.items()
+        }
+        write_table(self.ready(path), whole, beside=content.table)
 
     def figure(self, paths: Sequence[str], draw: Callable[[Any], Any], title: str = "") -> None:
         """Save what `draw` makes of the module `cheeger.plot`: axes, or a whole figure."""
@@ -139,6 +144,15 @@ class Outputs:
 def suffix_of(path: str) -> str:
     """Return an extension in lower case, taking METIS's own "graph.part.2" for .part."""
     return ".part" if re.search(r"\.part\.\d+$", path) else Path(path).suffix.lower()
+
+
+def _for_every_row(content: PointSet | Network, values: NDArray[Any], empty: Any) -> NDArray[Any]:
+    """Fill in the rows of the table that were left out."""
+    if isinstance(content, Network) or content.rows is None:
+        return values
+    every = np.full(content.table.length, empty)
+    every[content.rows] = values
+    return every
 
 
 def _identity(path: str | Path) -> tuple[int, int] | None:

@@ -43,18 +43,19 @@ def holds_neighbours(source: InputFile, key: str | None) -> bool:
         return _graph_name(file, key) is not None and not (key is None and placed)
 
 
-def read_neighbours(source: InputFile, key: str | None) -> tuple[Any, ArrayTable]:
-    """Read a graph of `obsp`, and the columns of `obs` after one that numbers the rows."""
+def read_neighbours(source: InputFile, key: str | None) -> tuple[Any, ArrayTable, Any]:
+    """Read a graph of `obsp`, the numbered rows of `obs`, and the graph's embedding if any."""
     with _opened(source) as file:
         if (name := _graph_name(file, key)) is None:
             raise not_found("obsp entry", key or _NEIGHBOURS, list(file.get("obsp", ())))
         if name.endswith("distances"):
             raise ChoiceError(f"A graph needs similarities, not {name!r}. Give another `key`.")
         adjacency, columns = _element(file["obsp"][name], source), _observations(file, source)
+        features = _embedding(file, name.removesuffix(_NEIGHBOURS)[:-1] or "neighbors", source)
     table = ArrayTable(np.arange(adjacency.shape[0])[:, None], ["index"], columns)
     table.anndata = source
     table.notes.append(f"The graph is obsp[{name!r}].")
-    return adjacency, table
+    return adjacency, table, features
 
 
 def copy_with_columns(source: InputFile, path: Path, columns: Mapping[str, NDArray[Any]]) -> None:
@@ -84,6 +85,16 @@ def _graph_name(file: Any, key: str | None) -> str | None:
         return None
     names = [_NEIGHBOURS] if key in (None, "neighbors") else [f"{key}", f"{key}_{_NEIGHBOURS}"]
     return next((name for name in names if name in file.get("obsp", ())), None)
+
+
+def _embedding(file: Any, key: str, source: InputFile) -> Any:
+    """Return what scanpy built a graph from, unless BBKNN mixed batches in the graph alone."""
+    made_with = _element(file[path], source) if (path := f"uns/{key}/params") in file else {}
+    path = f"obsm/{made_with.get('use_rep', 'X_pca')}"
+    if not made_with or "bbknn" in made_with or path not in file:
+        return None
+    features = np.asarray(_element(file[path], source))[:, : made_with.get("n_pcs") or None]
+    return features if np.isfinite(features).all() else None
 
 
 def _observations(file: Any, source: InputFile) -> dict[str, NDArray[Any]]:

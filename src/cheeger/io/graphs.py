@@ -34,11 +34,15 @@ class GraphFile(NamedTuple):
 
 @dataclass(frozen=True)
 class Network:
-    """A graph with notes on how it was read. AnnData adds a `table` of vertices, and classes."""
+    """A graph with notes on how it was read.
+
+    AnnData adds a `table` of the vertices, their classes, and the `features` that the graph joins.
+    """
 
     graph: GraphFile
     notes: list[str] = field(default_factory=list)
     table: Table | None = None
+    features: Any = None
     label: str | None = None
     coded: Coded | None = None
 
@@ -111,13 +115,13 @@ def read_network(
 def _read_anndata(source: InputFile, key: str | None, label: str | int | None) -> Network:
     import scipy.sparse
 
-    adjacency, table = read_neighbours(source, key)
+    adjacency, table, features = read_neighbours(source, key)
     table.length = adjacency.shape[0]
     graph = GraphFile(scipy.sparse.csr_array(adjacency), table.fetch([], [1])[1][0].decoded())
     column = named_label(table, [], labelled=False) if label is None else find(table, label)
     if column is None:
-        return Network(graph, table.notes, table)
-    return Network(graph, table.notes, table, table.names[column], table.classes(column))
+        return Network(graph, table.notes, table, features)
+    return Network(graph, table.notes, table, features, table.names[column], table.classes(column))
 
 
 def _require_graph_shape(rows: int, columns: int, source: InputFile) -> None:

@@ -1,0 +1,16 @@
+from .clusters import Groups as Groups
+from .clusters import classes_in as classes_in
+from .clusters import clusters_in as clusters_in
+from .clusters import read_like as read_like
+from .clusters import saved_clusters as saved_clusters
+from .necks import neck_in as neck_in
+from .necks import read_body as read_body
+from .perimeter import Borders as Borders
+from .perimeter import Perimeter as Perimeter
+from .regions import Pieces as Pieces
+from .regions import Regions as Regions
+from .rows import RowWriter as RowWriter
+from .seeds import find_seeds as find_seeds
+from .specimens import Specimen as Specimen
+from .specimens import read as read
+from .specimens import read_chunked as read_chunked
