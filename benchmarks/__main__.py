@@ -9,6 +9,7 @@ SUITES = (
     "neighbours",
     "counting",
     "perimeter",
+    "borders",
     "masks",
     "cut",
     "graphs",

@@ -101,7 +101,7 @@ def sides_of(classes: tuple[Any, ...], inside: Any, outside: Any) -> tuple[Codes
     for name, side in (("inside", inside), ("outside", outside)):
         several = isinstance(side, list | set | frozenset | np.ndarray | tuple)
         named[name] = set(side) if several else set() if side is None else {side}
-        if named[name] and not named[name] & set(classes) and len(classes) > 1:
+        if side is not None and not named[name] & set(classes) and len(classes) > 1:
             raise ValueError(
                 f"`{name}` must be one of the labels, such as {classes[0]!r}; got {side!r}."
             )

@@ -35,8 +35,9 @@ _PLACES_AT_ONCE = 1 << 12
 # By dimension, how many spacings a ball with a radius of one spacing passes an edge by. That
 # grows with a power of the clumping, and is less by a share in a lattice.
 # `benchmarks/calibration/support.py` fits them.
-_OVERSHOOT = {1: 1.0, 2: 0.8, 3: 0.76, 4: 0.75, 5: 0.85}
-_OF_CLUMPS, _OF_ORDER = 0.5, 0.18
+_OVERSHOOT = {1: 0.8, 2: 0.82, 3: 0.85, 4: 0.58, 5: 0.64}
+_OF_CLUMPS, _OF_ORDER = 0.6, 0.21
+_EDGE_ERROR = {2: 0.3, 3: 0.21}  # in spacings, for independent points
 
 
 class Region(Protocol):
@@ -94,7 +95,7 @@ class Support:
     @property
     def edge_error(self) -> float:
         """The standard error of the edge's place at one spot, in spacings."""
-        return 0.35 * self.texture.clumping
+        return _EDGE_ERROR.get(self.cloud.dim, _EDGE_ERROR[2]) * self.texture.clumping
 
     def depths_along(
         self, places: Floats, clearances: Floats, limit: float, workers: Workers

@@ -14,9 +14,10 @@ from cheeger.sampling.support import Support
 
 #: The error in the place of an edge that all of it shares, over its error at one spot.
 #: `benchmarks/calibration/support.py` fits it.
-EDGE_BIAS = 0.2
+EDGE_BIAS = 0.22
 _FINEST_CUBE = 0.4  # its side, over the least radius of a void
 _PROBES = 20_000
+_NEAR_WALLS = 0.05  # of the volume near walls, for the roughness of that normal spread
 _ONE_SIDED = 0.3  # in reaches: the neighbours of a point on a flat edge are centred 0.4 away
 
 
@@ -44,18 +45,24 @@ def volume_of(support: Support, spacing: float, workers: Workers) -> Estimate:
 
 def _from_neighbours(support: Support, workers: Workers) -> Estimate:
     """Give each point a share of the ball out to its reach, or of half of it at an edge."""
+    from scipy.special import ndtr
+
     cloud, n = support.cloud, len(support.cloud.points)
     probes = cloud.points[probe_rows(cloud.tree, _PROBES)]
     count = min(NEIGHBOURS, n - 1)
     rows, distances = nearest(cloud.tree, probes, count + 1, workers)
     volumes = ball_volume(cloud.dim) * distances[:, -1] ** cloud.dim / count
-    centroids = cloud.offsets(probes[:, None], rows).mean(axis=1)
+    # Along an axis, the points of a ball are spread nearly normally. Walls cut off their tails.
+    depths = support.walls.depths(probes) / distances[:, -1:]
+    volumes *= ndtr(depths * math.sqrt(cloud.dim + 2)).prod(axis=(0, 2))
+    clear = depths.min(axis=0) > 1
+    centroids = cloud.offsets(probes[:, None], rows).mean(axis=1) * clear
     lean = np.einsum("ij,ij->i", centroids, centroids) / distances[:, -1] ** 2
     # Chance alone gives a lean of about 1 / (count + 1), less what the dimension takes.
-    by_chance = cloud.dim / (cloud.dim + 2) * count / (count + 1) ** 2
+    by_chance = cloud.dim * clear.mean(axis=1) / (cloud.dim + 2) * count / (count + 1) ** 2
     empty = float(np.clip(volumes @ (lean - by_chance) / volumes.sum() / _ONE_SIDED, 0, 0.75))
     whole = n * float(volumes.mean())
     error = whole * math.hypot(n**-0.5, volumes.std() / volumes.mean() / math.sqrt(len(probes)))
-    doubt = whole * empty / 2
+    doubt = whole * (empty / 2 + _NEAR_WALLS * (1 - clear.all(axis=1).mean()))
     value = whole * (1 - empty)
     return Estimate(value, error, "local volumes", cloud.dim, n, shortfall=doubt, excess=doubt)

@@ -25,9 +25,7 @@ _ROWS = (0.15, 0.7, 1.4)  # spacings from an outline
 _BARE = 0.8  # spacings from every image
 _BALLS_ASKED = 8
 _BLEND = 0.3  # spacings: balls that are so much further count e times less towards the normal
-# The edge of the support is scalloped by chance. In spacings, the softness that smooths this out,
-# and how far the points see it inside its mean. `benchmarks/calibration/support.py` fits that.
-_SCALLOPS, _INSET = 0.4, {1: 0.0, 2: 0.0, 3: 0.0}
+_SCALLOPS = 0.4  # in spacings, the softness that smooths out the chance scallops of the support
 _MISPLACED = 0.05  # the share of the points at the edge that a smooth surface leaves outside
 
 
@@ -135,7 +133,7 @@ def _in_voids(support: Support, spacing: float, workers: Workers) -> Floats:
     steps = shortest(voids.centres[balls] - points[:, None], cloud.tree.period)
     normals = np.einsum("ik,ikd->id", weights, steps)
     normals /= np.linalg.norm(normals, axis=1, keepdims=True) + np.finfo(float).tiny
-    images: Floats = points + 2 * (depths[:, None] + _INSET[cloud.dim] * spacing) * normals
+    images: Floats = points + 2 * depths[:, None] * normals
     # Images spread apart around a corner, and leave it bare but for these.
     closest = cloud.points[cloud.closest(voids.centres, workers)[0]]
     fillers = voids.centres + shortest(closest - voids.centres, cloud.tree.period) / 2

@@ -59,11 +59,14 @@ class Labelling(Protocol):
 class FittedLabelling:
     """Near a border its patches decide, and elsewhere the region of the nearest point.
 
-    The margins are distances to the border, up to a few spacings.
+    The margins are distances to the border, up to a few spacings. Where the points are laid out
+    along a free surface, the border crosses no gaps, and empty space is past its ends.
     """
 
-    def __init__(self, regions: LabelledCloud, borders: dict[Pair, Reading], spacing: float):
-        self.regions, self.borders = regions, borders
+    def __init__(
+        self, regions: LabelledCloud, borders: dict[Pair, Reading], spacing: float, has_gaps: bool
+    ):
+        self.regions, self.borders, self._has_gaps = regions, borders, has_gaps
         bands = [border.problem.band for border in borders.values()]
         self.seeds = np.concatenate([regions.cloud.points[:0], *(b.seeds for b in bands)])
         self.seed_spacing = np.concatenate([[], *(b.spacing[: len(b.seeds)] for b in bands)])
@@ -143,6 +146,8 @@ class FittedLabelling:
             return Claims(own, rivals, margins)
         count = min(_SEEDS_ASKED if len(self.borders) > 1 else 1, len(self.seeds))
         seeds, distances = nearest(self.seed_tree, places, count, workers)
+        clearances = np.minimum(clearances, self.regions.support.radius if len(gaps) else np.inf)
+        clearances *= self._has_gaps
         trusted = distances < _TRUSTED * self.seed_spacing[seeds] + _IN_A_GAP * clearances[:, None]
         asked, ranks = np.nonzero(trusted)
         keys = np.unique(self._owners[seeds[asked, ranks]] * len(places) + asked)

@@ -74,7 +74,7 @@ def measure(
         if borders and not pairs:  # the classes touch, but too little to be fitted
             nothing = replace(nothing, resolved=False)
     regions = denoised.labelled._replace(codes=denoised.regions)
-    fitted = FittedLabelling(regions, borders, labelled.support.spacing)
+    fitted = FittedLabelling(regions, borders, labelled.support.spacing, softness is None)
     for pair, count in _overruled(fitted, denoised.labelled.codes, workers).items():
         if pair in pairs:
             pairs[pair] = _overruling(pairs[pair], count)
