@@ -16,6 +16,7 @@ SUITES = (
     "necks",
     "constant",
     "cluster",
+    "classify",
     "reading",
     "formats",
 )

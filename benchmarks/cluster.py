@@ -1,4 +1,4 @@
-"""`CheegerClustering` beside scikit-learn's `SpectralClustering` and METIS."""
+"""`CheegerClustering` beside Leiden, k-means and Ward, and with `--long` the spectral method."""
 
 import warnings
 from functools import partial
@@ -12,6 +12,8 @@ from sklearn.cluster import SpectralClustering
 from sklearn.datasets import make_blobs, make_moons
 from sklearn.metrics import adjusted_rand_score, confusion_matrix
 
+from benchmarks.cluster_data import held_out_points, networks, real
+from benchmarks.cluster_peers import NETWORK_HEADER, POINT_HEADER, leiden_times, score_rows
 from benchmarks.cluster_sets import NOISE, SHAPES, digits, shape
 from benchmarks.harness import print_table, timed
 from cheeger import CheegerClustering
@@ -22,6 +24,18 @@ spectral = partial(SpectralClustering, affinity="nearest_neighbors", random_stat
 
 
 def run(data: Path | None) -> None:
+    if data is not None:
+        folder = data / "clustering"
+        print_table("Points, held out: ARI", POINT_HEADER, score_rows(held_out_points(folder)))
+        print_table("Points, tuned on: ARI", POINT_HEADER, score_rows(real(folder, "points")))
+        print_table("Networks, tuned on: ARI", NETWORK_HEADER, score_rows(real(folder, "networks")))
+    print_table("Networks, held out: ARI", NETWORK_HEADER, score_rows(networks(101)))
+    print_table(
+        "Seconds", ["Input", "cheeger", "Neighbours and Leiden", "Ratio"], leiden_times(data)
+    )
+
+
+def beside_spectral(data: Path | None) -> None:
     warnings.filterwarnings("ignore", module="sklearn|pyamg")  # graphs that are not connected
     print_table("Clustering shapes: ARI", ["Shape", "cheeger", "scikit-learn"], shape_rows())
     print_table("Clustering: seconds", ["Cloud", "cheeger", "scikit-learn, amg", "Ratio"], times())
@@ -110,4 +124,5 @@ def embeddings_row(n=500_000, width=768, k=20):
 
 
 def run_long(data: Path | None) -> None:
+    beside_spectral(data)
     print_table("500,000 × 768", ["Input, MB", "Added, MB", "Seconds", "ARI"], [embeddings_row()])

@@ -58,7 +58,7 @@ def fitted_weights(groups):
 
 def tuning_groups(folder):
     points = [levels(*rest) for _, *rest in tuning_points(folder)]
-    graphs = [levels(*rest) for _, *rest in (*real(folder, "networks"), *networks(0))]
+    graphs = [levels(*rest) for _, *rest in (*real(folder, "networks"), *networks(0), *networks(1))]
     return points, graphs, [levels(*shape(name, 1)) for name in SHAPES]
 
 

@@ -17,12 +17,13 @@ from cheeger.cluster.sources import Candidates, Neighbourhood
 from cheeger.partition.multiway.solve import ASIDE
 
 #: Of the terms of `level_terms`. `python -m benchmarks.cluster_tuning` fits them.
-WEIGHTS = np.array([11.9, 5.3, -3.1, 34.1, 26.4, -10.4])
+WEIGHTS = np.array([12.7, 5.0, -3.1, 31.6, 20.9, -17.3, 19.5])
 _FINER = 1.5  # a level is compared with one that has so many times its clusters
 _CHANCE_CUT = 0.3  # of one vertex's edges, for each cluster
 # A knee compares so many steps on each side, with this share of a vertex's edges added to each.
 _KNEE_STEPS, _CHANCE_STEP, _KNEE_WEIGHT = 3, 0.05, 10.0
 _NEARBY = 1.3  # numbers of clusters within this factor are versions of one level
+_NETWORK_CUT = 0.14  # a coarse cut of this share is halfway from a cloud's to a social network's
 _LEAST_AVERAGE = 5  # vertices in a cluster at the start of a path, unless the choice is near that
 # A path that starts with less than this cut may have started above the clusters, so it starts again
 # with twice as many parts, up to so many.
@@ -88,7 +89,8 @@ def level_terms(found: Path, embedding: Embedding) -> Floats:
     The columns are how steeply the relative cut rises to a finer level, and rose from a coarser
     one; its size; the modularity, which counts in many dimensions, where classes touch; what the
     level saves in describing the edges, which counts where even the coarsest levels cut much, as in
-    social networks; and how far the effective number of clusters falls short of the number.
+    social networks; and how far the effective number of clusters falls short of the number,
+    which in a cloud shows splinters, but in such a network is usual.
     """
     numbers, cuts, squares = found.numbers, found.relative_cuts, found.squares
     finer, luck = _FINER * numbers + (2 - _FINER), _CHANCE_CUT * numbers / found.vertices
@@ -96,13 +98,15 @@ def level_terms(found: Path, embedding: Embedding) -> Floats:
         np.log(np.interp(at, numbers, cuts) + luck) for at in (finer, numbers, numbers / 2)
     )
     spread = embedding.spread if embedding.variances.size else 1.0
+    coarse, unevenness = np.interp(3, numbers, cuts), np.log(numbers * squares)
     terms = [
         above - here,
         here - below,
         np.log(cuts + _CHANCE_CUT * np.sqrt(2 * numbers) / found.vertices),
         spread * (1 - found.cuts - squares),
-        np.interp(3, numbers, cuts) ** 2 * (found.savings + np.log(squares)),
-        np.log(numbers * squares),
+        coarse**2 * (found.savings + np.log(squares)),
+        unevenness,
+        unevenness * coarse**2 / (coarse**2 + _NETWORK_CUT**2),
     ]
     return np.column_stack(terms)[: max(int(np.count_nonzero(finer <= numbers[-1])), 1)]
 
