@@ -103,5 +103,6 @@ def leiden_times(data):
             peer = timed(NearestNeighbors(n_neighbors=14).fit(table).kneighbors).seconds
             graph = fuzzy_graph(table)
         peer += timed(leiden_on(graph)).seconds
+        ours(table, k)  # so that nothing is compiled while it is timed
         own = timed(partial(ours, table, k)).seconds
         yield name, own, peer, peer / own

@@ -28,7 +28,7 @@ from cheeger.geometry.selection import Neighbours
 
 # Work is counted in products of two features. A pair of rows costs so many more than its width.
 _PAIR_OVERHEAD = 40
-_QUICK_WORK, _AFFORDABLE_WORK = 4e9, 1.5e12  # about what building cells takes, and half a minute
+_QUICK_WORK, _AFFORDABLE_WORK = 1e10, 1.5e12  # about a tenth of a second, and half a minute
 _EXACT_QUERIES = 1000  # building cells costs about as much as scanning for so many queries
 _VISIT_COST = 3  # a pair met in a cell, over one met in a scan
 _LEAST_VISITS = 16  # cells searched for a query: on digits they hold 99% of its ten nearest
