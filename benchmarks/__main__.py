@@ -11,6 +11,7 @@ SUITES = (
     "perimeter",
     "borders",
     "masks",
+    "regions",
     "cut",
     "graphs",
     "necks",

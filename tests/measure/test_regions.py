@@ -67,6 +67,20 @@ def test_the_polygons_of_many_classes_tile_a_holed_tissue(scale):
     assert free == pytest.approx(74 * math.pi, rel=0.05)
 
 
+def test_a_part_with_no_labels_is_in_no_class_but_scattered_gaps_are():
+    labels = np.where((POINTS[:, 0] < 10) | (np.arange(3600) % 10 == 0), np.nan, RADII < 15)
+    found = regions(POINTS, labels, domain=Box(0, 60))
+    assert found.table["volume"].sum() == pytest.approx(3000, rel=0.015)
+    assert np.all(found.piece[POINTS[:, 0] < 4] == -1)
+    assert np.all(found.piece[POINTS[:, 0] > 12] >= 0)
+
+
+def test_flat_points_in_three_coordinates_have_lines_and_polygons():
+    flat = np.column_stack([POINTS, np.full(3600, 7.0)])
+    assert len(boundary(flat, RADII < 15).lines()) == 1
+    assert regions(flat, RADII < 15).polygons()[1].centroid.x == pytest.approx(30, abs=0.1)
+
+
 def test_an_outline_that_is_given_is_the_edge():
     outline = shapely.Point(30, 30).buffer(29, quad_segs=64)
     found = regions(POINTS[RADII < 29], POINTS[RADII < 29, 0] < 30, domain=outline)

@@ -120,7 +120,7 @@ class Boundary:
 
     def lines(self) -> list[Floats]:
         """Join the segments of a border in the plane. A closed line ends on its first vertex."""
-        if self.vertices.shape[1] != 2:
+        if self.cells.shape[1] != 2:
             raise ValueError("Only a boundary in two coordinates has lines; use `cells` in three.")
         following = dict(self.cells.tolist())
         loose_ends = np.setdiff1d(self.cells[:, 0], self.cells[:, 1])
@@ -150,7 +150,7 @@ class Boundary:
         return self.estimate.to_dict() | {"inside": json_ready(self.inside)} | mesh
 
     def __repr__(self) -> str:
-        kind = "segments" if self.vertices.shape[1] == 2 else "triangles"
+        kind = "segments" if self.cells.shape[1] == 2 else "triangles"
         return f"Boundary({len(self.cells)} {kind} around {self.inside!r}, {self.estimate!r})"
 
     @functools.cached_property

@@ -115,7 +115,7 @@ def interpolate(
     volumes = _relative_volumes(tree, cloud.dim, spacing, width, workers)
     sites = Sites(distinct, known, volumes).take(np.flatnonzero(~outliers))
     if len(period) <= GRID_AXES and width > _POOLED_PER_SCALE * spacing:
-        sites = _pooled(sites, width / _POOLED_PER_SCALE, period)
+        sites = pooled(sites, width / _POOLED_PER_SCALE, period)
     return Interpolant(width, sites, tree, known, sample, n_jobs)
 
 
@@ -133,7 +133,7 @@ def _relative_volumes(
     return np.asarray((np.minimum(radii, 2 * width) / spacing) ** dim)
 
 
-def _pooled(sites: Sites, width: float, period: Floats) -> Sites:
+def pooled(sites: Sites, width: float, period: Floats) -> Sites:
     """Replace the sites of each cell by their centre of mass, so that a wide scale stays cheap."""
     blocks = sort_into_cells(sites.points, sparse_grid(sites.points, width, period)).blocks
     # A key is shared by the two ends of a periodic axis and by wrapped outliers: part those.

@@ -38,6 +38,13 @@ class Accounts(NamedTuple):
         return self.answer.classes if self.answer else (True,)
 
     @property
+    def lacks_labels(self) -> bool:
+        """Whether the labelled points may fill less than the sample."""
+        return bool(
+            self.answer and self.answer.measurement.labelled.region is not self.sample.region
+        )
+
+    @property
     def edge_scale(self) -> float | None:
         """The scale of the edge, which is blurred only if there are no labels."""
         return self.edge.border().scale if self.edge else None
@@ -112,7 +119,8 @@ def totals(
                 nothing, value=float(free[own].sum()), standard_error=error
             )
         else:
-            surfaces[label] = _part(edge.border(), free[own].sum(), whole.free_areas(sample).sum())
+            area = free[own].sum() * _edge_correction(whole, accounts)
+            surfaces[label] = _part(edge.border(), area, edge.border().value)
     return Totals(interfaces, volumes, surfaces)
 
 
@@ -156,6 +164,6 @@ def _corrections(whole: Borders, accounts: Accounts) -> dict[tuple[int, int], fl
 
 
 def _edge_correction(whole: Borders, accounts: Accounts) -> float:
-    if accounts.edge is None or accounts.sample.outline:
+    if accounts.edge is None or accounts.sample.outline or accounts.lacks_labels:
         return 1.0
     return _correction(accounts.edge.border(), whole.free_areas(accounts.sample).sum())

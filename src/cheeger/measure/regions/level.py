@@ -18,7 +18,7 @@ from cheeger.measure.question import INSIDE, Answer, sides_of
 from cheeger.measure.surface.labelled import Codes, label_sample
 from cheeger.measure.surface.measurement import measure
 from cheeger.measure.surface.patchwork.softness import Softness
-from cheeger.sampling.interpolation import _pooled
+from cheeger.sampling.interpolation import pooled
 from cheeger.sampling.sample import Sample
 
 # By default the Gaussian is wide enough to give the share at the level, or what is left of it, to
@@ -108,7 +108,7 @@ def _shares(
         places[counted], marked[counted].astype(float), np.ones(np.count_nonzero(counted))
     )
     if scale > _CELLS_PER_SCALE * sample.spacing:
-        sites = _pooled(sites, scale / _CELLS_PER_SCALE, period)
+        sites = pooled(sites, scale / _CELLS_PER_SCALE, period)
     around = Neighbourhood(GAUSSIAN, scale, GAUSSIAN.support * scale, period)
     sums = pair_sums(Sites(places, zeros, zeros), sites, around, workers)
     return np.divide(sums.moment, sums.mass, out=zeros, where=sums.mass > 0)

@@ -162,6 +162,17 @@ def _classes_at(answer: Answer | None, workers: Workers, places: Floats) -> Code
 
 
 def _contains(accounts: Accounts, workers: Workers, places: Floats) -> Flags:
+    """Mark the places in the sample, but for its parts in which no point has a label."""
+    filled, (sample, answer, *_) = _in_sample(accounts, workers, places), accounts
+    if answer and accounts.lacks_labels:
+        closest = sample.prepared.rows[sample.prepared.cloud.closest(places, workers)[0]]
+        doubtful = np.flatnonzero(filled & (answer.codes[closest] == MISSING))
+        labelled = answer.measurement.labelled.region
+        filled[doubtful] = labelled.depths(places[doubtful], sample.spacing, workers) > 0
+    return filled
+
+
+def _in_sample(accounts: Accounts, workers: Workers, places: Floats) -> Flags:
     """Near a void the fitted free surface decides, since the support's own edge is scalloped."""
     sample, edge = accounts.sample, accounts.edge
     if edge is None:
