@@ -45,7 +45,7 @@ def run_long(data):
 
 def throats(repeats):
     def row(name, measure, dim, profile):
-        rng, errors, covered = np.random.default_rng(2024), [], 0
+        rng, errors, covered = np.random.default_rng(777), [], 0
         for _ in range(repeats):
             result, truth = measure(Body(profile, rng.uniform(6, 9), rng, dim), rng)
             low, high = result.confidence_interval()
