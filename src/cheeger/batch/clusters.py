@@ -87,6 +87,8 @@ def classes_in(
     progress: Progress | None = None,
 ) -> Groups:
     """Spread a few rows' labels to all, as `CheegerClassifier` does. There, too, -1 is no label."""
+    if content.table is None:
+        raise ChoiceError("A graph file holds no classes. `classify` takes a table, or .h5ad.")
     if content.coded is None:
         raise ChoiceError("Give the column with the known classes as `label`.")
     codes, values = content.coded

@@ -167,12 +167,6 @@ class PointTask(Task):
         if self.level is not None:
             return [self.boundary(scale).estimate for scale in scales]
         keywords = self._question | self._keywords
-        bystanders = self.sides and set(self.classes) - {*self.sides.inside, *self.sides.outside}
-        if bystanders and not self.free and not isinstance(self._sample, cheeger.Sample):
-            # On Dask, only the table of pairs lets other classes keep their place.
-            return [
-                cheeger.interfaces(self._sample, scale=each, **keywords)[1, 0] for each in scales
-            ]
         if len(scales) > 1:
             return list(cheeger.length_curve(self._sample, scales=scales, **keywords))
         return [cheeger.perimeter(self._sample, scale=scales[0], **keywords)]
@@ -205,9 +199,10 @@ class PointTask(Task):
         if self.free:
             return {}
         labels = self._by_side(1, 0, range(2, len(self.classes) + 2), np.float32)
-        if not isinstance(labels, np.ndarray):
+        lazy = not isinstance(labels, np.ndarray)
+        if lazy and len(self.classes) <= 2:
             return {"labels": labels}
-        if np.any(labels > 1) and 0 in labels and 1 in labels:
+        if lazy or (np.any(labels > 1) and 0 in labels and 1 in labels):
             return {"labels": labels, "inside": 1.0, "outside": 0.0}
         labels[labels > 1] = np.nan  # a slide that lacks a side has no border
         return (
