@@ -4,15 +4,19 @@ The side's vertices are ranked so that each but the seeds has a neighbour of low
 side. A move that preserves this cannot disconnect the side, and checking it is local.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from cheeger._core.arrays import Flags, as_int
+from cheeger._core.arrays import Flags, as_int, sums_by
 from cheeger._core.jit import compiled
-from cheeger.graph.csr import Graph, Indices, nearest_in_hops
+from cheeger.graph.convert import to_scipy
+from cheeger.graph.csr import Graph, Indices, degrees, nearest_in_hops
 from cheeger.partition.queues import Queues, pop, put
 from cheeger.partition.twoway.split import Tally, flip
 
 UNRANKED = np.iinfo(np.int32).max
+_WALKS = (8, 48)  # steps
 
 
 def paths_from_seeds(graph: Graph, count: int, rng: np.random.Generator) -> list[Flags]:
@@ -29,6 +33,33 @@ def paths_from_seeds(graph: Graph, count: int, rng: np.random.Generator) -> list
             vertex = around[places[around].argmin()]
         paths.append(path)
     return paths
+
+
+def sweeps_from_seeds(graph: Graph, most_count: float) -> Iterator[Flags]:
+    """Yield the best level sets of a random walk from the seeds, after a few lengths of walk.
+
+    They are the truncated walks of Spielman and Teng's "A local clustering algorithm for massive
+    graphs". Coarsening can part a seed from the community into which its walks lead.
+    """
+    adjacency, degree = to_scipy(graph), np.maximum(degrees(graph), np.finfo(float).tiny)
+    rows = np.repeat(np.arange(graph.n), np.diff(graph.starts))
+    density = (np.arange(graph.n) == graph.n - 1).astype(float)
+    for step in range(1, _WALKS[-1] + 1):
+        density = 0.25 * density + 0.75 * (adjacency @ density) / degree
+        if step in _WALKS:
+            order = np.append(graph.n - 1, np.argsort(-density[:-2]))
+            places = np.full(graph.n, graph.n)
+            places[order] = np.arange(len(order))
+            inward = sums_by(
+                rows, graph.weights * (places[graph.neighbours] < places[rows]), graph.n
+            )
+            cuts, sizes = np.cumsum((degree - 2 * inward)[order]), np.cumsum(graph.sizes[order])
+            balance = np.minimum(sizes, graph.sizes.sum() - sizes)
+            fits = (np.cumsum(graph.counts[order]) <= most_count) & (balance > 0)
+            yield (
+                places
+                <= np.divide(cuts, balance, out=np.full(len(cuts), np.inf), where=fits).argmin()
+            )
 
 
 @compiled(borrows=True)

@@ -15,6 +15,7 @@ from cheeger.partition.cloud import Cloud, in_cells
 from cheeger.partition.multilevel import polish
 from cheeger.partition.twoway import exact
 from cheeger.partition.twoway.band import along_gaps, refine_points
+from cheeger.partition.twoway.connected import sweeps_from_seeds
 from cheeger.partition.twoway.effort import EFFORTS, Effort
 from cheeger.partition.twoway.flows import best_of_periphery
 from cheeger.partition.twoway.objective import Objective, is_ratio, objective_for, value_of
@@ -174,7 +175,12 @@ def _search(
         effort = effort._replace(trunk=effort.network_trunk)
     phases = TwoWay(graph, objective, effort)
     pool = good_tallies(phases, rng, workers)
-    if periphery is not None and objective.fixed:
+    if objective.connected:
+        pool += [
+            phases.start(graph, side, rng)
+            for side in sweeps_from_seeds(graph, objective.most_count)
+        ]
+    elif periphery is not None and objective.fixed:
         sides = (np.append(side[:-2], [False, True]) for side in (periphery, ~periphery))
         pool += [phases.start(graph, side, rng) for side in sides]
     elif periphery is not None:
