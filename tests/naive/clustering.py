@@ -49,8 +49,9 @@ def contrast(adjacency, labels, features=None, spread=0.0):
     sizes, k = between.sum(axis=1), len(between)
     cuts, chance = sizes - between.diagonal(), 1 - sizes @ sizes
     floor = 0.1 / n + 0.07 * spread * (k / n) ** 0.25
-    clear = max(1 - cuts.sum() / chance, 0.01) * max(1 - (cuts / sizes).sum() / (k - 1), 0.01)
-    value = (cuts.sum() + floor) / chance * np.sum(sizes**1.5) ** 2 / clear**3
+    clear = max(1 - cuts.sum() / chance, 0.01) ** 2
+    clear *= max(1 - (cuts / sizes).sum() / (k - 1), 0.01) ** 3.5
+    value = (cuts.sum() + floor) / chance * np.sum(sizes**1.5) ** 2 / clear
     if features is None:
         return value
     scatter = sum(

@@ -76,6 +76,7 @@ def path_of(
     fewest: int,
     seed: int,
     workers: Workers,
+    refined: bool = False,
 ) -> Path:
     """Minimise contrast for each number of parts, from `problem.k` down to `fewest`."""
     graph, embedding = candidates.core(neighbourhood), candidates.embedding
@@ -83,7 +84,9 @@ def path_of(
     kept = large_components(graph, problem)[0]
     graph, features = priced(graph, kept, problem, embedding.coordinates)
     rng = np.random.default_rng(seed)
-    return Path(kept, path(graph, problem.goal(graph), features, fewest, rng, workers), graph)
+    return Path(
+        kept, path(graph, problem.goal(graph), features, fewest, rng, workers, refined), graph
+    )
 
 
 def clearest_graph(
@@ -118,7 +121,9 @@ def rises(
 ) -> Floats:
     """Return the factor by which one more cluster would raise the cut, at each of `numbers`."""
     more = problem._replace(k=int(numbers[-1]) + 1)
-    found = path_of(candidates, neighbourhood, more, int(numbers[0]), seed, Workers(1))
+    found = path_of(
+        candidates, neighbourhood, more, int(numbers[0]), seed, Workers(1), refined=True
+    )
     here, beyond = (
         np.interp(at, found.numbers, found.relative_cuts) for at in (numbers, numbers + 1)
     )

@@ -4,7 +4,7 @@ The graph's weights, sizes and counts each add up to 1. With c the weight that i
 a part's size and cut:
 
     modularity   c + resolution · Σp², which is 1 − Newman and Girvan's Q
-    contrast     (c + floor) / (1 − Σp²) · S^pull / (K (1 − r)³ (1 − φ)³)
+    contrast     (c + floor) / (1 − Σp²) · S^pull / (K (1 − r)² (1 − φ)^3.5)
 
 Random parts of the same sizes would cut 1 − Σp², so r = c / (1 − Σp²) is the cut relative to
 chance. φ = Σ(w / p) / (k − 1) is the same with an equal say for each part, which keeps a few
@@ -24,8 +24,9 @@ from cheeger._core.jit import compiled
 from cheeger.graph.csr import Graph, degrees
 from cheeger.partition.multiway.parts import Parts
 
-#: Of 1 − r and of 1 − φ. Less splits large communities, and more keeps stray vertices as parts.
-POWER = 3.0
+#: The powers of 1 − r and of 1 − φ. A lower sum splits large communities, and a larger share for
+#: the first joins small ones and keeps stray vertices as parts.
+POOLED_POWER, AVERAGED_POWER = 2.0, 3.5
 #: The floor, at a `spread` of 1, is this times (k / n)^¼. In many dimensions classes touch, so a
 #: cut below the floor is no better evidence than one at it: it only parts a few tight clumps.
 FLOOR = 0.07
@@ -142,11 +143,17 @@ def appraise(goal: Goal, parts: Parts, centroids: Floats) -> tuple[float, Prices
     scatter, cost, pull = max(scatter, 0.0) + _LEAST_SCATTER, cut + floor, PULL * goal.spread
     pooled = max(1 - cut / chance, _NEAREST_TO_CHANCE)
     averaged = max(1 - conductances / others, _NEAREST_TO_CHANCE)
-    value = cost / chance * powers**2 * scatter**pull / (pooled * averaged) ** POWER
+    value = (
+        cost
+        / chance
+        * powers**2
+        * scatter**pull
+        / (pooled**POOLED_POWER * averaged**AVERAGED_POWER)
+    )
     prices = Prices(
-        1 / cost + POWER / (chance * pooled),
-        POWER / (others * averaged),
-        (1 + POWER * (1 - pooled) / pooled) / chance,
+        1 / cost + POOLED_POWER / (chance * pooled),
+        AVERAGED_POWER / (others * averaged),
+        (1 + POOLED_POWER * (1 - pooled) / pooled) / chance,
         2 / powers,
         pull / scatter,
         least,

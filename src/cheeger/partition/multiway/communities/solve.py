@@ -13,6 +13,7 @@ from cheeger.partition.multiway.communities.agglomeration import Agglomeration
 from cheeger.partition.multiway.communities.objective import Goal
 from cheeger.partition.multiway.communities.phases import Communities
 from cheeger.partition.multiway.effort import Descents
+from cheeger.partition.multiway.parts import Parts
 from cheeger.partition.multiway.phases import LEAST_FOR_THREADS
 
 _DROP = 3.0  # a step of many merges stops where their merit falls so far, as at a clear level
@@ -80,11 +81,18 @@ def communities(
 
 
 def path(
-    graph: Graph, goal: Goal, features: Floats, fewest: int, rng: Generator, workers: Workers
+    graph: Graph,
+    goal: Goal,
+    features: Floats,
+    fewest: int,
+    rng: Generator,
+    workers: Workers,
+    refined: bool = False,
 ) -> list[Step]:
     """Merge from `goal.k` parts down to `fewest`, and return the steps, the fewest parts first.
 
-    The borders are refined on the whole graph each time that the number has halved.
+    The borders are refined on the whole graph each time that the number has halved or, if `refined`,
+    at every step.
     """
     steps: dict[int, Step] = {}
     phases, labels, most = Communities(goal, 1, features), None, goal.k
@@ -96,12 +104,14 @@ def path(
         merging.down_to(goal, by_ratio=True)
         last = max(goal.k // 2, fewest)
         while True:
-            number, parts = merging.number, merging.parts
-            cuts, sizes = parts.cuts[parts.members > 0], parts.sizes[parts.members > 0]
-            totals = merging.value(goal), max(float(cuts.sum()), 0.0), float(sizes @ sizes)
-            inside = np.maximum(sizes - cuts, 0.0)
-            enrichment = float(inside @ np.log(np.maximum(inside / (sizes**2 + 1e-300), 1.0)))
-            steps[number] = Step(number, *totals, enrichment, merging.labels, owners)
+            number = merging.number
+            steps[number] = _step(merging.parts, merging.value(goal), owners)
+            if refined:
+                unmerged = Communities(goal, 0)
+                parts = descend(ladder, unmerged, rng, steps[number].labels).parts
+                steps[number] = _step(
+                    parts, steps[number].value, np.arange(graph.n, dtype=np.int32)
+                )
             if number == last:
                 break
             wanted = min(1 + number // _EVERY_NUMBER, number - last)
@@ -111,6 +121,14 @@ def path(
             return [steps[number] for number in sorted(steps)]
         phases = Communities(goal := goal.for_number(last), 1, features)
         labels = descend(ladder, phases.on_top_of(ladder), rng, steps[last].labels).parts.labels
+
+
+def _step(parts: Parts, value: float, owners: Indices) -> Step:
+    cuts, sizes = parts.cuts[parts.members > 0], parts.sizes[parts.members > 0]
+    inside = np.maximum(sizes - cuts, 0.0)
+    enrichment = float(inside @ np.log(np.maximum(inside / (sizes**2 + 1e-300), 1.0)))
+    totals = max(float(cuts.sum()), 0.0), float(sizes @ sizes), enrichment
+    return Step(len(cuts), value, *totals, renumbered(parts.labels), owners)
 
 
 def _descent(
