@@ -38,6 +38,9 @@ _ACROSS = 16  # voxels to a throat's radius are enough, however many points it h
 _BLOCK = 3  # voxels a side, which are asked about together first
 # In spacings: the distance over which the support's wall errs alike, and its bias.
 _GRAIN, _OFFSET = 1.5, 0.03
+# By dimension, the spacings by which the support lies outside a throat's curved wall. They make
+# the mean error of the smooth throats in `python -m benchmarks necks` about 0.
+_INSET = {2: 0.0, 3: 0.06}
 
 
 def throats_between(sample: Sample, ends: Seeds, workers: Workers) -> Throats:
@@ -113,7 +116,10 @@ def _filled(
     within = np.array(list(itertools.product(range(_BLOCK), repeat=cloud.dim)))
     indices = (blocks[:, None] + within).reshape(-1, cloud.dim)
     fills = np.zeros(shape * _BLOCK, np.float32)
-    fills[tuple(indices.T)] = 0.5 + sample.depths(low + indices * step, step / 2) / step
+    places, inset = low + indices * step, _INSET[cloud.dim] * float(np.median(spacings[chosen]))
+    depths = sample.region.depths(places, step / 2 + inset, workers) - inset
+    depths = np.minimum(depths, sample.region.walls.depths(places).min(axis=(0, 2)))
+    fills[tuple(indices.T)] = 0.5 + depths / step
     mask = fills > 0
     holders = cloud.closest(low + np.argwhere(mask) * step, workers)[0]
     return mask, holders, fills[mask].astype(float)
