@@ -1,8 +1,8 @@
 """Fit the constants of a cloud's edge: `python -m benchmarks.calibration.support`, in a minute.
 
-Points fill balls of known radius. The depth of the true sphere within the inferred support is the
-error in the edge's place. Each constant is set so that this error has no mean, under the processes
-that it speaks of, and what is left gives the standard errors.
+Points fill balls of known radius, some with a void in the middle. The depth of the true edge within
+the inferred support is the error in its place. Each constant is set so that this error has no mean,
+under the processes that it speaks of, and what is left gives the standard errors.
 """
 
 from typing import NamedTuple
@@ -11,20 +11,20 @@ import numpy as np
 from scipy.optimize import newton
 
 from benchmarks import scenes
-from cheeger import Sample, boundary
+from cheeger import Sample
 from cheeger._core.workers import Workers
-from cheeger.measure.surface import free
 from cheeger.sampling import support, volume
 
 #: By dimension, the balls' radii in spacings, and the number of balls of each.
 _BALLS = {
     1: ((100, 300), 150),
-    2: ((12, 25, 50), 5),
-    3: ((7, 11), 3),
-    4: ((5, 7), 2),
-    5: ((4, 5), 2),
+    2: ((15, 30, 60), 14),
+    3: ((10, 13, 16), 4),
+    4: ((5, 7), 3),
+    5: ((4, 5), 3),
 }
-_SPOTS = 400  # on each sphere
+_SPOTS = 400  # on each edge
+_VOID = 0.45  # its radius, over the ball's. Among clumps it would be no wider than their gaps.
 _ORDERED = ("jittered", "hex", "hardcore")
 
 
@@ -44,11 +44,15 @@ class Ball(NamedTuple):
 def balls(process: str, dim: int) -> list[Ball]:
     rng, (radii, count) = np.random.default_rng([dim, scenes.PROCESSES.index(process)]), _BALLS[dim]
     found = []
-    for radius in np.repeat(radii, count):
+    for index, radius in enumerate(np.repeat(radii, count)):
         points = scenes.draw(process, dim, radius, 1.0, rng)
-        points = points[np.linalg.norm(points, axis=1) < radius]
+        void = _VOID * radius * (index % 2) * (dim in (2, 3) and process != "thomas")
+        distances = np.linalg.norm(points, axis=1)
+        points = points[(void <= distances) & (distances < radius)]
         spots = rng.normal(size=(_SPOTS, dim)) if dim > 1 else np.array([[-1.0], [1.0]])
         spots *= radius / np.linalg.norm(spots, axis=1, keepdims=True)
+        if void:  # it gets its share of the spots, by area
+            spots[: round(_SPOTS / (1 + _VOID ** (1 - dim)))] *= _VOID
         found.append(Ball(Sample(points, dim=dim, n_jobs=1), spots))
     return found
 
@@ -65,15 +69,8 @@ def fit(constants: dict, key: int | str, name: str, error) -> None:
     print(f"{name:<16}{constants[key]:6.2f}   (now {before})", flush=True)
 
 
-def mean_error(cases: list[Ball]):
-    return lambda: np.mean([ball.errors().mean() for ball in cases])
-
-
-def mean_error_of_surface(cases: list[Ball]):
-    def error(ball: Ball) -> float:
-        return -boundary(ball.sample, n_jobs=1).signed_distance(ball.spots, n_jobs=1).mean()
-
-    return lambda: np.mean([error(ball) for ball in cases])
+def mean_error(*groups: list[Ball]):
+    return lambda: np.mean([np.mean([ball.errors() for ball in each]) for each in groups])
 
 
 def main() -> None:
@@ -82,8 +79,8 @@ def main() -> None:
         independent = cases.get(("poisson", dim)) or balls("poisson", dim)
         fit(support._OVERSHOOT, dim, f"_OVERSHOOT[{dim}]", mean_error(independent))
     for name, processes in (("_OF_CLUMPS", ["thomas"]), ("_OF_ORDER", _ORDERED)):
-        chosen = [ball for (kind, _), each in cases.items() if kind in processes for ball in each]
-        fit(vars(support), name, name, mean_error(chosen))
+        chosen = [each for (kind, _), each in cases.items() if kind in processes]
+        fit(vars(support), name, name, mean_error(*chosen))
 
     print("\nprocess   dim    mean   at one spot, and shared, over the clumping")
     local, shared = [], []
@@ -94,13 +91,8 @@ def main() -> None:
         shared.append(np.mean(scaled.mean(axis=1) ** 2))
         figures = errors.mean(), local[-1] ** 0.5, shared[-1] ** 0.5
         print(f"{process:<10}{dim:3}", *(f"{figure:7.2f}" for figure in figures))
-    now = each[0].sample.support.edge_error / each[0].sample.support.texture.clumping
-    print(f"\n{'edge_error':<16}{np.mean(local) ** 0.5:6.2f}   (now {now:.2f})")
+    print(f"\n_EDGE_ERROR is that of the Poisson process at one spot (now {support._EDGE_ERROR})")
     print(f"{'EDGE_BIAS':<16}{(sum(shared) / sum(local)) ** 0.5:6.2f}   (now {volume.EDGE_BIAS})")
-
-    for dim in (2, 3):
-        even = [ball for process in ("poisson", *_ORDERED) for ball in cases[process, dim][::3]]
-        fit(free._INSET, dim, f"_INSET[{dim}]", mean_error_of_surface(even))
 
 
 if __name__ == "__main__":
