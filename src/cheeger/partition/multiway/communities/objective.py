@@ -35,7 +35,8 @@ PULL = 2.5
 _CHANCE_CUT = 0.1  # of a vertex's edges, added to the floor: a gap so slight may be luck
 _NEAREST_TO_CHANCE = 0.01  # the least of 1 − r and of 1 − φ, so that the value stays finite
 _LEAST_SCATTER = 1e-3  # added to S, which is 0 for copies of k points
-_FINE = 100.0  # on the logarithm, for a part that has none of its least count
+_FINE = 500.0  # on the logarithm, if no part had any of its least count; more would overflow
+_URGING = 100.0  # moves see a steeper fine, since near chance the other slopes are steep too
 
 
 class Goal(NamedTuple):
@@ -136,7 +137,7 @@ def appraise(goal: Goal, parts: Parts, centroids: Floats) -> tuple[float, Prices
     fine = _FINE / (goal.least * goal.k) if goal.least > 0 and number == goal.k else 0.0
     if goal.resolution > 0:
         value = cut + goal.resolution * squares
-        prices = Prices(1 / value, 0.0, goal.resolution / value, 0.0, 0.0, least, fine)
+        prices = Prices(1 / value, 0.0, goal.resolution / value, 0.0, 0.0, least, _URGING * fine)
         return value * np.exp(fine * short), prices
     chance, others = max(1 - squares, 1e-12), max(number - 1, 1)
     floor = _CHANCE_CUT / goal.vertices + FLOOR * goal.spread * (goal.k / goal.vertices) ** 0.25
@@ -157,7 +158,7 @@ def appraise(goal: Goal, parts: Parts, centroids: Floats) -> tuple[float, Prices
         2 / powers,
         pull / scatter,
         least,
-        fine,
+        _URGING * fine,
     )
     return value * np.exp(fine * short), prices
 

@@ -91,8 +91,8 @@ def path(
 ) -> list[Step]:
     """Merge from `goal.k` parts down to `fewest`, and return the steps, the fewest parts first.
 
-    The borders are refined on the whole graph each time that the number has halved or, if `refined`,
-    at every step.
+    The borders are refined on the whole graph each time that the number has halved or, if
+    `refined`, at every step.
     """
     steps: dict[int, Step] = {}
     phases, labels, most = Communities(goal, 1, features), None, goal.k
