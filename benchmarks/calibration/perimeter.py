@@ -7,10 +7,12 @@ geometric mean of the errors. An allowance lowers the interval score of Gneiting
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import linprog, minimize
+from scipy.sparse import coo_array, eye_array, hstack
 
 from benchmarks import scenes
 from benchmarks.perimeter import standard_shapes
@@ -19,7 +21,7 @@ from cheeger._core.workers import Workers
 from cheeger.measure.question import one_border
 from cheeger.measure.surface.area.calibration import Factors, Signs, signs_of
 
-_MISSES = 0.07  # the share of the cases that an interval may miss
+_MISSES = 0.055  # the share of the cases that an interval may miss
 _LEAST_GAIN = 0.004  # in the mean loss, for which a factor is kept
 
 
@@ -82,42 +84,52 @@ def error_loss(cases: Cases, correction: np.ndarray) -> float:
     return np.log(np.hypot(cases.errors - cases.signs @ correction, cases.deviations)).mean()
 
 
-def interval_loss(cases: Cases, correction: np.ndarray, allowances: np.ndarray) -> float:
-    """Return the mean interval score, each in units of a rough size of its case's errors."""
+def _allowances(cases: Cases, correction: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return the allowances above the value with the least mean score, and that score.
+
+    Each case counts in units of a rough size of its errors. This is a quantile regression.
+    """
     errors, sizes = cases.errors - cases.signs @ correction, np.abs(cases.signs)
-    above, below = 1.96 * cases.deviations + allowances.reshape(2, -1) @ sizes.T
-    missed = np.maximum(errors - above, 0) + np.maximum(-errors - below, 0)
-    units = 4 * cases.deviations + sizes @ np.abs(correction) + np.abs(errors) / 3
-    return ((above + below + 2 / _MISSES * missed) / units).mean()
+    units = 4 * cases.deviations + sizes @ np.abs(correction) + np.abs(errors) / 2
+    sizes, beyond = sizes / units[:, None], (errors - 1.96 * cases.deviations) / units
+    costs = np.append(sizes.mean(axis=0), np.full(len(units), 2 / _MISSES / len(units)))
+    bounds = [(0, None if each else 0) for each in used] + [(0, None)] * len(units)
+    found = linprog(
+        costs, -hstack([coo_array(sizes), eye_array(len(units))]), -beyond, bounds=bounds
+    )
+    return found.x[: len(used)], found.fun
 
 
-def _sparse_minimum(loss: Callable, bounds: list[tuple[float, float]], gain: float) -> np.ndarray:
-    """Minimise, and set to 0 one factor after another for as long as that costs little."""
+def _correction(cases: Cases, used: np.ndarray) -> tuple[np.ndarray, float]:
+    signed = {"soft_jump": (-math.inf, math.inf), "soft_ends": (-math.inf, 0), "spread": (0, 0)}
+    bounds = [
+        signed.get(name, (0, math.inf)) if on else (0, 0)
+        for name, on in zip(Signs._fields, used, strict=True)
+    ]
+    found = minimize(lambda x: error_loss(cases, x), np.zeros(len(used)), bounds=bounds)
+    return found.x, found.fun
 
-    def fitted(limits: list, start: np.ndarray) -> np.ndarray:
-        return minimize(loss, np.clip(start, *np.transpose(limits)), bounds=limits).x
 
-    best = fitted(bounds, np.full(len(bounds), 0.1))
+def _pruned(solve: Callable[[np.ndarray], tuple[np.ndarray, float]]) -> Signs:
+    """Set one factor after another to 0, for as long as that costs little."""
+    best, loss = solve(np.ones(len(Signs._fields), bool))
     while best.any():
-        trials = [[*bounds[:i], (0, 0), *bounds[i + 1 :]] for i in np.flatnonzero(best)]
-        bounds, fewer = min(((t, fitted(t, best)) for t in trials), key=lambda t: loss(t[1]))
-        if loss(fewer) > loss(best) + gain:
+        trials = [solve((best != 0) & (np.arange(len(best)) != i)) for i in np.flatnonzero(best)]
+        fewer, more = min(trials, key=lambda trial: trial[1])
+        if more > loss + _LEAST_GAIN:
             break
-        best = fewer
-    return np.array([float(f"{factor:.2g}") for factor in best])
+        best, loss = fewer, more
+    return Signs(*(float(f"{factor:.2g}") for factor in best))
 
 
 def fit(cases: Cases) -> Factors:
     """Fit the factors for the cases of one dimension."""
-    signed = {"soft_jump": (-math.inf, math.inf), "soft_ends": (-math.inf, 0), "spread": (0, 0)}
-    bounds = [signed.get(name, (0, math.inf)) for name in Signs._fields]
-    correction = _sparse_minimum(lambda x: error_loss(cases, x), bounds, _LEAST_GAIN)
-    allowances = _sparse_minimum(
-        lambda x: interval_loss(cases, correction, x),
-        [(0, math.inf)] * 2 * len(bounds),
-        _LEAST_GAIN,
+    correction = _pruned(partial(_correction, cases))
+    mirrored = cases._replace(signs=-cases.signs, errors=-cases.errors)
+    sides = (
+        _pruned(partial(_allowances, each, np.array(correction))) for each in (cases, mirrored)
     )
-    return Factors(*(Signs(*part.tolist()) for part in (correction, *allowances.reshape(2, -1))))
+    return Factors(correction, *sides)
 
 
 def report(cases: Cases) -> None:

@@ -7,6 +7,7 @@ from . import tl as tl
 from .cluster.classifier import CheegerClassifier as CheegerClassifier
 from .cluster.estimator import CheegerClustering as CheegerClustering
 from .cluster.evidence import Evidence as Evidence
+from .continuum.constant import CheegerConstant as CheegerConstant
 from .continuum.constant import cheeger_constant as cheeger_constant
 from .continuum.profile import Profile as Profile
 from .continuum.profile import isoperimetric_profile as isoperimetric_profile
@@ -25,6 +26,7 @@ from .measure.boundary import boundary as boundary
 from .measure.estimate import Estimate as Estimate
 from .measure.graph_perimeter import total_variation as total_variation
 from .measure.interface_table import Interfaces as Interfaces
+from .measure.length_curve import LengthCurve as LengthCurve
 from .measure.perimeter import length_curve as length_curve
 from .measure.regions.bands import Bands as Bands
 from .measure.regions.mask_boundary import mask_boundary as mask_boundary

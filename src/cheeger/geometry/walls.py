@@ -17,6 +17,7 @@ _FEWEST_IN_LAYERS = 4 * OUTERMOST  # so that the outermost alone do not set that
 _BINS = 4096  # across those layers: a bin is far thinner than the wall's error
 _DOUBT = 1.3  # the factor by which the sample may misjudge their density
 _CROWDED = 0.5  # a depth of the outermost points, over the expected, that chance rarely gives
+_THINS_OUT = 1.7  # such a depth that chance gives once in a thousand times, but a slight slant does
 _STANDS_OUT = 12.0  # mean steps from one point's depth to the next; chance gives one in 3,000
 _MOST_DEBRIS = 0.1  # of the points in a layer: more that stand out are a layer of a lattice
 _LEAST_SPAN = 0.5  # of the box's width, which the outermost points must span along every other axis
@@ -114,7 +115,12 @@ def _wall(
     if depths[min(_FOR_DEPTH // 2, count - 1)] <= rounding:  # a layer of a lattice
         pitch = heights[heights > bottom + rounding].min() - bottom
         return float(bottom - pitch / 2), 0.0
-    start = _start_of_trend(cloud, layers, float(depths[-1]) / (_CROWDED * count))
+    sampled = np.count_nonzero(inward * cloud.sample[:, axis] <= top)
+    rise = (top - bottom) / max(sampled, 1) * len(cloud.sample) / cloud.total
+    if sampled > _FEWEST_IN_LAYERS and depths[-1] > _THINS_OUT * rise * count:
+        return -np.inf, 0.0
+    least_rise = float(depths[-1]) / (_CROWDED * count)
+    start = _start_of_trend(cloud, layers, least_rise) if least_rise <= _DOUBT * rise else None
     if start is not None:  # the outermost points are the first layer of a jittered lattice
         return bottom + min(start, 0), (top - bottom) / _LAYERS / 5
     used = min(_FOR_DEPTH, count - 1)
@@ -138,9 +144,6 @@ def _start_of_trend(cloud: Outskirts, layers: Layers, least_rise: float) -> floa
     It is None if they are too few, or it rises no more than `least_rise` from one to the next.
     """
     thickness = layers.top - layers.bottom
-    sampled = np.count_nonzero(layers.inward * cloud.sample[:, layers.axis] <= layers.top)
-    if sampled * cloud.total / len(cloud.sample) * least_rise > _DOUBT * thickness:
-        return None
     counts = cloud.histogram(layers)
     if counts.sum() <= _FEWEST_IN_LAYERS:
         return None

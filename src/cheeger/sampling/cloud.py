@@ -13,7 +13,9 @@ from cheeger.geometry.tree import Tree
 
 #: The distance to this neighbour is a point's reach. It gives the density to within 30%.
 NEIGHBOURS = 12
-_COMB = 1009.0  # planes across a cloud: too many to follow its shape, too few to feel rounding
+#: So many points give the usual reach to within 1%, and that of the sparser parts to within 3%.
+PROBES = 400
+_COMB = 100_003.0  # planes: too many to follow a cloud's shape, too few to feel rounding
 
 
 class Cloud(NamedTuple):

@@ -17,7 +17,7 @@ from cheeger.geometry.duplicates import Copies, find_copies
 from cheeger.geometry.fine_structure import one_a_cell, space_shown
 from cheeger.geometry.tree import build_tree
 from cheeger.geometry.walls import Walls, no_walls
-from cheeger.sampling.cloud import Cloud, probe_rows, reach_of
+from cheeger.sampling.cloud import PROBES, Cloud, probe_rows, reach_of
 from cheeger.sampling.faces import walls_of
 from cheeger.sampling.frame import Frame, flat_frame
 from cheeger.sampling.outliers import find_outliers
@@ -28,7 +28,6 @@ from cheeger.sampling.volume import volume_of
 #: A `Box`, or in the plane anything with `__geo_interface__`, such as a Shapely polygon.
 Domain: TypeAlias = Box | Any
 
-_PROBES = 160  # give the usual reach to within 2%
 _MOST_OUTSIDE = 0.02  # of the points may lie beyond an outline, which is drawn by eye
 
 
@@ -168,7 +167,7 @@ class Sample:
         rows = copies.first
         points = points if len(rows) == len(points) else points[rows]
         tree = build_tree(points, period, workers)
-        reach = reach_of(probes := points[probe_rows(tree, _PROBES)], tree, workers)
+        reach = reach_of(probes := points[probe_rows(tree, PROBES)], tree, workers)
         if self.outline:
             outliers = _outside(self.outline, points, float(np.median(reach)), workers)
         else:
@@ -179,7 +178,7 @@ class Sample:
         if outliers.any():
             rows, points = rows[~outliers], points[~outliers]
             tree = build_tree(points, period, workers)
-            reach = reach_of(probes := points[probe_rows(tree, _PROBES)], tree, workers)
+            reach = reach_of(probes := points[probe_rows(tree, PROBES)], tree, workers)
         may_be_flat = not self.outline and not (box and box.vectors)
         if may_be_flat and (flat := flat_frame(points, probes, np.median(reach), box)):
             frame, box = flat
@@ -190,7 +189,7 @@ class Sample:
             kept = one_a_cell(points, shown)
             rows, points = rows[kept], points[kept]
             tree = build_tree(points, period, workers)
-            reach = reach_of(points[probe_rows(tree, _PROBES)], tree, workers)
+            reach = reach_of(points[probe_rows(tree, PROBES)], tree, workers)
         cloud = Cloud(points, tree, shown.dim, box)
         return Prepared(cloud, rows, float(np.median(reach)), frame, copies, outliers, shown.radius)
 

@@ -37,7 +37,7 @@ _PLACES_AT_ONCE = 1 << 12
 # `benchmarks/calibration/support.py` fits them.
 _OVERSHOOT = {1: 0.8, 2: 0.82, 3: 0.85, 4: 0.58, 5: 0.64}
 _OF_CLUMPS, _OF_ORDER = 0.6, 0.21
-_EDGE_ERROR = {2: 0.3, 3: 0.21}  # in spacings, for independent points
+_EDGE_ERROR = {1: 1.0, 2: 0.3, 3: 0.21}  # in spacings, for independent points
 
 
 class Region(Protocol):

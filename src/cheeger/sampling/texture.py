@@ -10,7 +10,7 @@ from cheeger._core.workers import Workers
 from cheeger.geometry.queries import nearest
 from cheeger.sampling.cloud import Cloud, probe_rows
 
-_PROBES = 256  # give the change below to within 7%
+_PROBES = 1000  # give the change below to within 4%
 _NEAR, _FAR = 16, 48  # the neighbours that give a density, and the one at which it is taken again
 # The median change in the logarithm of the density between those two places is 0.3 by chance, in
 # any dimension, and up to this much with the cloud's edge.
@@ -61,7 +61,7 @@ def _tightness(cloud: Cloud, probes: Floats, workers: Workers) -> float:
     count = min(_SEVERAL_CLUMPS, len(cloud.points) // _LARGE_SHARE)
     if count <= _NEAR:
         return 0.0
-    distances = np.median(nearest(cloud.tree, probes[::4], count + 1, workers).distances, axis=0)
+    distances = np.median(nearest(cloud.tree, probes[::3], count + 1, workers).distances, axis=0)
     return max(cloud.dim * math.log(distances[-1] / distances[_NEAR]) - math.log(count / _NEAR), 0)
 
 

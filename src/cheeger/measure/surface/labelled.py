@@ -9,14 +9,13 @@ from cheeger._core.arrays import Flags
 from cheeger._core.labels import MISSING
 from cheeger._core.workers import Workers
 from cheeger.geometry.tree import build_tree
-from cheeger.sampling.cloud import Cloud, probe_rows, reach_of
+from cheeger.sampling.cloud import PROBES, Cloud, probe_rows, reach_of
 from cheeger.sampling.sample import Sample
 from cheeger.sampling.support import Region, Support
 
 Codes = NDArray[np.int32]
 
 FEWEST_POINTS = 8
-_PROBES = 160  # give the usual reach to within 2%
 MOST_CLASSES = 4000  # a table of every pair is kept
 
 
@@ -73,6 +72,6 @@ def label_sample(sample: Sample, codes: Codes, classes: int, workers: Workers) -
     # No border runs through a part of the sample that has no labels.
     labelled = labelled.where(known, workers)
     points, tree = labelled.cloud[:2]
-    reach = float(np.median(reach_of(points[probe_rows(tree, _PROBES)], tree, workers)))
+    reach = float(np.median(reach_of(points[probe_rows(tree, PROBES)], tree, workers)))
     support = Support(labelled.cloud, reach, sample.support.walls)
     return labelled._replace(support=support, region=sample.outline or support)

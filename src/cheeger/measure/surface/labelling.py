@@ -93,9 +93,10 @@ class FittedLabelling:
 
     @property
     def traces(self) -> Floats:
-        """The seeds, and the nodes at which the borders were integrated."""
+        """The seeds, the points of the bands, and the nodes at which the borders were integrated."""
         nodes = [border.sums.places for border in self.borders.values() if border.sums]
-        return np.concatenate([self.seeds, *nodes])
+        points = [self.regions.cloud.points[b.problem.band.rows] for b in self.borders.values()]
+        return np.concatenate([self.seeds, *nodes, *points])
 
     def at(self, places: Floats, workers: Workers) -> Claims:
         """Return the classes of some places."""
@@ -109,7 +110,8 @@ class FittedLabelling:
         nodes = nodes._replace(points=wrap(nodes.points, self.regions.cloud.domain)[0])
         near = NearSeeds(*np.zeros((4, 0)))
         if len(nodes.points):
-            seeds, distances = (a[:, 0] for a in nearest(self.seed_tree, nodes.points, 1, workers))
+            found = nearest(self.seed_tree, nodes.points, 1, workers)
+            seeds, distances = found.indices[:, 0], found.distances[:, 0]
             bands = [border.problem.band for border in self.borders.values()]
             near = NearSeeds(
                 distances,
@@ -146,8 +148,8 @@ class FittedLabelling:
             return Claims(own, rivals, margins)
         count = min(_SEEDS_ASKED if len(self.borders) > 1 else 1, len(self.seeds))
         seeds, distances = nearest(self.seed_tree, places, count, workers)
-        clearances = np.minimum(clearances, self.regions.support.radius if len(gaps) else np.inf)
-        clearances *= self._has_gaps
+        widest = self.regions.support.radius if len(gaps) else np.inf
+        clearances = np.minimum(clearances, widest if self._has_gaps else 0.0)
         trusted = distances < _TRUSTED * self.seed_spacing[seeds] + _IN_A_GAP * clearances[:, None]
         asked, ranks = np.nonzero(trusted)
         keys = np.unique(self._owners[seeds[asked, ranks]] * len(places) + asked)

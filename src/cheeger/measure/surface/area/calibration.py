@@ -26,6 +26,8 @@ class Signs(NamedTuple):
     `flip_bends`  the flip rate times the curvature, since the tip of a corner passes for flips
     `soft_jump`   how far the denser class would spill over, were the softness one of positions
     `soft_ends`   how far the cloud itself would, at the border's ends
+    `flip_pieces` a few points' worth, for a small piece that flips can hide or feign
+    `soft_pieces` the same for softness
     `loose_ends`  the standard error from those ends
     `spread`      that from the fit
     """
@@ -42,6 +44,8 @@ class Signs(NamedTuple):
     flip_bends: float = 0.0
     soft_jump: float = 0.0
     soft_ends: float = 0.0
+    flip_pieces: float = 0.0
+    soft_pieces: float = 0.0
     loose_ends: float = 0.0
     spread: float = 0.0
 
@@ -57,14 +61,14 @@ class Factors(NamedTuple):
 #: For curves, and for surfaces of any higher dimension.
 FACTORS = {
     2: Factors(
-        Signs(shrinkage=2.2, abrupt=1.6, soft_jump=0.63),
-        Signs(shrinkage=9.7, uneven=0.71, jump=1.2, loose_ends=1.8, spread=0.63),
-        Signs(rounding=1.5, jump=0.46, flip_bends=0.32, soft_jump=0.72),
+        Signs(shrinkage=2.3, abrupt=1.7, soft_jump=0.51),
+        Signs(shrinkage=24.0, rounding=3.2, forced=1.3, loose_ends=1.9),
+        Signs(abrupt=1.5, jump=0.53, soft_jump=0.88, flip_pieces=0.11, soft_pieces=0.63),
     ),
     3: Factors(
-        Signs(shrinkage=2.2, forced=0.63, corners=0.79, jump=0.8, soft_ends=-0.11),
-        Signs(shrinkage=4.9, jump=2.0, soft_bends=0.12, loose_ends=1.0),
-        Signs(corners=0.2, soft_bends=0.22, soft_jump=0.52, soft_ends=0.16, spread=0.65),
+        Signs(shrinkage=2.0, forced=0.36, corners=0.92, jump=0.83, soft_jump=0.19, soft_ends=-0.12),
+        Signs(shrinkage=5.0, jump=2.7, soft_bends=0.12, soft_jump=0.11, loose_ends=2.8),
+        Signs(corners=0.24, soft_jump=0.51, soft_ends=0.3, soft_pieces=1.5, spread=0.34),
     ),
 }
 # Noise alone makes a fit a little abrupt, so corners are phased in between two numbers of standard
@@ -79,7 +83,7 @@ _SWOLLEN = {4: 0.3, 5: 1.0}
 _FLAT_ERRORS, _CURVED_ERRORS = (5e-6, 0.07), (1e-4, 0.2)
 _OVERLAP_ERROR = 7e-5  # a further share, from the few lines across patches that overlap
 # A border is resolved if so little of it is forced, and its interval reaches no further to a side.
-_MOST_FORCED, _MOST_UNSURE = 0.05, 0.12
+_MOST_FORCED, _MOST_UNSURE = 0.05, 0.11
 _HIDDEN_IN_GAP = 1.2  # times `uneven` for each spacing of a gap, in which a corner can hide
 # By dimension, times the misfit of a chart: the area that its ripples add or its rounding loses.
 _WARPING = {2: 0.7, 3: 1.5, 4: 4.0, 5: 6.0}
@@ -121,7 +125,8 @@ def estimate_from(sums: Sums, problem: Problem, count: int) -> Estimate:
 def signs_of(sums: Sums, problem: Problem) -> Signs:
     """Return the signs of bias in a border of two dimensions or more."""
     terms, spread = sums.terms, _spread(sums, problem)
-    softness = problem.softness.value / float(np.median(problem.band.spacing))
+    spacing = float(np.median(problem.band.spacing))
+    softness, few = problem.softness.value / spacing, terms.turning * spacing ** (problem.dim - 1)
     low, high, _ = _ONSET[min(problem.dim, 3)]
     scores = terms.abrupt / math.sqrt(spread**2 + sums.end_variance)
     room = _MOST_JUMP * math.sqrt((sums.variance + terms.prior_variance) * sums.patches)
@@ -138,6 +143,8 @@ def signs_of(sums: Sums, problem: Problem) -> Signs:
         flip_bends=problem.flip_rate * terms.turning,
         soft_jump=softness * sums.contrast * terms.bulge,
         soft_ends=softness * sums.strip,
+        flip_pieces=math.sqrt(problem.flip_rate * few),
+        soft_pieces=math.sqrt(softness * few),
         loose_ends=math.sqrt(sums.end_variance),
         spread=spread,
     )

@@ -25,7 +25,6 @@ _MISPLACED = 3.0
 # Times the integral of (curvature × spacing)², for detail that fell between the points of a border
 # that is as uncertain as a rough one.
 _MISSED, _ROUGH = 0.6, 0.25
-_SLIVERS = 0.25  # of the detail that the fit may have missed is slivers, which a blur adds up
 _GRID_ERROR = 0.002  # as a share of the area
 _MOST_BIAS = 0.15  # as a share of the area of a border that is resolved
 
@@ -52,7 +51,7 @@ def levels(
         cells = _Cells(*map(np.concatenate, zip(*listed, strict=True)))
         estimate = _level(cells, pair, blurred, nothing, workers)
         if estimate.value:
-            found[pair] = _inheriting(estimate, sharp.get(pair), blurred)
+            found[pair] = _inheriting(estimate, sharp.get(pair), pair, blurred)
     return found
 
 
@@ -104,16 +103,22 @@ def _level(
     )
 
 
-def _inheriting(found: Estimate, sharp: Estimate | None, blurred: BlurredLabelling) -> Estimate:
+def _inheriting(
+    found: Estimate, sharp: Estimate | None, pair: Pair, blurred: BlurredLabelling
+) -> Estimate:
     """Add what a blur leaves of the unscaled border's errors, which lie at about its spacing."""
     if sharp is None or not sharp.value > 0:
         return replace(found, resolved=False)
     left = found.value / sharp.value * min(blurred.sharp.spacing / blurred.scale, 1)
+    sums = blurred.sharp.borders[pair].sums
+    added = max(sharp.value - sums.terms.area, 0) if sums else 0.0  # for corners, which blur away
+    # Overruled points at a rough border may be slivers, whose volume a blur would have added up.
+    slivers = sharp.overruled * blurred.sharp.spacing**sharp.dim / blurred.scale
     return replace(
         found,
         standard_error=math.hypot(found.standard_error, left * sharp.standard_error),
-        shortfall=found.shortfall + _SLIVERS * left * sharp.shortfall,
-        excess=found.excess + left * sharp.excess,
+        shortfall=found.shortfall + min(slivers, left * sharp.shortfall),
+        excess=found.excess + left * max(sharp.excess - added, 0),
     )
 
 
