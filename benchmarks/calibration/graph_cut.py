@@ -1,22 +1,20 @@
 """Fit the factors of `graph_perimeter`'s interval: python -m benchmarks.calibration.graph_cut
 
-The allowances minimise the interval score of Gneiting and Raftery, "Strictly proper scoring
-rules, prediction, and estimation", which is least for limits that are missed 2.5% of the time each.
-The last lines give the coverage with each factor in turn set to 0.
+The allowances minimise the `interval_score`. The last lines give the coverage with each in turn set
+to 0.
 """
 
 import numpy as np
-from scipy.optimize import minimize
 
+from benchmarks.calibration.intervals import SCORE, fit_factors
 from benchmarks.scenes import Scene, border_scene, fair_scenes
 from cheeger import Sample
 from cheeger._core.workers import Workers
 from cheeger.geometry.kernels import INDICATOR
-from cheeger.measure.graph_cut.errors import FITTED, Factors, errors_of
+from cheeger.measure.graph_cut.errors import FITTED, errors_of
 from cheeger.measure.graph_cut.estimator import weighted_reading
 from cheeger.measure.graph_cut.source import SampleSource
 
-TAIL, SCORE = 0.025, 1.96
 CLEAN = 250  # the first scenes have exact labels
 
 
@@ -37,16 +35,6 @@ def limits(cases, factors):
     return low / value, high / value, truth / value
 
 
-def interval_score(cases, factors):
-    low, high, truth = limits(cases, factors)
-    return np.mean(high - low + ((low - truth).clip(0) + (truth - high).clip(0)) / TAIL)
-
-
-def coverage(cases, factors):
-    low, high, truth = limits(cases, factors)
-    return np.mean((low <= truth) & (truth <= high))
-
-
 def fit_noise(cases):
     """Fit the standard error where bias is slight: to clean borders of large shapes."""
     slight = [(r, truth) for r, truth in cases if r.coarseness < 0.2 * r.value and r.contrast < 0.1]
@@ -58,16 +46,9 @@ def fit_noise(cases):
 
 
 def fit(cases):
-    noise, best = fit_noise(cases[:CLEAN]), np.ones(len(FITTED) - 2)
-    for _ in range(4):  # the score has kinks, at which a search can stall
-        found = minimize(
-            lambda x: interval_score(cases, Factors(*noise, *x**2)), best, (), "Nelder-Mead"
-        )
-        best = found.x
-    factors = Factors(*np.round([*noise, *best**2], 2).tolist())
-    print(f"{factors} covers {coverage(cases, factors):.1%}")
-    for name in factors._fields:
-        print(f"  without {name}: {coverage(cases, factors._replace(**{name: 0})):.1%}")
+    noise, clumps = np.round(fit_noise(cases[:CLEAN]), 2).tolist()
+    start = FITTED._replace(noise=noise, clumps=clumps)
+    fit_factors(lambda factors: limits(cases, factors), start, FITTED._fields[2:])
 
 
 def on_slopes(count):

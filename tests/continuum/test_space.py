@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cheeger import Box, shapes
+from cheeger import Box, Sample, shapes
 from cheeger._core.workers import Workers
 from cheeger.continuum.relax import Schedule, diffuse, relax
 from cheeger.continuum.sampled import sample_space
@@ -16,7 +16,7 @@ from naive import continuum as naive
 
 
 def space_of(points, domain=None):
-    return sample_space(np.asarray(points, float), None, domain, Workers(1)).space
+    return sample_space(Sample(points, domain=domain), Workers(1)).space
 
 
 def places(space):

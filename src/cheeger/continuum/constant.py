@@ -4,21 +4,20 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from cheeger._core.arrays import Flags, Floats, Seed
 from cheeger._core.results import json_ready
-from cheeger._core.validation import as_points
+from cheeger._core.validation import as_generator
 from cheeger._core.workers import Progress, Workers
 from cheeger.continuum.errors import estimate_of
 from cheeger.continuum.measured import MeasuredSet, measure_set
 from cheeger.continuum.sampled import SampledSpace, sample_space
 from cheeger.continuum.search import levels_of, search
 from cheeger.continuum.space import Space
-from cheeger.geometry.box import Box
 from cheeger.measure.estimate import Estimate
 from cheeger.partition.aside import deal
+from cheeger.sampling.sample import Domain, Sample, as_sample
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -34,7 +33,7 @@ class CheegerConstant(Estimate):
     volume : float
         The volume of the whole space, so that `value` is `perimeter / (fraction * volume)`.
     left_out : int
-        The number of stray rows, far from the rest. Each has the label of the nearest other.
+        The number of `outliers`. Each has the label of the nearest other.
     note : str
         Why the constant is 0, and what was left out.
     points : ndarray of shape (n, D)
@@ -62,10 +61,10 @@ class CheegerConstant(Estimate):
 
 
 def cheeger_constant(
-    points: ArrayLike,
+    points: ArrayLike | Sample,
     *,
     dim: int | None = None,
-    domain: Box | None = None,
+    domain: Domain | None = None,
     rng: Seed = 0,
     n_jobs: int | None = None,
     progress: Progress | None = None,
@@ -79,12 +78,12 @@ def cheeger_constant(
 
     Parameters
     ----------
-    points : array-like of shape (n, D)
-        At least 100 distinct points. Copies count once, and a few far from the rest are left out.
+    points : array-like of shape (n, D), or Sample
+        At least 100 distinct points. Copies count once, and outliers are left out.
     dim : int, optional
         The dimension of M, at most 8. Estimated if omitted.
-    domain : Box, optional
-        The box that holds the points. Needed only to make axes periodic.
+    domain : Box or polygon, optional
+        As for `Sample`: periodic axes, flat faces or an outline.
     rng : int or numpy.random.Generator, default=0
         Seeds the search.
     n_jobs : int, optional
@@ -116,9 +115,9 @@ def cheeger_constant(
     >>> round(result.value, 1), round(result.fraction, 1), round(result.volume, 1)
     (0.5, 0.5, 4.0)
     """
-    workers, generator = Workers(n_jobs, progress), np.random.default_rng(rng)
-    coordinates = as_points(points)
-    sampled = sample_space(coordinates, dim, domain, workers)
+    workers, generator = Workers(n_jobs, progress), as_generator(rng)
+    sample = as_sample(points, dim, domain, n_jobs)
+    sampled = sample_space(sample, workers)
     space = sampled.space
     if space.pieces.any():
         found = _between_pieces(space)
@@ -134,7 +133,7 @@ def cheeger_constant(
         fraction=fraction,
         volume=space.volume,
         note=_note(sampled),
-        points=coordinates,
+        points=sample.points,
     )
 
 
@@ -144,10 +143,10 @@ def _between_pieces(space: Space) -> MeasuredSet:
 
 
 def _note(sampled: SampledSpace) -> str:
-    notes, pieces, strays = [], sampled.space.pieces, sampled.strays
+    notes, pieces, outliers = [], sampled.space.pieces, sampled.outliers
     if pieces.any():
         notes.append(f"The cloud is in {pieces.max() + 1:,} separate pieces.")
-    if strays:
-        rows = "1 stray row was" if strays == 1 else f"{strays:,} stray rows were"
+    if outliers:
+        rows = "1 stray row was" if outliers == 1 else f"{outliers:,} stray rows were"
         notes.append(f"{rows} left out.")
     return " ".join(notes)

@@ -1,68 +1,95 @@
-"""From a measured set to an estimate, with allowances for what the sample cannot show.
-
-The allowances are shares of the value. They are fitted to the errors on spaces with known answers,
-and `benchmarks/constant.py` counts how often they hold.
-"""
+"""From a measured set to an estimate, with allowances for what the sample cannot show."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from cheeger._core.estimate import Estimate
 from cheeger.continuum.measured import METHOD, MeasuredSet
 from cheeger.continuum.sampled import SampledSpace
-from cheeger.measure.estimate import Estimate
 
-_RIPPLE = 0.006  # for the ripples that are left on a relaxed border
 _IF_THINNED = 0.4  # the share of the errors from chance that an evenly thinned sample still has
-_COARSENESS = 0.07  # times the squared share of the smaller side that lies along its border
-_SLANT = 0.7  # times that for a half, and less for a smaller set: an edge can hold a border aslant
-# By dimension, times the share of the volume that lies near an edge.
-_EDGE_BIAS = {1: 0.03, 2: 0.03, 3: 0.04, 4: 0.06}
-_EDGE_BIAS_BEYOND = 0.3
-_BENT_CELLS = 0.2  # times the mean steepness of the whole
-_CREASES = 0.4  # times the steepness past twice the usual: cells on a crease come out small
-_BENT_BORDER = 0.45  # times the mean steepness along the border
-_RESOLVED = 0.2  # the most that the allowances and the standard error may add up to
+# By dimension, how much more than in the plane a hull misplaces an edge.
+_HULL_BIAS = {1: 1.0, 2: 1.0, 3: 1.3, 4: 2.0}
+_HULL_BIAS_BEYOND = 10.0
+_RESOLVED = 0.15  # the most that the allowances and the standard error may add up to
+
+
+class Biases(NamedTuple):
+    """The causes of bias: either their signs in one result, or the factors that go with them.
+
+    A sign times its factor is a share of the value.
+    """
+
+    edge: float  #: the share of the volume that lies near an edge
+    bent_cells: float  #: the mean steepness of the whole
+    coarseness: float  #: the squared share of the smaller side that lies along its border
+    bent_border: float  #: the mean steepness along the border
+    slant: float  #: the coarseness at an edge, which can hold a border aslant; reads high
+    ripple: float  #: 1, for the ripples that are left on a relaxed border; reads high
+    creases: float  #: the steepness past twice the usual, where cells come out small; reads high
+
+
+#: `benchmarks/calibration/constant.py` fits these.
+FITTED = Biases(0.03, 0.2, 0.07, 0.45, 0.7, 0.006, 0.4)
 
 
 def estimate_of(
     sampled: SampledSpace, found: MeasuredSet, factor: float, volume_power: float
 ) -> Estimate:
     """Return the set's perimeter times `factor`, which errs as its volume to the `volume_power`."""
-    space, border, cells = sampled.space, found.border, sampled.space.cells
-    value, shares = border.value * factor, cells.volumes / cells.volumes.sum()
+    value, dim = found.border.value * factor, sampled.space.dim
     if value == 0:
-        return Estimate(0.0, 0.0, "components", space.dim, sampled.n, left_out=sampled.strays)
-    smaller = min(found.fraction, 1 - found.fraction)
-    along, corners = space.near.on_border(found.side), shares[cells.outermost]
+        return sampled.noted(Estimate(0.0, 0.0, "components", dim, sampled.n))
+    error, signs = signs_of(sampled, found, volume_power)
+    shortfall, excess = allowances(found.border, signs)
+    estimate = Estimate(
+        value,
+        value * error,
+        METHOD,
+        dim,
+        sampled.n,
+        resolved=shortfall + excess + error <= _RESOLVED,
+        shortfall=value * shortfall,
+        excess=value * excess,
+    )
+    return sampled.noted(estimate)
 
+
+def signs_of(
+    sampled: SampledSpace, found: MeasuredSet, volume_power: float
+) -> tuple[float, Biases]:
+    """Return the relative standard error, and the signs of bias."""
+    space, cells = sampled.space, sampled.space.cells
+    shares, smaller = cells.volumes / cells.volumes.sum(), min(found.fraction, 1 - found.fraction)
+    along, corners = space.near.on_border(found.side), shares[cells.outermost]
     by_chance = _IF_THINNED + (1 - _IF_THINNED) * float(shares @ (1 / space.members))
 
     # Both the edge and the border are placed to within about a cell, independently along them.
     variance = corners @ corners + shares[along] @ shares[along] / space.near.indices.shape[1]
-    volume_error = by_chance * math.sqrt(variance) / (2 * smaller)
-    edge_bias = by_chance * _EDGE_BIAS.get(space.dim, _EDGE_BIAS_BEYOND)
-    volume_bias = edge_bias * shares @ cells.near_edge + _BENT_CELLS * shares @ cells.steepness
+    of_volume = volume_power * by_chance * math.sqrt(variance) / (2 * smaller)
+    edge = by_chance * _HULL_BIAS.get(space.dim, _HULL_BIAS_BEYOND) * shares @ cells.near_edge
     coarseness = min(shares @ along / (2 * smaller), 1) ** 2
-    either_way = value * (volume_power * volume_bias + _COARSENESS * coarseness)
     at_edge = space.dim > 1 and cells.near_edge[along].any()
-    slant = by_chance * _SLANT * coarseness * 2 * smaller if at_edge else 0.0
-    ripple = by_chance * _RIPPLE if space.dim > 1 else 0.0
-    creases = _CREASES * shares @ np.maximum(cells.steepness - 2 * np.median(cells.steepness), 0)
-    bent = value * _BENT_BORDER * cells.steepness[along].mean()  # the fit may have allowed for it
-
-    shortfall = float(max(border.shortfall * factor, bent) + either_way)
-    excess = float(max(border.excess * factor, bent) + either_way)
-    excess += float(value * (ripple + slant + volume_power * creases))
-    error = math.hypot(border.standard_error * factor, value * volume_power * volume_error)
-    return Estimate(
-        value,
-        error,
-        METHOD,
-        space.dim,
-        sampled.n,
-        resolved=shortfall + excess + error <= _RESOLVED * value,
-        shortfall=shortfall,
-        excess=excess,
-        left_out=sampled.strays,
+    signs = (
+        volume_power * edge,
+        volume_power * shares @ cells.steepness,
+        coarseness,
+        cells.steepness[along].mean(),
+        by_chance * coarseness * 2 * smaller * at_edge,
+        by_chance * (space.dim > 1),
+        volume_power * shares @ np.maximum(cells.steepness - 2 * np.median(cells.steepness), 0),
     )
+    error = math.hypot(found.border.standard_error / found.border.value, of_volume)
+    return error, Biases(*map(float, signs))
+
+
+def allowances(border: Estimate, signs: Biases, factors: Biases = FITTED) -> tuple[float, float]:
+    """Return the shares by which bias may have put a value below the truth, and above it."""
+    bias = Biases(*(sign * factor for sign, factor in zip(signs, factors, strict=True)))
+    either_way = bias.edge + bias.bent_cells + bias.coarseness
+    # The border's own allowances may hold that for its bending already.
+    shortfall = max(border.shortfall / border.value, bias.bent_border) + either_way
+    excess = max(border.excess / border.value, bias.bent_border) + either_way
+    return shortfall, excess + bias.slant + bias.ripple + bias.creases

@@ -22,6 +22,8 @@ _EVEN_NOISE, _RANDOM_NOISE = 0.06, 0.22  # the second part falls away as the sam
 _LEAST_FITTED = 0.6  # of the total variation: a fit that finds less has missed a part
 _NOTABLE = 0.01  # of a border: a smaller difference is not worth a second fit
 _SELECTED = 0.7  # of the amount by which the fit is higher: the most that is put down to the search
+# In a solid both measures end at the same edge, and only the blur is lowered by the search.
+_TRUST_IN_SOLIDS = 0.85
 _DISAGREEMENT = 2.5  # times their joint doubt: two measures this far apart cannot both be right
 _SMEARED = 0.3  # shares that are this far from the cells they mark describe another set
 _DIGITS = 5  # of a score, so that rounding does not choose among equally good sets
@@ -98,10 +100,10 @@ def fitted(sampled: SampledSpace, found: MeasuredSet) -> MeasuredSet:
     is_high = fit.value - blurred.value > _DISAGREEMENT * fit.standard_error + _NOTABLE * fit.value
     if is_high and not whole and not sampled.sample.settled.any():
         fit = sampled.fit(found.share, whole=True)
-    return found._replace(border=_combined(blurred, fit))
+    return found._replace(border=_combined(blurred, fit, sampled.source.support.has_lattice))
 
 
-def _combined(blurred: Estimate, fit: Estimate) -> Estimate:
+def _combined(blurred: Estimate, fit: Estimate, solid: bool) -> Estimate:
     if not fit.value > _LEAST_FITTED * blurred.value:  # NaN too
         return dataclasses.replace(blurred, shortfall=blurred.value / 2, excess=blurred.value / 2)
     gap = fit.value - blurred.value
@@ -117,7 +119,7 @@ def _combined(blurred: Estimate, fit: Estimate) -> Estimate:
     above = max(blurred.shortfall, _SELECTED * gap)
     return dataclasses.replace(
         blurred,
-        value=blurred.value + trust * gap,
+        value=blurred.value + max(trust, _TRUST_IN_SOLIDS * solid) * gap,
         standard_error=math.hypot(trust * fit.standard_error, (1 - trust) * blurred.standard_error),
         shortfall=trust * min(fit.shortfall, above + blurred.standard_error) + (1 - trust) * above,
         excess=trust * min(fit.excess, blur_doubt) + (1 - trust) * blurred.excess,

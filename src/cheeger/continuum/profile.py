@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cheeger._core.arrays import Flags, Floats, Seed
-from cheeger._core.validation import as_points, as_values
+from cheeger._core.validation import as_generator, as_values
 from cheeger._core.workers import Progress, Workers
 from cheeger.continuum.errors import estimate_of
 from cheeger.continuum.sampled import SampledSpace, sample_space
 from cheeger.continuum.search import Resolution, levels_of, search
 from cheeger.continuum.space import Space
-from cheeger.geometry.box import Box
 from cheeger.measure.estimate import Estimate
+from cheeger.sampling.sample import Domain, Sample, as_sample
 
 _USUAL_FRACTIONS = np.arange(1, 11) / 20
 _FEWEST_CELLS = 10  # in a set that is to have a shape
@@ -76,11 +76,11 @@ class Profile:
 
 
 def isoperimetric_profile(
-    points: ArrayLike,
+    points: ArrayLike | Sample,
     fractions: ArrayLike | None = None,
     *,
     dim: int | None = None,
-    domain: Box | None = None,
+    domain: Domain | None = None,
     rng: Seed = 0,
     n_jobs: int | None = None,
     progress: Progress | None = None,
@@ -110,10 +110,10 @@ def isoperimetric_profile(
     >>> isoperimetric_profile(points, [0.05, 0.5]).perimeters.round(1)
     array([0.4, 1. ])
     """
-    workers, generator = Workers(n_jobs, progress), np.random.default_rng(rng)
-    coordinates, asked = as_points(points), _as_fractions(fractions)
+    workers, generator = Workers(n_jobs, progress), as_generator(rng)
+    sample, asked = as_sample(points, dim, domain, n_jobs), _as_fractions(fractions)
     least = min((share for share in np.minimum(asked, 1 - asked) if share), default=0.5)
-    sampled = sample_space(coordinates, dim, domain, workers, _USUAL_CELLS / least)
+    sampled = sample_space(sample, workers, _USUAL_CELLS / least)
     space = sampled.space
     if fractions is None:
         asked = asked[asked >= _FEWEST_CELLS / space.graph.n]
@@ -129,7 +129,7 @@ def isoperimetric_profile(
     sides, estimates = zip(*found, strict=True)
     sets = np.array(sides)[which] ^ (asked > 0.5)[:, None]
     chosen = tuple(estimates[index] for index in which)
-    return Profile(asked, chosen, sets, space.volume, space.dim, coordinates)
+    return Profile(asked, chosen, sets, space.volume, space.dim, sample.points)
 
 
 def _least_at(
@@ -142,7 +142,7 @@ def _least_at(
     """Return the rows in the best set at a fraction up to ½, and its perimeter."""
     space = sampled.space
     if fraction == 0:
-        nothing = Estimate(0.0, 0.0, "empty set", space.dim, sampled.n, left_out=sampled.strays)
+        nothing = sampled.noted(Estimate(0.0, 0.0, "empty set", space.dim, sampled.n))
         return np.zeros(len(sampled.places), bool), nothing
     able = [level for level in levels[1:] if level.space.graph.n * fraction >= 3 * _FEWEST_CELLS]
     sampled, found = search(sampled, [levels[0], *able], fraction, rng, workers)

@@ -1,5 +1,6 @@
 """From the rows that were given to the space that they sample, and from its sets back to rows."""
 
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
@@ -7,21 +8,35 @@ import numpy as np
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers, chunks
 from cheeger.continuum.relax import diffuse
-from cheeger.continuum.sifting import sifted
 from cheeger.continuum.space import Space, build_space
 from cheeger.continuum.subsample import (
     Subsample,
+    affordable_sample,
     even_sample,
     finer_in,
 )
-from cheeger.geometry.box import Box, as_box, shortest, upright, wrap_cloud
-from cheeger.geometry.dimension import as_dimension
-from cheeger.geometry.duplicates import find_copies
+from cheeger.geometry.box import shortest
 from cheeger.geometry.queries import nearest
-from cheeger.graph.csr import numbered
+from cheeger.geometry.sampling import sample_of
+from cheeger.geometry.thinning import thin
+from cheeger.geometry.tree import build_tree
+from cheeger.geometry.voronoi import Cells
+from cheeger.graph.csr import Graph, components, numbered
 from cheeger.measure.estimate import Estimate
-from cheeger.measure.perimeter import perimeter
+from cheeger.measure.surface.labelled import LabelledCloud
+from cheeger.measure.surface.measurement import measure
+from cheeger.measure.surface.patchwork.softness import Softness
+from cheeger.sampling.cell_volumes import cell_volumes
+from cheeger.sampling.cloud import Cloud
+from cheeger.sampling.sample import Sample
 
+_FEWEST_POINTS = 100
+_MOST_DIM = 8  # beyond it, even millions of points are only a few across
+_PROBES, _TWIN_NEIGHBOURS = 256, 20
+_TWIN_VOLUME = 1e-3  # of the ball out to the last of those neighbours
+_MANY_TWINS = 0.1  # of the points: chance gives fewer, and fewer do no harm
+_MOST_IN_SMALL_PIECES = 0.02  # of the points: more are a sparse part of the space
+_WIDEST_CELL = 1.5  # radii of the least void: no place in the region is further from every point
 _FEWEST_ALONG = 6  # the points along a border that can be measured well, in neighbourhoods
 _RINGS = 3  # of neighbours around a border: the room that it needs to move and to be blurred
 
@@ -31,8 +46,9 @@ class SampledSpace(NamedTuple):
 
     space: Space
     sample: Subsample
-    places: Integers  # of each row in the sample's cloud; for a stray, of the nearest point
-    strays: int
+    source: Sample
+    places: Integers  # of each row in the sample's cloud; for an outlier, of the nearest point
+    outliers: int
 
     @property
     def n(self) -> int:
@@ -50,14 +66,39 @@ class SampledSpace(NamedTuple):
         if is_settled or not self.sample.has_spare[near.widened(along, 1)].any():
             return None
         sample = finer_in(self.sample, near.widened(along, _RINGS), workers)
-        return self._replace(space=_space_of(sample, workers), sample=sample)
+        return self._replace(space=_space_of(self.source, sample, workers), sample=sample)
 
     def fit(self, share: Floats, whole: bool) -> Estimate:
-        """Measure a set with `perimeter`, on the vertices or the `whole` cloud, in space units."""
-        space, points, side = self.space, self.space.near.points, share > 0.5
+        """Fit a set's border, on the vertices or the `whole` cloud, and measure it in space units."""
+        cloud, side, alone = self.sample.cloud, share > 0.5, Workers(1)
+        support, region = self.source.support, self.source.region
         if whole:
-            points, side = self.sample.cloud.points / space.unit, self.inside(share)
-        return perimeter(points, side, dim=space.dim, domain=space.domain, n_jobs=1)
+            side = self.inside(share)
+        else:
+            points = self.sample.near.points
+            cloud = cloud._replace(points=points, tree=build_tree(points, cloud.tree.period, alone))
+        codes = side.astype(np.int32)
+        labelled = LabelledCloud(cloud, codes, np.bincount(codes, minlength=2), support, region)
+        found = measure(labelled, alone, Softness()).between((0, 1))
+        unit = self.space.unit ** (cloud.dim - 1)
+        return dataclasses.replace(
+            found,
+            value=found.value / unit,
+            standard_error=found.standard_error / unit,
+            shortfall=found.shortfall / unit,
+            excess=found.excess / unit,
+        )
+
+    def noted(self, estimate: Estimate) -> Estimate:
+        """Return an estimate that also counts the rows that played no part."""
+        thinned = len(self.source) - self.outliers - self.n
+        return dataclasses.replace(
+            estimate,
+            left_out=self.outliers,
+            outliers=self.outliers,
+            thinned=thinned,
+            spacing=self.source.spacing,
+        )
 
     def labels(self, share: Floats) -> Flags:
         """Mark the rows of the input that lie in a set."""
@@ -92,24 +133,85 @@ def _level(space: Space, blurred: Floats, share: Floats) -> float:
     return float(np.interp(space.graph.sizes @ share, held, blurred[order]))
 
 
-def sample_space(
-    points: Floats, dim: int | None, domain: Box | None, workers: Workers, least: float = 0
-) -> SampledSpace:
-    """Merge copies, leave out strays, thin what is left to `least` points or more, and weigh it."""
-    dim, box = as_dimension(dim, points), as_box(domain, points.shape[1])
-    wrapped, box = wrap_cloud(points, box)[0], upright(box)[1]
-    copies = find_copies(wrapped)
-    distinct = wrapped[copies.first] if len(copies.first) < len(points) else wrapped
-    sample, rows, stray = sifted(distinct, dim, box, least, workers)
+def sample_space(source: Sample, workers: Workers, least: float = 0) -> SampledSpace:
+    """Thin a sample's cloud to `least` points or more, and weigh what is left."""
+    cloud, rows, _, _, copies, outliers, _ = source.prepared
+    if cloud.dim > _MOST_DIM and len(rows) >= _FEWEST_POINTS:
+        raise ValueError(
+            f"The points fill {cloud.dim} dimensions, and no sample resolves more than "
+            f"{_MOST_DIM}. If they lie near a manifold, give its dimension as `dim`; otherwise "
+            "use cut()."
+        )
+    cloud, rows = _part_of(cloud, rows, _without_near_copies(cloud, workers), workers)
+    sample, outliers = affordable_sample(cloud, least, workers), outliers.copy()
+    small = _in_small_pieces(sample)
+    if 0 < small.mean() <= _MOST_IN_SMALL_PIECES:
+        outliers[copies.inverse[rows[small]]] = True
+        cloud, rows = _part_of(cloud, rows, np.flatnonzero(~small), workers)
+        sample = affordable_sample(cloud, least, workers)
     sample = even_sample(sample, workers)
 
-    places = np.full(len(distinct), -1)
-    places[rows] = np.arange(len(rows))
-    dropped = np.flatnonzero(places < 0)
-    places[dropped] = nearest(sample.cloud.tree, distinct[dropped], 1, workers)[0][:, 0]
-    strays = int(copies.counts[stray].sum())
-    return SampledSpace(_space_of(sample, workers), sample, places[copies.inverse], strays)
+    places = np.full(len(copies.first), -1)
+    places[copies.inverse[rows]] = np.arange(len(rows))
+    if len(dropped := np.flatnonzero(places < 0)):
+        spots = source.project(source.points[copies.first[dropped]])
+        places[dropped] = cloud.closest(spots, workers)[0]
+    space, apart = _space_of(source, sample, workers), int(copies.counts[outliers].sum())
+    return SampledSpace(space, sample, source, places[copies.inverse], apart)
 
 
-def _space_of(sample: Subsample, workers: Workers) -> Space:
-    return build_space(sample.near, sample.kept.members.astype(float), sample.cloud.domain, workers)
+def _part_of(
+    cloud: Cloud, rows: Integers, kept: Integers, workers: Workers
+) -> tuple[Cloud, Integers]:
+    """Keep some points of a cloud, and of the input's `rows` that they came from."""
+    if len(kept) < _FEWEST_POINTS:
+        raise ValueError(
+            f"points must hold at least {_FEWEST_POINTS} distinct points, outliers apart, to "
+            f"describe a space; got {len(kept)}. For the best cut of a small cloud, use cut()."
+        )
+    if len(kept) == len(rows):
+        return cloud, rows
+    tree = build_tree(cloud.points[kept], cloud.tree.period, workers)
+    return cloud._replace(points=cloud.points[kept], tree=tree), rows[kept]
+
+
+def _without_near_copies(cloud: Cloud, workers: Workers) -> Integers:
+    """Keep one of each group of near copies, if so many points have one that lists would fill up."""
+    count = min(_TWIN_NEIGHBOURS, len(cloud.points))
+    gaps = nearest(cloud.tree, sample_of(cloud.points, _PROBES), count, workers).distances
+    close = gaps[:, -1] * _TWIN_VOLUME ** (1 / cloud.dim)
+    twins = gaps[:, min(1, count - 1)] < close
+    if twins.mean() <= _MANY_TWINS:
+        return np.arange(len(cloud.points))
+    return np.sort(thin(cloud.points, cloud.tree, float(np.median(close[twins]))).rows)
+
+
+def _in_small_pieces(sample: Subsample) -> Flags:
+    """Mark the groups of mutual neighbours that cannot fill a list, unless a larger one lists them."""
+    near, members = sample.near, sample.kept.members
+    mutual = near.distances <= near.distances[:, -1][near.indices]
+    starts, unweighted = np.append(0, np.cumsum(mutual.sum(axis=1))), np.empty(0)
+    ones = np.ones(len(mutual))
+    groups = components(Graph(starts, near.indices[mutual], unweighted, ones, ones))[0]
+    kept: Flags = (np.bincount(groups, members) > near.indices.shape[1])[groups]
+    if not kept.all():
+        kept[near.indices[kept]] = True
+    return ~kept[sample.kept.owners]
+
+
+def _space_of(source: Sample, sample: Subsample, workers: Workers) -> Space:
+    """Weigh a thinned cloud. If it is solid, its outer cells end at the whole sample's edge."""
+
+    def within_region(cells: Cells) -> Floats:
+        points, volumes = sample.near.points, cells.volumes.copy()
+        rows = np.flatnonzero(cells.near_edge | (source.outline is not None))
+        if len(rows):
+            tree = build_tree(points, sample.near.period, workers)
+            cloud, turns = sample.cloud._replace(points=points, tree=tree), rows * np.pi % 1
+            widest = _WIDEST_CELL * source.support.radius
+            volumes[rows] = cell_volumes(cloud, rows, source.region, widest, turns, workers)
+        return volumes
+
+    near, members = sample.near, sample.kept.members.astype(float)
+    solid = source.support.has_lattice and source.dim > 1
+    return build_space(near, members, workers, within_region if solid else None)

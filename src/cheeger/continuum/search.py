@@ -59,7 +59,7 @@ def levels_of(space: Space, workers: Workers) -> list[Resolution]:
         if not fewest // 2 <= len(kept.rows) <= space.graph.n // 2:  # its cells are very unequal
             break
         near = list_neighbours(points[kept.rows], period, dim, quiet)
-        space = build_space(near, sums_by(kept.owners, space.members), space.domain, quiet)
+        space = build_space(near, sums_by(kept.owners, space.members), quiet)
         levels.append(Resolution(space, kept.rows, kept.owners))
     return levels
 

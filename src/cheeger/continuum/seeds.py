@@ -5,6 +5,7 @@ import numpy as np
 from cheeger._core.arrays import Flags, Floats, sums_by
 from cheeger._core.workers import Workers
 from cheeger.continuum.space import Space
+from cheeger.geometry.box import shortest
 from cheeger.graph.csr import Graph, subgraph
 from cheeger.partition.twoway.effort import EFFORTS
 from cheeger.partition.twoway.solve import Task, solve
@@ -18,7 +19,7 @@ TOLERANCE = 0.005
 def seed_sets(
     space: Space, fraction: float | None, count: int, rng: np.random.Generator, workers: Workers
 ) -> list[Flags]:
-    """Return `count` sets of low Cheeger ratio, or of low cut at a `fraction` of the volume."""
+    """Return `count` or more sets of low Cheeger ratio, or of low cut at a `fraction` of the volume."""
     if fraction is None:
         # A long, even tube has no neck to draw a cut to its middle, so one is aimed there.
         targets = [None, 0.5] + [None] * count
@@ -32,7 +33,17 @@ def seed_sets(
             piece = subgraph(space.graph, divided)
             side[divided] = _cut(space, piece, float(shares[divided][0]), rng, workers)
         sides.append(side)
-    return sides
+    return [*sides, _in_corner(space, fraction)] if space.cells.outermost.any() else sides
+
+
+def _in_corner(space: Space, fraction: float) -> Flags:
+    """Return the ball round the sharpest corner, which a cut of a small fraction seldom finds."""
+    near, volumes = space.near, space.graph.sizes
+    filled = volumes.take(near.indices).sum(axis=1) / near.distances[:, -1] ** near.dim
+    steps = shortest(near.points - near.points[filled.argmin()], near.period)
+    order, side = np.argsort(np.linalg.norm(steps, axis=1)), np.zeros(len(volumes), bool)
+    side[order[: np.searchsorted(np.cumsum(volumes[order]), fraction * volumes.sum()) + 1]] = True
+    return side
 
 
 def _cut(

@@ -1,5 +1,6 @@
 """A weighted graph that stands for the space that some points sample."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,6 @@ from numpy.typing import NDArray
 from cheeger._core.arrays import Flags, Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.continuum.weights import edge_weights, gradient_weights, step_chances, summable
-from cheeger.geometry.box import Box, in_units
 from cheeger.geometry.tangents import Neighbourhoods, flatten
 from cheeger.geometry.voronoi import Cells, measure_cells
 from cheeger.graph.csr import Graph, Indices, components
@@ -21,7 +21,6 @@ class Space(NamedTuple):
     """A sampled space. Its vertices are the points of `near`, and its lengths are in `unit`s."""
 
     near: Neighbourhoods
-    domain: Box | None
     unit: float
     members: Floats  # the points of the input that each vertex stands for
     cells: Cells
@@ -52,16 +51,26 @@ class Space(NamedTuple):
         return (rises.astype(np.float32)[:, None] @ slopes)[:, 0].astype(float)
 
 
-def build_space(near: Neighbourhoods, members: Floats, box: Box | None, workers: Workers) -> Space:
-    """Weigh the points and their pairs, in units of the usual neighbourhood's radius."""
+def build_space(
+    near: Neighbourhoods,
+    members: Floats,
+    workers: Workers,
+    clipped: Callable[[Cells], Floats] | None = None,
+) -> Space:
+    """Weigh the points and their pairs, in units of the usual neighbourhood's radius.
+
+    The cells end at the hull of their neighbours, unless their volumes are `clipped` otherwise.
+    """
     unit = float(np.median(near.distances[:, -1]))
     near = near.in_units(unit)
     flat = flatten(near, workers)
     cells = measure_cells(near, flat, members, workers)
+    if clipped is not None:
+        volumes = clipped(cells._replace(volumes=cells.volumes * unit**near.dim))
+        cells = cells._replace(volumes=volumes / unit**near.dim)
     slopes = gradient_weights(near, flat, cells.volumes, workers)
     chances = step_chances(near, flat, slopes, cells, workers)
     del flat
     graph = from_lists(near.indices, edge_weights(near, cells.volumes, workers))
     graph = graph._replace(sizes=summable(cells.volumes))
-    domain = in_units(box, unit)
-    return Space(near, domain, unit, members, cells, graph, slopes, chances, components(graph)[0])
+    return Space(near, unit, members, cells, graph, slopes, chances, components(graph)[0])

@@ -11,25 +11,25 @@ import numpy as np
 
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers
-from cheeger.geometry.box import Box, shortest, wrap
+from cheeger.geometry.box import shortest, wrap
 from cheeger.geometry.kernels import ball_volume
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.sampling import sample_of
 from cheeger.geometry.tangents import Neighbourhoods, list_neighbours
 from cheeger.geometry.thinning import Thinned, thin
-from cheeger.geometry.tree import Tree
+from cheeger.sampling.cloud import Cloud, reach_of
 
 # By dimension, the points to keep, over the root of their number. The error of the result then
 # falls about as it would with them all.
 _KEPT = {1: 50, 2: 50, 3: 80}
 _KEPT_BEYOND = 110
-_PROBES, _PROBE_NEIGHBOURS = 1024, 12
+_PROBES = 1024
 _MOST_KEPT = 0.35  # of the points: thinning that leaves more costs more than it saves
 _DENSE = 0.05  # the quantile of the points' volumes that stands for the dense parts
 # Chance and the corners of an even sample make its sparsest points seem so many times sparser, in
 # the plane, and more by a factor for each further dimension.
 _BY_CHANCE, _FOR_EACH_DIMENSION = 2.5, 1.4
-_UNEVEN = 3.5  # a ratio of densities beyond that, which is worth evening out
+_UNEVEN = 3.5  # a ratio of densities beyond that, which is worth equalising
 _SPARE = 2.0  # points of the cloud for each that is kept: a part with fewer is sparse
 _RINGS = 2  # of neighbours around a probe that finds a void, since most probes miss a narrow one
 _FEW_MEMBERS = 3  # a cell with no more gives them all back at once
@@ -43,15 +43,6 @@ _WIDEST_HOLE = 1.8  # its radius, over that one
 _SAG = 0.08  # of a step: a smooth bend leaves its middle no further from the cloud
 _MUCH = 0.05  # of the points along a border
 _RANKS_PROBED = 3  # of each list
-
-
-class Cloud(NamedTuple):
-    """Distinct points in their `domain`, on a space of dimension `dim`."""
-
-    points: Floats
-    tree: Tree
-    dim: int
-    domain: Box | None
 
 
 def radius_for(volume: float, dim: int) -> float:
@@ -89,7 +80,7 @@ def affordable_sample(cloud: Cloud, least: float, workers: Workers) -> Subsample
 def even_sample(sample: Subsample, workers: Workers) -> Subsample:
     """Thin further if the sample is uneven, and then less wherever it reaches across a void."""
     affordable = sample
-    while (wider := _evening_radius(sample.near)) * _RETREAT > sample.radii[0]:
+    while (wider := _equalising_radius(sample.near)) * _RETREAT > sample.radii[0]:
         sample = _sample_at(sample.cloud, np.full_like(sample.radii, wider), workers)
         if sample.radii[0] < wider:  # the fewest points are left
             break
@@ -139,7 +130,7 @@ def _affordable_radius(cloud: Cloud, least: float, workers: Workers) -> float:
     return radius_for(ranked[: len(ranked) - capped].sum() / (share * len(ranked) - capped), dim)
 
 
-def _evening_radius(near: Neighbourhoods) -> float:
+def _equalising_radius(near: Neighbourhoods) -> float:
     """Return the radius that brings the dense parts close to the sparse ones, or 0 if they are."""
     # A sparse point's further neighbours may lie in a clump, so only its nearest few count.
     dim, count = near.dim, near.indices.shape[1]
@@ -175,5 +166,4 @@ def _across_voids(sample: Subsample, least_gap: float, workers: Workers) -> Flag
 
 def _volumes_at(cloud: Cloud, probes: Floats, workers: Workers) -> Floats:
     """Return the volume for each point of the cloud, around some of them."""
-    reach = nearest(cloud.tree, probes, _PROBE_NEIGHBOURS + 1, workers)[1][:, -1]
-    return ball_volume(cloud.dim) * reach**cloud.dim / _PROBE_NEIGHBOURS
+    return cloud.spacing_for(reach_of(probes, cloud.tree, workers)) ** cloud.dim

@@ -161,15 +161,6 @@ def upright(box: Box | None) -> tuple[Floats | None, Box | None]:
     return rotation, turned
 
 
-def in_units(box: Box | None, unit: float) -> Box | None:
-    """Express a box in another unit of length."""
-    if box is None:
-        return None
-    if box.vectors is None or box.origin is None:
-        return Box(np.divide(box.low, unit), np.divide(box.high, unit), box.periodic)
-    return Box.from_vectors(np.divide(box.vectors, unit), np.divide(box.origin, unit), box.periodic)
-
-
 def period_in(box: Box | None, axes: int) -> Floats:
     """Return the `period` that the searches take, for a box that `as_box` has validated.
 

@@ -15,7 +15,6 @@ from cheeger.geometry.kernels import ball_volume
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.voronoi import ray_fans
 from cheeger.sampling.cloud import NEIGHBOURS, Cloud
-from cheeger.sampling.outline import Outline
 from cheeger.sampling.support import Region
 
 # By dimension: the rays, which measure a cell far better than cells agree, and the neighbours that
@@ -23,8 +22,7 @@ from cheeger.sampling.support import Region
 _RAYS = {1: 2, 2: 16, 3: 24}
 _LISTED = {1: NEIGHBOURS, 2: NEIGHBOURS, 3: 2 * NEIGHBOURS}
 _LONGEST = 1.5  # reaches: the empty ball at the tip of such a ray should have held 27 points
-_OPEN = 0.85  # reaches: chance gives a ray so long less than once in a thousand times
-_SHORT = 0.2  # of an open cell's longest ray: one no longer holds too little to be worth clipping
+_SHORT = 0.2  # of a cell's longest ray: one no longer holds too little to be worth clipping
 _STATIONS = np.array([1, 2, 3]) / 3  # along a ray, at which the region is asked for its depth
 _ROWS_AT_ONCE = 1 << 12
 
@@ -40,33 +38,23 @@ def cell_volumes(
     fans = ray_fans(cloud.dim, _RAYS[cloud.dim])
     chosen = (turns * len(fans)).astype(np.int64)
 
-    def measure(part: slice) -> tuple[Floats, Integers, Floats]:
-        points = cloud.points[rows[part]]
-        lengths, reach = _cast(cloud, points, fans, chosen[part], region, widest)
-        # An outline may pass anywhere, but an inferred edge only where a cell is open.
-        rim = np.flatnonzero((lengths.max(axis=1) > _OPEN * reach) | isinstance(region, Outline))
-        return _volumes(lengths, cloud.dim), rim + part.start, lengths[rim]
+    points, lengths = cloud.points[rows], np.empty((len(rows), fans.shape[2]))
 
-    if not len(rows):
-        return np.empty(0)
-    measured = workers.map(measure, chunks(len(rows), _ROWS_AT_ONCE), "Measuring volumes")
-    volumes, rim, lengths = map(np.concatenate, zip(*measured, strict=True))
-    near = _near_edge(cloud, cloud.points[rows[rim]], fans, chosen[rim], lengths, region, workers)
-    rim, lengths = rim[near], lengths[near]
-    steps = fans.mT[chosen[rim]] * lengths[..., None]
-    lengths *= _shares_inside(cloud.points[rows[rim]], steps, region, workers)
-    volumes[rim] = _volumes(lengths, cloud.dim)
-    return volumes
+    def measure(part: slice) -> None:
+        lengths[part] = _cast(cloud, points[part], fans, chosen[part], region, widest)
 
-
-def _volumes(lengths: Floats, dim: int) -> Floats:
-    return np.asarray(ball_volume(dim) * np.mean(lengths**dim, axis=1))
+    workers.map(measure, chunks(len(rows), _ROWS_AT_ONCE), "Measuring volumes")
+    rim = _near_edge(cloud, points, fans, chosen, lengths, region, workers)
+    steps = fans.mT[chosen[rim]] * lengths[rim, :, None]
+    lengths[rim] *= _shares_inside(points[rim], steps, region, workers)
+    powers = np.einsum(",".join(["ij"] * cloud.dim) + "->i", *[lengths] * cloud.dim)
+    return np.asarray(ball_volume(cloud.dim) * powers / fans.shape[2])
 
 
 def _cast(
     cloud: Cloud, points: Floats, fans: Floats, chosen: Integers, region: Region, widest: float
-) -> tuple[Floats, Floats]:
-    """Return the lengths of the rays out to a bisector or a wall, and the points' reach."""
+) -> Floats:
+    """Return the lengths of the rays out to a bisector or a wall."""
     count = min(_LISTED[cloud.dim] + 1, len(cloud.points))
     others, distances = nearest(cloud.tree, points, count, Workers(1))
     reach = distances[:, min(NEIGHBOURS, count - 1)]
@@ -85,7 +73,7 @@ def _cast(
         cut = (squares < (1 - 1e-6) * along * tried) & (squares > (1e-6 * tried) ** 2)
         row, ray = row[cut], ray[cut]
         lengths[row, ray] = squares[cut] / along[cut]
-    return lengths, reach
+    return lengths
 
 
 @compiled(borrows=True, reorder=True)

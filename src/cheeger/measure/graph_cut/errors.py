@@ -17,17 +17,17 @@ class Factors(NamedTuple):
 
     noise: float = 1.41
     clumps: float = 1.45  #: the power of the clumping by which noise grows
-    gain: float = 2.39
-    isolated: float = 0.45  #: about 2, since a wrong label's edges count at both of their ends
-    corners: float = 0.0  #: of the coarseness, for the corners that the points themselves miss
-    contrast: float = 2.67  #: of the coarseness too, since cells reach further into a sparser class
+    gain: float = 0.6
+    isolated: float = 2.51  #: about 2, since a wrong label's edges count at both of their ends
+    corners: float = 0.22  #: of the coarseness, for the corners that the points themselves miss
+    contrast: float = 2.59  #: of the coarseness too, since cells reach further into a sparser class
 
 
 FITTED = Factors()
 _ANISOTROPY = 0.3  # of a plain cut's, which also counts the lattice's shells wrongly
-# Short edges lose half as much of a function's hills, so the loss is twice the gain. As a function
-# has no allowance for corners, it gets twice that again.
-_OF_HILLS = 4.0
+# Short edges lose half as much of a function's hills, so the loss is twice the gain. This
+# multiple of a border's factor gives nearly twice that, as a function has no allowance for corners.
+_OF_HILLS = 6.0
 
 
 class Reading(NamedTuple):

@@ -1,0 +1,60 @@
+"""Fit the allowances of `cheeger_constant`: python -m benchmarks.calibration.constant
+
+They minimise the `interval_score` on solid scenes and on curved and creased surfaces. The last
+lines give the coverage with each factor in turn set to 0.
+"""
+
+import numpy as np
+
+from benchmarks.calibration.intervals import SCORE, fit_factors
+from benchmarks.scenes import fair_scenes, neck_scene
+from cheeger import Sample, shapes
+from cheeger._core.workers import Workers
+from cheeger.continuum.errors import FITTED, allowances, signs_of
+from cheeger.continuum.sampled import sample_space
+from cheeger.continuum.search import levels_of, search
+
+SHAPES = [shapes.Sphere(), shapes.Sphere(3), shapes.FlatTorus(), shapes.Dumbbell(), shapes.Torus()]
+
+
+def cube_surface(count, rng):
+    points, faces = rng.uniform(-0.5, 0.5, (count, 3)), rng.integers(6, size=count)
+    points[np.arange(count), faces % 3] = faces // 3 - 0.5
+    return points
+
+
+def spaces():
+    """Yield clouds and their constants."""
+    yield from ((scene.points, scene.truth) for scene in fair_scenes(neck_scene, 0, 100))
+    for seed, count in enumerate(np.geomspace(400, 30_000, 12).astype(int).tolist()):
+        for shape in SHAPES:
+            points, _ = shape.sample(count, grading=1 + 3 * (seed % 2), rng=seed)
+            yield points, shape.cheeger_constant
+        yield cube_surface(count, np.random.default_rng(seed)), 4 / 3
+
+
+def case_of(points, truth):
+    """Return the best set's border, its error and signs of bias, and the truth over the value."""
+    workers, rng = Workers(1), np.random.default_rng(0)
+    sampled = sample_space(Sample(points, n_jobs=1), workers)
+    sampled, found = search(sampled, levels_of(sampled.space, workers), None, rng, workers)
+    space, smaller = sampled.space, min(found.fraction, 1 - found.fraction)
+    value = found.border.value / (smaller * space.graph.sizes.sum() * space.unit)
+    return (found.border, *signs_of(sampled, found, 1.0), truth / value) if value else None
+
+
+def fit(cases):
+    def limits(factors):
+        shortfall, excess = np.array([allowances(b, signs, factors) for b, _, signs, _ in cases]).T
+        error, truth = np.array([(error, truth) for _, error, _, truth in cases]).T
+        return 1 - SCORE * error - excess, 1 + SCORE * error + shortfall, truth
+
+    fit_factors(limits, FITTED, FITTED._fields)
+
+
+def training_cases():
+    return list(filter(None, (case_of(*space) for space in spaces())))
+
+
+if __name__ == "__main__":
+    fit(training_cases())
