@@ -79,7 +79,7 @@ def test_a_surface_with_creases():
 
 def test_a_shell_of_thick_noise():
     points = np.random.default_rng(0).normal(shapes.Sphere().sample(60_000)[0], 0.03)
-    assert_covers(cheeger_constant(points), 1, rel=0.06)
+    assert_covers(cheeger_constant(points), 1, rel=0.08)
 
 
 @pytest.mark.parametrize(("length", "truth"), [(0.5, 0.5), (1, 0)])

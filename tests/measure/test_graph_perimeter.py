@@ -5,10 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 from hypothesis import given, settings
 
 from cheeger import (
     Box,
+    Sample,
     cut_size,
     graph_perimeter,
     shapes,
@@ -204,3 +206,38 @@ def test_clumps_on_the_border_do_not_hide_the_rest_of_it():
     points[20_000:] = [0.5, 0.75] + 0.01 * rng.standard_normal((80_000, 2))
     low, high = graph_perimeter(points, np.hypot(*(points - 0.5).T) < 0.25).confidence_interval()
     assert 1.35 < low < math.pi / 2 < high < 1.8
+
+
+@pytest.mark.parametrize("rate", [0.01, 0.1])
+@pytest.mark.parametrize("options", [{}, {"volume": 1}])
+def test_wrong_labels_are_not_resolved(rate, options):
+    points, inside = shapes.Ball(2).sample(10_000)
+    flipped = inside ^ (np.random.default_rng(1).random(len(points)) < rate)
+    assert not graph_perimeter(points, flipped, **options).resolved
+
+
+@pytest.mark.parametrize("options", [{}, {"volume": 1}])
+def test_a_huge_radius_is_refused(options):
+    with pytest.raises(ValueError, match="of all pairs"):
+        graph_perimeter(*shapes.Ball(2).sample(250_000), radius=0.7, **options)
+
+
+def test_many_features_give_a_result_or_a_message():
+    points = np.random.default_rng(0).standard_normal((1000, 300))
+    with pytest.raises(ValueError, match="give its dimension as `dim`"):
+        graph_perimeter(points, points[:, 0] > 0)
+    assert not graph_perimeter(points[:, :30], points[:, 0] > 0).resolved
+    frame = np.linalg.qr(points[:300, :2])[0]
+    found = graph_perimeter(POINTS @ frame.T, INSIDE)
+    assert (found.dim, found.value) == (2, pytest.approx(2 * math.pi / 3, rel=0.05))
+
+
+def test_a_sample_and_an_outline():
+    assert graph_perimeter(Sample(POINTS), INSIDE) == graph_perimeter(POINTS, INSIDE)
+    assert cut_size(Sample(POINTS), INSIDE, 0.03) == cut_size(POINTS, INSIDE, 0.03)
+    # The holes take a fifth of the area, and are too small for the points to show.
+    holes = shapely.points(np.indices((20, 20)).reshape(2, -1).T / 20 + 0.025)
+    outline = shapely.box(0, 0, 1, 1) - shapely.union_all(shapely.buffer(holes, 0.0126))
+    points = POINTS[shapely.intersects_xy(outline, POINTS)]
+    found = total_variation(points, points[:, 0], domain=outline)
+    assert found.value == pytest.approx(outline.area, rel=0.04)

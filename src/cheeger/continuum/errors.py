@@ -13,7 +13,7 @@ _IF_THINNED = 0.4  # the share of the errors from chance that an evenly thinned 
 # By dimension, how much more than in the plane a hull misplaces an edge.
 _HULL_BIAS = {1: 1.0, 2: 1.0, 3: 1.3, 4: 2.0}
 _HULL_BIAS_BEYOND = 10.0
-_RESOLVED = 0.15  # the most that the allowances and the standard error may add up to
+_RESOLVED = 0.1  # of the value: the most by which a resolved interval reaches either way
 
 
 class Biases(NamedTuple):
@@ -23,16 +23,13 @@ class Biases(NamedTuple):
     """
 
     edge: float  #: the share of the volume that lies near an edge
-    bent_cells: float  #: the mean steepness of the whole
     coarseness: float  #: the squared share of the smaller side that lies along its border
-    bent_border: float  #: the mean steepness along the border
-    slant: float  #: the coarseness at an edge, which can hold a border aslant; reads high
     ripple: float  #: 1, for the ripples that are left on a relaxed border; reads high
     creases: float  #: the steepness past twice the usual, where cells come out small; reads high
 
 
 #: `benchmarks/calibration/constant.py` fits these.
-FITTED = Biases(0.03, 0.2, 0.07, 0.45, 0.7, 0.006, 0.4)
+FITTED = Biases(edge=0.03, coarseness=0.02, ripple=0.003, creases=1.8)
 
 
 def estimate_of(
@@ -50,7 +47,7 @@ def estimate_of(
         METHOD,
         dim,
         sampled.n,
-        resolved=shortfall + excess + error <= _RESOLVED,
+        resolved=max(shortfall, excess) + 2 * error <= _RESOLVED,
         shortfall=value * shortfall,
         excess=value * excess,
     )
@@ -71,13 +68,9 @@ def signs_of(
     of_volume = volume_power * by_chance * math.sqrt(variance) / (2 * smaller)
     edge = by_chance * _HULL_BIAS.get(space.dim, _HULL_BIAS_BEYOND) * shares @ cells.near_edge
     coarseness = min(shares @ along / (2 * smaller), 1) ** 2
-    at_edge = space.dim > 1 and cells.near_edge[along].any()
     signs = (
         volume_power * edge,
-        volume_power * shares @ cells.steepness,
         coarseness,
-        cells.steepness[along].mean(),
-        by_chance * coarseness * 2 * smaller * at_edge,
         by_chance * (space.dim > 1),
         volume_power * shares @ np.maximum(cells.steepness - 2 * np.median(cells.steepness), 0),
     )
@@ -88,8 +81,6 @@ def signs_of(
 def allowances(border: Estimate, signs: Biases, factors: Biases = FITTED) -> tuple[float, float]:
     """Return the shares by which bias may have put a value below the truth, and above it."""
     bias = Biases(*(sign * factor for sign, factor in zip(signs, factors, strict=True)))
-    either_way = bias.edge + bias.bent_cells + bias.coarseness
-    # The border's own allowances may hold that for its bending already.
-    shortfall = max(border.shortfall / border.value, bias.bent_border) + either_way
-    excess = max(border.excess / border.value, bias.bent_border) + either_way
-    return shortfall, excess + bias.slant + bias.ripple + bias.creases
+    either_way = bias.edge + bias.coarseness
+    excess = border.excess / border.value + either_way + bias.ripple + bias.creases
+    return border.shortfall / border.value + either_way, excess

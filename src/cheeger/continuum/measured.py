@@ -110,17 +110,26 @@ def _combined(blurred: Estimate, fit: Estimate, solid: bool) -> Estimate:
     fit_doubt = fit.standard_error + (fit.shortfall + fit.excess) / 5
     blur_doubt = blurred.standard_error + blurred.shortfall + blurred.excess
     doubt = math.hypot(fit_doubt, blur_doubt)
-    if abs(gap) > _DISAGREEMENT * doubt:  # either can take a gap or a fold for more border
-        lower = fit if gap < 0 else blurred
+    if abs(gap) > _DISAGREEMENT * doubt:
+        if solid and gap > 0:  # the blur has missed the border where it crosses a gap
+            return dataclasses.replace(fit, excess=max(fit.excess, gap))
+        lower = fit if gap < 0 else blurred  # either can take a fold for more border
         return dataclasses.replace(lower, shortfall=max(lower.shortfall, abs(gap)))
     trust = (blur_doubt / doubt) ** 2
     # Each measure bounds the other's bias. The search favours sets whose blur reads low, so a
     # higher fit raises the upper limit.
     above = max(blurred.shortfall, _SELECTED * gap)
-    return dataclasses.replace(
+    weighed = dataclasses.replace(
         blurred,
-        value=blurred.value + max(trust, _TRUST_IN_SOLIDS * solid) * gap,
+        value=blurred.value + trust * gap,
         standard_error=math.hypot(trust * fit.standard_error, (1 - trust) * blurred.standard_error),
         shortfall=trust * min(fit.shortfall, above + blurred.standard_error) + (1 - trust) * above,
         excess=trust * min(fit.excess, blur_doubt) + (1 - trust) * blurred.excess,
+    )
+    shift = max(_TRUST_IN_SOLIDS * solid - trust, 0) * gap  # which narrows neither side
+    return dataclasses.replace(
+        weighed,
+        value=weighed.value + shift,
+        shortfall=weighed.shortfall + max(-shift, 0),
+        excess=weighed.excess + max(shift, 0),
     )

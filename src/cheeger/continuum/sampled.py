@@ -69,7 +69,7 @@ class SampledSpace(NamedTuple):
         return self._replace(space=_space_of(self.source, sample, workers), sample=sample)
 
     def fit(self, share: Floats, whole: bool) -> Estimate:
-        """Fit a set's border, on the vertices or the `whole` cloud, and measure it in space units."""
+        """Measure a set's fitted border, on the vertices or the `whole` cloud, in space units."""
         cloud, side, alone = self.sample.cloud, share > 0.5, Workers(1)
         support, region = self.source.support, self.source.region
         if whole:
@@ -149,7 +149,7 @@ def sample_space(source: Sample, workers: Workers, least: float = 0) -> SampledS
         outliers[copies.inverse[rows[small]]] = True
         cloud, rows = _part_of(cloud, rows, np.flatnonzero(~small), workers)
         sample = affordable_sample(cloud, least, workers)
-    sample = even_sample(sample, workers)
+    sample = even_sample(sample, source.support, workers)
 
     places = np.full(len(copies.first), -1)
     places[copies.inverse[rows]] = np.arange(len(rows))
@@ -176,7 +176,7 @@ def _part_of(
 
 
 def _without_near_copies(cloud: Cloud, workers: Workers) -> Integers:
-    """Keep one of each group of near copies, if so many points have one that lists would fill up."""
+    """Keep one of each group of near copies, if they are common enough to crowd the lists."""
     count = min(_TWIN_NEIGHBOURS, len(cloud.points))
     gaps = nearest(cloud.tree, sample_of(cloud.points, _PROBES), count, workers).distances
     close = gaps[:, -1] * _TWIN_VOLUME ** (1 / cloud.dim)
@@ -187,7 +187,7 @@ def _without_near_copies(cloud: Cloud, workers: Workers) -> Integers:
 
 
 def _in_small_pieces(sample: Subsample) -> Flags:
-    """Mark the groups of mutual neighbours that cannot fill a list, unless a larger one lists them."""
+    """Mark the groups of mutual neighbours that cannot fill a list, and that no other lists."""
     near, members = sample.near, sample.kept.members
     mutual = near.distances <= near.distances[:, -1][near.indices]
     starts, unweighted = np.append(0, np.cumsum(mutual.sum(axis=1))), np.empty(0)

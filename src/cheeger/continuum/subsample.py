@@ -18,6 +18,7 @@ from cheeger.geometry.sampling import sample_of
 from cheeger.geometry.tangents import Neighbourhoods, list_neighbours
 from cheeger.geometry.thinning import Thinned, thin
 from cheeger.sampling.cloud import Cloud, reach_of
+from cheeger.sampling.support import Support
 
 # By dimension, the points to keep, over the root of their number. The error of the result then
 # falls about as it would with them all.
@@ -40,6 +41,7 @@ _RETREAT = 0.8  # of a radius that left too few points
 _VOID = 5.0
 _SPARSER = 0.75  # a quantile, by volume, of the radius of the ball that holds one point
 _WIDEST_HOLE = 1.8  # its radius, over that one
+_ACROSS_GAPS = 0.7  # of the radius of the least void: a list is about two such radii long
 _SAG = 0.08  # of a step: a smooth bend leaves its middle no further from the cloud
 _MUCH = 0.05  # of the points along a border
 _RANKS_PROBED = 3  # of each list
@@ -77,10 +79,12 @@ def affordable_sample(cloud: Cloud, least: float, workers: Workers) -> Subsample
     return _sample_at(cloud, np.full(len(cloud.points), radius), workers)
 
 
-def even_sample(sample: Subsample, workers: Workers) -> Subsample:
+def even_sample(sample: Subsample, support: Support, workers: Workers) -> Subsample:
     """Thin further if the sample is uneven, and then less wherever it reaches across a void."""
     affordable = sample
-    while (wider := _equalising_radius(sample.near)) * _RETREAT > sample.radii[0]:
+    # Among clumps, a list has to reach across the gaps that are no voids.
+    least = _ACROSS_GAPS * support.radius * (1 - 1 / support.texture.clumping)
+    while (wider := max(_equalising_radius(sample.near), least)) * _RETREAT > sample.radii[0]:
         sample = _sample_at(sample.cloud, np.full_like(sample.radii, wider), workers)
         if sample.radii[0] < wider:  # the fewest points are left
             break
@@ -93,7 +97,7 @@ def even_sample(sample: Subsample, workers: Workers) -> Subsample:
     # A hole no wider than those of the sparser parts comes from the sampling, as between the rings
     # of a latitude-longitude grid.
     spacings = near.distances[:, -1] / (near.indices.shape[1] * kept.members) ** (1 / near.dim)
-    least_gap = _WIDEST_HOLE * float(np.quantile(spacings, _SPARSER))
+    least_gap = max(_WIDEST_HOLE * float(np.quantile(spacings, _SPARSER)), support.radius)
     while (coarse := _across_voids(sample, least_gap, workers)).any():
         sample = finer_in(sample, sample.near.widened(coarse, _RINGS), workers)
     return sample
