@@ -23,14 +23,24 @@ def cube_surface(count, rng):
     return points
 
 
+def clumped_square(count, rng):
+    points, clumps = rng.random((count, 2)), rng.integers(20, size=count - count // 8)
+    offsets = rng.uniform(0.005, 0.1, 20)[clumps, None] * rng.standard_normal((len(clumps), 2))
+    points[: len(clumps)] = (rng.random((20, 2))[clumps] + offsets) % 1
+    return points
+
+
 def spaces():
     """Yield clouds and their constants."""
-    yield from ((scene.points, scene.truth) for scene in fair_scenes(neck_scene, 0, 100))
+    yield from ((scene.points, scene.truth) for scene in fair_scenes(neck_scene, 0, 80))
     for seed, count in enumerate(np.geomspace(400, 30_000, 12).astype(int).tolist()):
         for shape in SHAPES:
             points, _ = shape.sample(count, grading=1 + 3 * (seed % 2), rng=seed)
             yield points, shape.cheeger_constant
-        yield cube_surface(count, np.random.default_rng(seed)), 4 / 3
+        rng = np.random.default_rng(seed)
+        yield cube_surface(count, rng), 4 / 3
+        yield rng.random((count, 2)) * [1, 4 / count], 2  # a strip that passes for a line
+        yield clumped_square(count, rng), 2
 
 
 def case_of(points, truth):

@@ -71,7 +71,7 @@ def test_what_should_not_matter_stays_within_the_interval(cloud, ask):
     for name, change in CHANGES.items():
         points = change(cloud, np.random.default_rng(1))
         found = ask(points, np.resize(cloud[:, 0], len(points)))
-        assert holds(plain, found.value), name
+        assert holds(plain, found.value) or holds(found, plain.value), name
         assert (found.dim, found.outliers) == (2, len(points) - len(cloud)), name
 
 

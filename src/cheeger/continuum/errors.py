@@ -23,13 +23,14 @@ class Biases(NamedTuple):
     """
 
     edge: float  #: the share of the volume that lies near an edge
+    bending: float  #: the mean steepness, which noise across the space raises too
     coarseness: float  #: the squared share of the smaller side that lies along its border
     ripple: float  #: 1, for the ripples that are left on a relaxed border; reads high
     creases: float  #: the steepness past twice the usual, where cells come out small; reads high
 
 
 #: `benchmarks/calibration/constant.py` fits these.
-FITTED = Biases(edge=0.03, coarseness=0.02, ripple=0.003, creases=1.8)
+FITTED = Biases(edge=0.03, bending=0.1, coarseness=0.02, ripple=0.003, creases=1.8)
 
 
 def estimate_of(
@@ -70,6 +71,7 @@ def signs_of(
     coarseness = min(shares @ along / (2 * smaller), 1) ** 2
     signs = (
         volume_power * edge,
+        volume_power * shares @ cells.steepness,
         coarseness,
         by_chance * (space.dim > 1),
         volume_power * shares @ np.maximum(cells.steepness - 2 * np.median(cells.steepness), 0),
@@ -81,6 +83,6 @@ def signs_of(
 def allowances(border: Estimate, signs: Biases, factors: Biases = FITTED) -> tuple[float, float]:
     """Return the shares by which bias may have put a value below the truth, and above it."""
     bias = Biases(*(sign * factor for sign, factor in zip(signs, factors, strict=True)))
-    either_way = bias.edge + bias.coarseness
+    either_way = bias.edge + bias.bending + bias.coarseness
     excess = border.excess / border.value + either_way + bias.ripple + bias.creases
     return border.shortfall / border.value + either_way, excess

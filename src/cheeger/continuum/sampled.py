@@ -207,7 +207,8 @@ def _space_of(source: Sample, sample: Subsample, workers: Workers) -> Space:
         rows = np.flatnonzero(cells.near_edge | (source.outline is not None))
         if len(rows):
             tree = build_tree(points, sample.near.period, workers)
-            cloud, turns = sample.cloud._replace(points=points, tree=tree), rows * np.pi % 1
+            cloud = sample.cloud._replace(points=points, tree=tree)
+            turns = np.random.default_rng(0).random(len(rows))
             widest = _WIDEST_CELL * source.support.radius
             volumes[rows] = cell_volumes(cloud, rows, source.region, widest, turns, workers)
         return volumes
