@@ -41,6 +41,7 @@ def spaces():
         yield cube_surface(count, rng), 4 / 3
         yield rng.random((count, 2)) * [1, 4 / count], 2  # a strip that passes for a line
         yield clumped_square(count, rng), 2
+        yield rng.random((count // 2 + 1000, 4)) * [2, 1, 1, 1], 1
 
 
 def case_of(points, truth):
@@ -55,7 +56,9 @@ def case_of(points, truth):
 
 def fit(cases):
     def limits(factors):
-        shortfall, excess = np.array([allowances(b, signs, factors) for b, _, signs, _ in cases]).T
+        shortfall, excess = np.array(
+            [allowances(b, signs, factors, margin=1) for b, _, signs, _ in cases]
+        ).T
         error, truth = np.array([(error, truth) for _, error, _, truth in cases]).T
         return 1 - SCORE * error - excess, 1 + SCORE * error + shortfall, truth
 

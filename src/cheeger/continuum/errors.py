@@ -13,6 +13,7 @@ _IF_THINNED = 0.4  # the share of the errors from chance that an evenly thinned 
 # By dimension, how much more than in the plane a hull misplaces an edge.
 _HULL_BIAS = {1: 1.0, 2: 1.0, 3: 1.3, 4: 2.0}
 _HULL_BIAS_BEYOND = 10.0
+_MARGIN = 3.0  # on the three small factors, since noisy and fading edges pass the fitted ones
 _RESOLVED = 0.1  # of the value: the most by which a resolved interval reaches either way
 
 
@@ -25,12 +26,15 @@ class Biases(NamedTuple):
     edge: float  #: the share of the volume that lies near an edge
     bending: float  #: the mean steepness, which noise across the space raises too
     coarseness: float  #: the squared share of the smaller side that lies along its border
+    slant: float  #: the root of that, where an edge can hold the border aslant; reads high
     ripple: float  #: 1, for the ripples that are left on a relaxed border; reads high
     creases: float  #: the steepness past twice the usual, where cells come out small; reads high
 
 
 #: `benchmarks/calibration/constant.py` fits these.
-FITTED = Biases(edge=0.03, bending=0.1, coarseness=0.02, ripple=0.003, creases=1.8)
+FITTED = Biases(
+    edge=0.006, bending=0.018, coarseness=0.017, slant=0.187, ripple=0.003, creases=1.799
+)
 
 
 def estimate_of(
@@ -73,6 +77,7 @@ def signs_of(
         volume_power * edge,
         volume_power * shares @ cells.steepness,
         coarseness,
+        by_chance * math.sqrt(coarseness) * (space.dim > 1 and cells.near_edge[along].any()),
         by_chance * (space.dim > 1),
         volume_power * shares @ np.maximum(cells.steepness - 2 * np.median(cells.steepness), 0),
     )
@@ -80,9 +85,11 @@ def signs_of(
     return error, Biases(*map(float, signs))
 
 
-def allowances(border: Estimate, signs: Biases, factors: Biases = FITTED) -> tuple[float, float]:
+def allowances(
+    border: Estimate, signs: Biases, factors: Biases = FITTED, margin: float = _MARGIN
+) -> tuple[float, float]:
     """Return the shares by which bias may have put a value below the truth, and above it."""
     bias = Biases(*(sign * factor for sign, factor in zip(signs, factors, strict=True)))
-    either_way = bias.edge + bias.bending + bias.coarseness
-    excess = border.excess / border.value + either_way + bias.ripple + bias.creases
+    either_way = margin * (bias.edge + bias.bending + bias.coarseness)
+    excess = border.excess / border.value + either_way + bias.slant + bias.ripple + bias.creases
     return border.shortfall / border.value + either_way, excess

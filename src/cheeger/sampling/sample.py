@@ -20,6 +20,7 @@ from cheeger.geometry.walls import Walls, no_walls
 from cheeger.sampling.cloud import PROBES, Cloud, probe_rows, reach_of
 from cheeger.sampling.faces import walls_of
 from cheeger.sampling.frame import Frame, flat_frame
+from cheeger.sampling.holes import count_holes
 from cheeger.sampling.outliers import find_outliers
 from cheeger.sampling.outline import Outline, is_outline
 from cheeger.sampling.support import Region, Support
@@ -125,7 +126,13 @@ class Sample:
 
     def contains(self, places: ArrayLike) -> Flags:
         """Mark the places that are in the region."""
-        return self.depths(self.project(places), self.spacing) > 0
+        inside = self.depths(self.project(places), self.spacing) > 0
+        if frame := self.prepared.frame:
+            given = as_points(np.atleast_2d(places))
+            inside &= (
+                np.linalg.norm(given - frame.lift(frame.project(given)), axis=1) < self.spacing
+            )
+        return inside
 
     def project(self, places: ArrayLike) -> Floats:
         """Validate places, and return them in the coordinates and the box of the prepared cloud."""
@@ -205,6 +212,8 @@ class Sample:
         counted = self.noted(Estimate(0.0, 0.0, "", self.dim, len(self)))
         parts = [f"{len(self):,} points in {self.dim} dimensions", f"spacing {self.spacing:.3g}"]
         parts.append(f"{counted.outliers:,} outliers")
+        holes = _holes_in(self.outline) if self.outline else count_holes(self.support)
+        parts += [] if holes is None else [f"{holes:,} {'hole' if holes == 1 else 'holes'}"]
         parts += [f"{counted.thinned:,} copies or near copies"] if counted.thinned else []
         return f"Sample({', '.join(parts)})"
 
@@ -218,6 +227,10 @@ def as_sample(points: Any, dim: int | None, domain: Domain | None, n_jobs: int |
     if domain is None:
         domain = points.outline.polygon if points.outline else points.box
     return Sample(points.points, dim=dim or points.given_dim, domain=domain, n_jobs=n_jobs)
+
+
+def _holes_in(outline: Outline) -> int:
+    return sum(len(part.interiors) for part in getattr(outline.polygon, "geoms", [outline.polygon]))
 
 
 def _outside(outline: Outline, points: Floats, reach: float, workers: Workers) -> Flags:
