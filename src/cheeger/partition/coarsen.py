@@ -21,6 +21,8 @@ _STALLED = 0.85
 # the mean count of a vertex: the square of the mean degree over this one, within limits.
 _DEGREE_SCALE = 5.0
 _LEAST_GROWTH, _MOST_GROWTH = 3.0, 64.0
+# A vertex whose own kind has no room stays alone, rather than join by this share of that weight.
+_FAINT = 0.05
 _DENSE = 16  # above this mean degree, a second round of propagation does not repay its time
 
 
@@ -164,10 +166,15 @@ def _propagate(
         best, strongest = np.uint32(clusters.of[vertex]), 0.0
         count, block = graph.counts[vertex], blocks[vertex]
         loads[best] -= count
+        faint = 0.0
+        for index in range(found):
+            other = np.uint32(touched[index])
+            faint = max(faint, _FAINT * sums[other] * (blocks[other] == block))
         for index in range(found):
             other = np.uint32(touched[index])
             load = loads[other] + count
-            strength = sums[other] / load * ((load <= clusters.limit) & (blocks[other] == block))
+            allowed = (load <= clusters.limit) & (blocks[other] == block) & (sums[other] >= faint)
+            strength = sums[other] / load * allowed
             best, strongest = (other if strength > strongest else best), max(strength, strongest)
             sums[other] = 0.0
         clusters.of[vertex] = best
