@@ -16,6 +16,7 @@ from cheeger.partition.multiway.effort import Descents
 from cheeger.partition.multiway.parts import Parts
 from cheeger.partition.multiway.phases import LEAST_FOR_THREADS
 
+_SMALL_WORK, _MOST_SMALL_RUNS = 40_000, 8  # edge entries; runs
 _DROP = 3.0  # a step of many merges stops where their merit falls so far, as at a clear level
 _EVERY_NUMBER = 100  # below this many parts a path visits every number, and above it steps by 1%
 
@@ -58,7 +59,10 @@ def communities(
         # Modularity lets a spare part dwindle to a few vertices, from which it cannot grow back.
         labels = communities(graph, goal._replace(resolution=0.0), features, effort, rng, workers)
     pool = [] if labels is None else [_descent(graph, phases, rng, labels, labels)]
-    runs = rng.spawn(effort.runs or int(labels is None))
+    count = effort.runs or int(labels is None)
+    if goal.k == 0 and effort.cycles:  # with no starts to vary, a small graph gets more runs
+        count = max(count, min(_SMALL_WORK // (len(graph.weights) + 1), _MOST_SMALL_RUNS))
+    runs = rng.spawn(count)
     pool += workers.map(lambda rng: _descent(graph, phases, rng), runs, "Cutting")
     pool.sort(key=lambda found: found.value)
     best = pool[0]
