@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+from scipy.stats import binom
 
+from benchmarks import scenes
 from cheeger import perimeter, shapes
 
 
@@ -48,3 +50,37 @@ def test_corners_are_covered_by_a_modest_interval():
 def test_a_blurred_border_is_covered(scale):
     truth = 1.0  # a blur leaves a border that meets the walls squarely where it is
     assert trials(shapes.HalfSpace(2, [1, 0]), 2000, 20, truth, scale=scale)[2].mean() >= 0.85
+
+
+def scored(chosen):
+    """Return the errors, the widths, and the marks of the covered and of the resolved scenes."""
+    rows = []
+    for points, labels, truth, _ in chosen:
+        found = perimeter(points, labels, n_jobs=1)
+        low, high = found.confidence_interval()
+        error = np.nan_to_num(abs(found.value / truth - 1), nan=1)
+        rows.append((error, (high - low) / truth, low <= truth <= high, found.resolved))
+    return map(np.array, zip(*rows, strict=True))
+
+
+def assert_at_most(share, marks):
+    """Fail on a count that the share would give less than once in a hundred times."""
+    assert marks.sum() <= binom.ppf(0.99, len(marks), share)
+
+
+def test_scenes_with_every_kind_of_noise_are_close_and_covered():
+    errors, widths, covered, resolved = scored(scenes.fair_scenes(scenes.border_scene, 8000, 50))
+    assert_at_most(0.1, ~covered)
+    assert_at_most(0.5, errors > 0.02)
+    assert_at_most(0.1, errors > 0.1)
+    assert_at_most(0.01, (errors > 0.1) & resolved)
+    assert_at_most(0.5, ~(widths <= 0.12))
+
+
+def test_clean_scenes_among_debris_are_close_and_covered():
+    clean = scenes.fair_scenes(scenes.border_scene, 9000, 20, noise="none")
+    errors, _, covered, resolved = scored(map(scenes.with_debris, clean))
+    assert_at_most(0.1, ~covered)
+    assert_at_most(0.5, errors > 0.01)
+    assert_at_most(0.1, errors > 0.06)
+    assert_at_most(0.01, (errors > 0.1) & resolved)
