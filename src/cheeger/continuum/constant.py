@@ -110,6 +110,7 @@ def cheeger_constant(
 
     Examples
     --------
+    >>> import numpy as np
     >>> points = np.random.default_rng(0).random((5000, 2)) * [4, 1]
     >>> result = cheeger_constant(points)
     >>> round(result.value, 1), round(result.fraction, 1), round(result.volume, 1)

@@ -19,7 +19,7 @@ TOLERANCE = 0.005
 def seed_sets(
     space: Space, fraction: float | None, count: int, rng: np.random.Generator, workers: Workers
 ) -> list[Flags]:
-    """Return `count` or more sets of low Cheeger ratio, or of low cut at a `fraction` of the volume."""
+    """Return `count` sets of low Cheeger ratio, or at least so many of low cut at a `fraction`."""
     if fraction is None:
         # A long, even tube has no neck to draw a cut to its middle, so one is aimed there.
         targets = [None, 0.5] + [None] * count
