@@ -87,8 +87,8 @@ def test_relaxing_rounds_a_square_and_keeps_its_volume():
 
 def test_gradients_of_a_linear_function_are_exact_up_to_the_edge():
     space = space_of(np.random.default_rng(0).random((1000, 3)))
-    gradients = space.gradients(space.near.points @ [1, -2, 3], np.arange(1000))
-    np.testing.assert_allclose(gradients, np.tile([1, -2, 3], (1000, 1)), atol=1e-4)
+    gradients = space.gradients(space.near.points @ [1, -2, 3], np.arange(space.graph.n))
+    np.testing.assert_allclose(gradients, np.tile([1, -2, 3], (space.graph.n, 1)), atol=1e-4)
 
 
 def test_thinning_matches_the_naive_one():

@@ -15,7 +15,7 @@ from cheeger.geometry.kernels import ball_volume
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.voronoi import ray_fans
 from cheeger.sampling.cloud import NEIGHBOURS, Cloud
-from cheeger.sampling.support import Region
+from cheeger.sampling.support import Region, Support
 
 # By dimension: the rays, which measure a cell far better than cells agree, and the neighbours that
 # are listed at once, which end nineteen rays in twenty.
@@ -123,9 +123,13 @@ def _near_edge(
         return np.empty(0, np.int64)
     longest = lengths.max(axis=1)
     tips = points + longest[:, None] * fans[chosen, :, lengths.argmax(axis=1)]
-    # The tip of a ray is as far from its own point as from any other.
     tips, limit = wrap(tips, cloud.domain)[0], 2 * float(longest.max())
-    depths = region.depths_along(tips, longest, limit, workers)
+    # No point of this cloud is nearer to a tip than its own, but one that was thinned out may be.
+    clearances = longest.copy()
+    if isinstance(region, Support):
+        long = longest > 0.9 * region.even_radius  # a shorter ray ends in no void
+        clearances[long] = region.cloud.closest(tips[long], workers)[1]
+    depths = region.depths_along(tips, clearances, limit, workers)
     return np.flatnonzero(depths < 2 * longest)
 
 

@@ -22,6 +22,7 @@ from cheeger.measure.graph_cut.weighted import Stencil
 # edges to take enough directions.
 _DEGREES = {1: (16, 16), 2: (32, 40), 3: (20, 60)}
 _DEGREES_BEYOND = 8, 40
+_BY_CHANCE = 0.05  # independent points can show so much squared order
 _DOUBT = 0.1  # a resolved result's interval lies within this share of it
 _SETTLED = 1.25  # a radius within this factor of what the border asks for is kept
 _FEWEST_POINTS = 8  # give any idea of a density
@@ -122,7 +123,7 @@ def weighted_reading(source: CloudSource, radius: float | None, kernel: Kernel) 
     cloud, (points, period) = source.survey, source.placed(prepared=True)
     width = kernel.width(cloud.dim)
     degrees = _DEGREES.get(cloud.dim, _DEGREES_BEYOND)
-    degree = min(float(np.interp(cloud.order**2, [0, 1], degrees)), cloud.n / 4)
+    degree = min(float(np.interp(cloud.order**2, [_BY_CHANCE, 1], degrees)), cloud.n / 4)
 
     def radius_for(spacing: float) -> float:
         widest = period.min() / 2 / kernel.support
