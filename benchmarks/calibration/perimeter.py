@@ -101,7 +101,8 @@ def _allowances(cases: Cases, correction: np.ndarray, used: np.ndarray) -> tuple
 
 
 def _correction(cases: Cases, used: np.ndarray) -> tuple[np.ndarray, float]:
-    signed = {"soft_jump": (-math.inf, math.inf), "soft_ends": (-math.inf, 0), "spread": (0, 0)}
+    signed = {"soft_jump": (-math.inf, math.inf), "soft_ends": (-math.inf, 0)}
+    signed |= dict.fromkeys(["spread", "abrupt"], (0, 0))  # a tight smooth bend is abrupt too
     bounds = [
         signed.get(name, (0, math.inf)) if on else (0, 0)
         for name, on in zip(Signs._fields, used, strict=True)

@@ -210,7 +210,7 @@ def test_a_scattered_class_has_no_resolved_border_at_a_scale():
     labels[(labels == 0) & (uniform(6000, 1, 2)[:, 0] < 0.15)] = 2
     result = interfaces(points, labels, scale=0.03)[0, 1]
     assert not result.resolved
-    assert_measures(result, CIRCLE, 0.3)
+    assert_measures(result, 2 * math.pi * (0.25 - 0.03**2 / 0.5), 0.3)  # the disc, once blurred
 
 
 def random_field(seed, frequency):

@@ -12,6 +12,7 @@ from cheeger._core.jit import compiled
 from cheeger._core.workers import Workers
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.tree import Tree, build_tree
+from cheeger.sampling.cloud import probe_rows, reach_of
 
 _SPARSE = 0.9  # the quantile of the reach that stands for the sparser parts of the cloud
 _COMPANY = 3  # neighbours, so that two or three strays do not vouch for each other
@@ -38,6 +39,15 @@ def find_outliers(points: Floats, tree: Tree, reach: Floats, dim: int, workers: 
         near = apart < usual * _MOST_CONTRAST ** (1 / dim)
         # The sparse parts are the points that have company enough, and that company.
         outliers[lonely[others[near[:, -1]]]] = False
+    if outliers.any() and not outliers.all():
+        # Far strays stretch the comb that drew the sample, so judge the rest as if they were alone.
+        low, high = points[~outliers].min(axis=0), points[~outliers].max(axis=0)
+        margin = (high - low).max()
+        if (far := ((points < low - margin) | (points > high + margin)).any(axis=1)).any():
+            rest = points[~far]
+            tree = build_tree(rest, tree.period, workers)
+            reach = reach_of(rest[probe_rows(tree, len(reach))], tree, workers)
+            outliers[~far] = find_outliers(rest, tree, reach, dim, workers)
     return outliers
 
 

@@ -35,7 +35,9 @@ _PLACES_AT_ONCE = 1 << 12
 # By dimension, how many spacings a ball with a radius of one spacing passes an edge by. That
 # grows with a power of the clumping, and is less by a share in a lattice.
 # `benchmarks/calibration/support.py` fits them.
-_OVERSHOOT = {1: 0.8, 2: 0.82, 3: 0.85, 4: 0.58, 5: 0.64}
+_OVERSHOOT = {1: 0.8, 2: 0.82, 3: 0.85, 4: 0.75, 5: 0.83}
+# Above three dimensions they are 1.3 times what it finds for lone places, since the close nodes of a
+# border share their balls, and the deepest counts.
 _OF_CLUMPS, _OF_ORDER = 0.6, 0.21
 _EDGE_ERROR = {1: 1.0, 2: 0.3, 3: 0.21}  # in spacings, for independent points
 

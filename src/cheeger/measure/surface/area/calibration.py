@@ -61,9 +61,11 @@ class Factors(NamedTuple):
 #: For curves, and for surfaces of any higher dimension.
 FACTORS = {
     2: Factors(
-        Signs(shrinkage=2.3, abrupt=1.7, soft_jump=0.51),
-        Signs(shrinkage=24.0, rounding=3.2, forced=1.3, loose_ends=1.9),
-        Signs(abrupt=1.5, jump=0.53, soft_jump=0.88, flip_pieces=0.11, soft_pieces=0.63),
+        Signs(shrinkage=2.1, uneven=0.14, corners=1.4, soft_jump=0.52),
+        Signs(shrinkage=23.0, rounding=3.5, forced=1.4, loose_ends=1.9),
+        Signs(
+            forced=0.1, corners=1.5, jump=0.56, soft_jump=0.89, flip_pieces=0.11, soft_pieces=0.63
+        ),
     ),
     3: Factors(
         Signs(shrinkage=2.0, forced=0.36, corners=0.92, jump=0.83, soft_jump=0.19, soft_ends=-0.12),
@@ -83,7 +85,7 @@ _SWOLLEN = {4: 0.3, 5: 1.0}
 _FLAT_ERRORS, _CURVED_ERRORS = (5e-6, 0.07), (1e-4, 0.2)
 _OVERLAP_ERROR = 7e-5  # a further share, from the few lines across patches that overlap
 # A border is resolved if so little of it is forced, and its interval reaches no further to a side.
-_MOST_FORCED, _MOST_UNSURE = 0.05, 0.11
+_MOST_FORCED, _MOST_UNSURE = 0.05, 0.12
 _HIDDEN_IN_GAP = 1.2  # times `uneven` for each spacing of a gap, in which a corner can hide
 # By dimension, times the misfit of a chart: the area that its ripples add or its rounding loses.
 _WARPING = {2: 0.7, 3: 1.5, 4: 4.0, 5: 6.0}

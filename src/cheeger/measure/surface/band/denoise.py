@@ -70,7 +70,8 @@ def denoise(labelled: LabelledCloud, workers: Workers) -> Denoised:
     given = as_given(labelled, workers)
     near = neighbourhoods_of(given.contacts, labelled.codes)
     confusion = confusion_of(labelled, near)
-    if confusion.diagonal().min() == 1:
+    inland = labelled.sizes.sum() - len(near.contacts.rows)
+    if confusion.diagonal().min() == 1 and inland >= FEWEST_POINTS:
         return given
     gathers = gathering_classes(labelled, near.contacts)
     kept = gathers[labelled.codes]

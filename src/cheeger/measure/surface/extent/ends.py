@@ -23,7 +23,9 @@ _ROOMY = 1.25  # spacings: with less clearance than this, a node is in no hole w
 # In spacings. A node is usually within the first of both ends of a cut edge, and next to never
 # beyond the second. Near a corner, it must lie inside the sample by what it passes the first.
 _USUAL_DISTANCE, _ASTRAY = {2: 0.6, 3: 0.4}, 2.5
-_CORNER, _MOST_INSET = 3.0, 0.9
+_CORNER, _MOST_INSET = 1.5, 0.9
+# In least radii of a void: a side is open if a place this far out on it has this much room.
+_OPEN_SIDE, _OPEN_ROOM = 3.0, 2.0
 
 
 class NearSeeds(NamedTuple):
@@ -67,23 +69,33 @@ def ends_of(
     # never leaves the sample. The support also fills the corner between them.
     cornered = one_sided & (abs(depths) < _MOST_INSET * spacing)
     if cornered.any():
-        corners = Balls(nodes.points[cornered], _CORNER * spacing[cornered])
+        corners = Balls(
+            nodes.points[cornered],
+            np.minimum(to_seed + _CORNER * spacing, _OPEN_SIDE * support.radius + spacing)[
+                cornered
+            ],
+        )
         cornered = corners.distances(nodes.points, cloud.tree.period, 0.0, workers) < 0
         cornered &= labelled.region.edge_error > 0
     insets = np.clip(to_edges - _USUAL_DISTANCE[min(cloud.dim, 3)], 0, _MOST_INSET)
     depths = np.where(cornered, depths / spacing - insets, (depths + _ACROSS_GAP * gaps) / spacing)
-    suspect = (missing > _SUSPECT_VOID + math.log(count)) & (depths > 1)
+    wide = (missing > _SUSPECT_VOID + math.log(count)) & (depths > 1)
+    holes = Balls(nodes.points[wide], clearances[wide])
+    suspect = holes.distances(nodes.points, cloud.tree.period, 0.0, workers) < 0
     return Ends(np.clip(depths / _RAMP + 0.5, 0, 1), (abs(depths) < 0.5).astype(float), suspect)
 
 
 def _one_sided(nodes: Nodes, asked: Flags, support: Support, workers: Workers) -> Flags:
-    """Mark those of the asked nodes that have a void on one side, and points on the other."""
+    """Mark those of the asked nodes that have open space on one side, and points on the other."""
     marks = asked.copy()
     if asked.any():
         points, steps = nodes.points[asked], support.radius * nodes.normals[asked]
-        rooms = [support.cloud.closest(points + way * steps, workers)[1] for way in (-1, 1)]
-        marks[asked] = (np.maximum(*rooms) > support.radius) & (
-            np.minimum(*rooms) < support.radius / 2
+        near, far = (
+            np.array([support.cloud.closest(points + way * steps, workers)[1] for way in ways])
+            for ways in ((-1, 1), (_OPEN_SIDE, -_OPEN_SIDE))
+        )
+        marks[asked] = ((near < support.radius / 2) & (far > _OPEN_ROOM * support.radius)).any(
+            axis=0
         )
     return marks
 

@@ -40,7 +40,10 @@ def shares_of(nodes: Nodes, problem: Problem, setting: Setting, workers: Workers
     found, lengths = nearest(problem.seed_tree, nodes.points, 1, workers)
     spacing, to_band = problem.band.spacing[found[:, 0]], lengths[:, 0]
     wider = np.maximum(spacing, _by_leaf(problem.band.spacing, problem.seed_tree)[found[:, 0]])
-    kept, at_end = (values > 0) & (to_band < _FAR_FROM_BAND * wider), np.zeros(len(found))
+    furthest = _FAR_FROM_BAND * wider
+    if np.any((values > 0) & (to_band > furthest)):
+        furthest *= labelled.support.texture.clumping
+    kept, at_end = (values > 0) & (to_band < furthest), np.zeros(len(found))
 
     # A polynomial is free to vanish away from its band, so those nodes need witnesses.
     asked = np.flatnonzero(kept if setting.rivals else kept & (to_band > spacing))
