@@ -19,7 +19,7 @@ from benchmarks.perimeter import standard_shapes
 from cheeger import Sample, shapes
 from cheeger._core.workers import Workers
 from cheeger.measure.question import one_border
-from cheeger.measure.surface.area.calibration import Factors, Signs, signs_of
+from cheeger.measure.surface.area.calibration import CORRECTION_ERROR, Factors, Signs, signs_of
 
 _MISSES = 0.055  # the share of the cases that an interval may miss
 _LEAST_GAIN = 0.004  # in the mean loss, for which a factor is kept
@@ -90,8 +90,9 @@ def _allowances(cases: Cases, correction: np.ndarray, used: np.ndarray) -> tuple
     Each case counts in units of a rough size of its errors. This is a quantile regression.
     """
     errors, sizes = cases.errors - cases.signs @ correction, np.abs(cases.signs)
+    deviations = np.hypot(cases.deviations, CORRECTION_ERROR * cases.signs @ correction)
     units = 4 * cases.deviations + sizes @ np.abs(correction) + np.abs(errors) / 2
-    sizes, beyond = sizes / units[:, None], (errors - 1.96 * cases.deviations) / units
+    sizes, beyond = sizes / units[:, None], (errors - 1.96 * deviations) / units
     costs = np.append(sizes.mean(axis=0), np.full(len(units), 2 / _MISSES / len(units)))
     bounds = [(0, None if each else 0) for each in used] + [(0, None)] * len(units)
     found = linprog(

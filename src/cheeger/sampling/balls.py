@@ -8,7 +8,7 @@ import numpy as np
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.jit import compiled
 from cheeger._core.workers import Workers, chunks
-from cheeger.geometry.queries import within
+from cheeger.geometry.queries import nearest, within
 from cheeger.geometry.tree import Tree, build_tree
 
 _BALLS_AT_ONCE = 1 << 13
@@ -23,6 +23,14 @@ class Balls(NamedTuple):
     def where(self, kept: Flags | slice) -> "Balls":
         """Return the balls that are marked."""
         return Balls(self.centres[kept], self.radii[kept])
+
+    def hold(self, places: Floats, period: Floats, workers: Workers) -> Flags:
+        """Mark the places in the ball with the nearest centre: quick where many balls overlap."""
+        if not len(self.radii) or not len(places):
+            return np.zeros(len(places), bool)
+        balls, distances = nearest(build_tree(self.centres, period, workers), places, 1, workers)
+        marks: Flags = (distances < self.radii[balls])[:, 0]
+        return marks
 
     def distances(self, places: Floats, period: Floats, limit: float, workers: Workers) -> Floats:
         """Return how far places are from the nearest ball, up to `limit`; negative within one."""

@@ -30,14 +30,17 @@ _LEAST_RADIUS = {1: 1.2, 2: 1.13, 3: 1.12}
 _LEAST_RADIUS_BEYOND = 1.1
 _OWN_REACH = 0.95  # of a point's reach, within which no place is vacant
 _FINEST_CUBE = 0.42  # its side, over the radius of the balls that it gives
+# The centroid of the points next to a ball is at least the first, in radii, from its centre at a
+# flat edge. In a hole that it fills, the second is left of its overshoot.
+_AT_A_FLAT_EDGE, _IN_A_HOLE = 0.7, 0.3
 _PUSHES = np.array([0.0, 0.8, 1.1, 1.4, 1.8])  # in reaches from a place, away from the points
 _PLACES_AT_ONCE = 1 << 12
 # By dimension, how many spacings a ball with a radius of one spacing passes an edge by. That
 # grows with a power of the clumping, and is less by a share in a lattice.
 # `benchmarks/calibration/support.py` fits them.
 _OVERSHOOT = {1: 0.8, 2: 0.82, 3: 0.85, 4: 0.75, 5: 0.83}
-# Above three dimensions they are 1.3 times what it finds for lone places, since the close nodes of a
-# border share their balls, and the deepest counts.
+# Above three dimensions they are 1.3 times what it finds for lone places, since the close nodes of
+# a border share their balls, and the deepest counts.
 _OF_CLUMPS, _OF_ORDER = 0.6, 0.21
 _EDGE_ERROR = {1: 1.0, 2: 0.3, 3: 0.21}  # in spacings, for independent points
 
@@ -109,7 +112,7 @@ class Support:
         if room.max(initial=0) > self.even_radius:
             exposed = exposed[room > self.radius]
             around = Balls(places[exposed], 3 * np.minimum(clearances[exposed], 3 * self.radius))
-            near = around.distances(places, self.cloud.tree.period, 0.0, workers) < 0
+            near = around.hold(places, self.cloud.tree.period, workers)
             depths[near] = self.depths(places[near], limit, workers)
         return depths
 
@@ -235,6 +238,12 @@ class Support:
         overshoot = (
             _OVERSHOOT.get(dim, 1.0) * spacing * (spacing / radii) ** ((dim - 1) / (dim + 1))
         )
+        # A ball that fills a hole meets points all round, and so sooner.
+        touched = nearest(
+            self.cloud.tree, centres, min(4 * dim, len(self.cloud.points)), Workers(1)
+        )
+        lean = np.linalg.norm(self.cloud.offsets(centres[:, None], touched.indices).mean(1), axis=1)
+        overshoot *= np.clip(lean / radii / _AT_A_FLAT_EDGE, _IN_A_HOLE, 1) if dim > 1 else 1
         return Balls(centres, radii - overshoot)
 
 

@@ -17,12 +17,14 @@ from cheeger.measure.surface.extent.nodes import Nodes
 from cheeger.measure.surface.labelled import Codes, LabelledCloud
 from cheeger.measure.surface.mesh.contour import Grid, Mesh, grid_over
 from cheeger.measure.surface.patchwork.patch import heights_above
+from cheeger.sampling.balls import Balls
 
 # A patch decides the places within so many spacings of a seed, plus so many times their clearance.
 # Further out no point holds its polynomial to the right sign.
 _TRUSTED, _IN_A_GAP = 1.5, 1.5
 _SEEDS_ASKED = 6  # where three classes may meet
 _POINTS_ASKED = 6  # in a gap that no patch spans
+_AROUND_CORNER = 2.0  # spacings, within which the labelling has turned away from a fitted border
 _PLACES_AT_ONCE = 1 << 18
 _STEP = {2: 0.5, 3: 0.8}  # of a mesh, in spacings
 _MOST_CELLS = 1 << 19  # along the borders; a denser sample gets a coarser mesh
@@ -93,7 +95,7 @@ class FittedLabelling:
 
     @property
     def traces(self) -> Floats:
-        """The seeds, the points of the bands, and the nodes at which the borders were integrated."""
+        """The seeds, the bands' points, and the nodes at which the borders were integrated."""
         nodes = [border.sums.places for border in self.borders.values() if border.sums]
         points = [self.regions.cloud.points[b.problem.band.rows] for b in self.borders.values()]
         return np.concatenate([self.seeds, *nodes, *points])
@@ -119,7 +121,10 @@ class FittedLabelling:
                 np.array([band.gap for band in bands])[self._owners[seeds]],
                 np.maximum(self.seed_spacing[seeds], self.spacing),
             )
-        return ends_of(nodes, near, self.regions, workers, scale), near.spacing
+        found = [self.seeds[:0], *(b.sums.corners for b in self.borders.values() if b.sums)]
+        centres = np.concatenate(found)
+        corners = Balls(centres, np.full(len(centres), _AROUND_CORNER * self.spacing + scale))
+        return ends_of(nodes, near, self.regions, workers, corners), near.spacing
 
     def in_sample(self, mesh: Mesh, scale: float | None, workers: Workers) -> Flags:
         """Mark the cells of a border's mesh that lie in the sample."""

@@ -62,20 +62,26 @@ class Factors(NamedTuple):
 FACTORS = {
     2: Factors(
         Signs(shrinkage=2.1, uneven=0.14, corners=1.4, soft_jump=0.52),
-        Signs(shrinkage=23.0, rounding=3.5, forced=1.4, loose_ends=1.9),
+        Signs(shrinkage=23.0, rounding=2.9, forced=1.5, loose_ends=1.9),
         Signs(
-            forced=0.1, corners=1.5, jump=0.56, soft_jump=0.89, flip_pieces=0.11, soft_pieces=0.63
+            forced=0.083,
+            corners=0.86,
+            jump=0.55,
+            soft_jump=0.65,
+            flip_pieces=0.11,
+            soft_pieces=0.63,
         ),
     ),
     3: Factors(
         Signs(shrinkage=2.0, forced=0.36, corners=0.92, jump=0.83, soft_jump=0.19, soft_ends=-0.12),
-        Signs(shrinkage=5.0, jump=2.7, soft_bends=0.12, soft_jump=0.11, loose_ends=2.8),
-        Signs(corners=0.24, soft_jump=0.51, soft_ends=0.3, soft_pieces=1.5, spread=0.34),
+        Signs(shrinkage=4.3, jump=2.6, soft_bends=0.12, soft_jump=0.035, loose_ends=2.9),
+        Signs(flip_bends=0.18, soft_jump=0.46, soft_ends=0.28, soft_pieces=1.6),
     ),
 }
 # Noise alone makes a fit a little abrupt, so corners are phased in between two numbers of standard
 # errors. From the third, the border is not resolved.
 _ONSET = {2: (1.3, 2.5, 1.5), 3: (2.5, 6.0, 4.25)}
+CORRECTION_ERROR = 0.3  # as a share of the correction, whose factors vary from shape to shape
 _MOST_JUMP = 2.9  # standard deviations of a patch, by which it rests on the dense side's points
 _SOFT = 0.3  # in spacings, the softness at which points no longer hold a border by their absence
 # In many dimensions far more of a band lies outside a convex border than inside, which swells it.
@@ -85,7 +91,7 @@ _SWOLLEN = {4: 0.3, 5: 1.0}
 _FLAT_ERRORS, _CURVED_ERRORS = (5e-6, 0.07), (1e-4, 0.2)
 _OVERLAP_ERROR = 7e-5  # a further share, from the few lines across patches that overlap
 # A border is resolved if so little of it is forced, and its interval reaches no further to a side.
-_MOST_FORCED, _MOST_UNSURE = 0.05, 0.12
+_MOST_FORCED, _MOST_UNSURE = 0.05, 0.15
 _HIDDEN_IN_GAP = 1.2  # times `uneven` for each spacing of a gap, in which a corner can hide
 # By dimension, times the misfit of a chart: the area that its ripples add or its rounding loses.
 _WARPING = {2: 0.7, 3: 1.5, 4: 4.0, 5: 6.0}
@@ -99,7 +105,8 @@ def estimate_from(sums: Sums, problem: Problem, count: int) -> Estimate:
         crossings, error = float(round(terms.area)), math.sqrt(terms.forced)
         return Estimate(crossings, error, METHOD, dim, count, resolved=not terms.forced)
     signs, factors = signs_of(sums, problem), FACTORS[min(dim, 3)]
-    error = math.hypot(signs.spread, signs.loose_ends)
+    correction = float(np.dot(signs, factors.correction))
+    error = math.hypot(signs.spread, signs.loose_ends, CORRECTION_ERROR * correction)
     shortfall, excess = (np.abs(signs) @ np.transpose(factors[1:])).tolist()
     shortfall += _HIDDEN_IN_GAP * problem.band.gap / problem.band.spacing.mean() * terms.uneven
     uncharted = 0.0
@@ -108,10 +115,10 @@ def estimate_from(sums: Sums, problem: Problem, count: int) -> Estimate:
     charting = _WARPING[dim] * terms.misfit + uncharted / 2
     shortfall += charting
     excess += sums.suspect + charting + _SWOLLEN.get(dim, 0.0) * abs(terms.swell)
-    resolved = terms.abrupt < _ONSET[min(dim, 3)][2] * error
+    resolved = terms.abrupt < _ONSET[min(dim, 3)][2] * math.hypot(signs.spread, signs.loose_ends)
     resolved &= max(terms.forced, uncharted) <= _MOST_FORCED * terms.area
     resolved &= 2 * error + max(shortfall, excess) <= _MOST_UNSURE * terms.area
-    value = max(terms.area + float(np.dot(signs, factors.correction)), terms.area / 2)
+    value = max(terms.area + correction, terms.area / 2)
     return Estimate(
         value,
         error,

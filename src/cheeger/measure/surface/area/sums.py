@@ -28,7 +28,7 @@ _WORTH_RETRACING = 0.75  # of the radius, which nearly doubles the nodes on a su
 
 
 class Sums(NamedTuple):
-    """The patches' terms added up, and some `places` on the border.
+    """The patches' terms added up, some `places` on the border, and those at its `corners`.
 
     The variances come from where the points happened to fall, along the border and at its ends.
     `strip` is the area within half a spacing of an end, and `suspect` what may lie in holes.
@@ -44,6 +44,7 @@ class Sums(NamedTuple):
     contrast: float
     patches: int
     places: Floats
+    corners: Floats
 
 
 def integrate(
@@ -86,7 +87,14 @@ def integrate(
         float(parts @ shares.ends),
         float(weights.parts @ shares.suspect),
     )
-    return Sums(Terms(*total.tolist()), *errors, contrast, len(used), nodes.points[counted])
+    return Sums(
+        Terms(*total.tolist()),
+        *errors,
+        contrast,
+        len(used),
+        nodes.points[counted],
+        nodes.points[shares.cornered],
+    )
 
 
 def _traced(patch: Patch, problem: Problem, count: int) -> tuple[Trace, Nodes, Floats]:

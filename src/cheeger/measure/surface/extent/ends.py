@@ -41,48 +41,53 @@ class Ends(NamedTuple):
     """The share of each node that is in the sample, and of a strip a spacing wide along its edge.
 
     The nodes that are `suspect` are counted, but may lie in a hole too small to be sure of.
+    Those that are `cornered` are at or past a line along which one class ends on the other.
     """
 
     shares: Floats
     strip: Floats
     suspect: Flags
+    cornered: Flags
 
 
 def ends_of(
-    nodes: Nodes, seeds: NearSeeds, labelled: LabelledCloud, workers: Workers, scale: float = 0.0
+    nodes: Nodes,
+    seeds: NearSeeds,
+    labelled: LabelledCloud,
+    workers: Workers,
+    corners: Balls | None = None,
 ) -> Ends:
-    """Clip the nodes of a surface to the sample. A blur at a `scale` moves them off their seeds."""
+    """Clip the nodes of a surface to the sample. Its `corners` are found unless they are known."""
     support, count = labelled.support, len(nodes.points)
     cloud, (to_seed, lengths, gaps, spacing) = support.cloud, seeds
     if cloud.dim == 1 or not count:  # a crossing is a point, which no edge can cut short
-        return Ends(np.ones(count), np.zeros(count), np.zeros(count, bool))
+        return Ends(np.ones(count), np.zeros(count), np.zeros(count, bool), np.zeros(count, bool))
     clearances, roomy = np.zeros(count), to_seed + lengths / 2 > _ROOMY * support.spacing
     clearances[roomy] = cloud.closest(nodes.points[roomy], workers)[1]
     missing = ball_volume(cloud.dim) * (np.maximum(clearances - gaps / 2, 0) / spacing) ** cloud.dim
 
-    to_edges = np.hypot(np.maximum(to_seed - scale / 2, 0), (lengths - gaps) / 2) / spacing
-    one_sided = _one_sided(nodes, to_edges > _ASTRAY, support, workers)
-    if one_sided.any():
-        clearances[one_sided] = 2 * support.radius  # so that the void is looked for
-    depths = labelled.region.depths_along(nodes.points, clearances, 2 * spacing.max(), workers)
     # Where one class ends on the other, as a drop does on a plate, the surface skims the plate and
     # never leaves the sample. The support also fills the corner between them.
-    cornered = one_sided & (abs(depths) < _MOST_INSET * spacing)
-    if cornered.any():
-        corners = Balls(
-            nodes.points[cornered],
-            np.minimum(to_seed + _CORNER * spacing, _OPEN_SIDE * support.radius + spacing)[
-                cornered
-            ],
-        )
-        cornered = corners.distances(nodes.points, cloud.tree.period, 0.0, workers) < 0
-        cornered &= labelled.region.edge_error > 0
+    to_edges = np.hypot(to_seed, (lengths - gaps) / 2) / spacing
+    skims = _one_sided(nodes, (to_edges > _ASTRAY) & (corners is None), support, workers)
+    if skims.any():
+        clearances[skims] = 2 * support.radius  # so that the void is looked for
+    depths = labelled.region.depths_along(nodes.points, clearances, 2 * spacing.max(), workers)
+    skims &= abs(depths) < _MOST_INSET * spacing
+    if skims.any() and labelled.region.edge_error:
+        reach = np.minimum(to_seed + _CORNER * spacing, _OPEN_SIDE * support.radius + spacing)
+        corners = Balls(nodes.points[skims], reach[skims])
+    cornered = (
+        corners.hold(nodes.points, cloud.tree.period, workers) if corners else np.zeros(count, bool)
+    )
     insets = np.clip(to_edges - _USUAL_DISTANCE[min(cloud.dim, 3)], 0, _MOST_INSET)
     depths = np.where(cornered, depths / spacing - insets, (depths + _ACROSS_GAP * gaps) / spacing)
+
     wide = (missing > _SUSPECT_VOID + math.log(count)) & (depths > 1)
     holes = Balls(nodes.points[wide], clearances[wide])
     suspect = holes.distances(nodes.points, cloud.tree.period, 0.0, workers) < 0
-    return Ends(np.clip(depths / _RAMP + 0.5, 0, 1), (abs(depths) < 0.5).astype(float), suspect)
+    strip = (abs(depths) < 0.5).astype(float)
+    return Ends(np.clip(depths / _RAMP + 0.5, 0, 1), strip, suspect, cornered)
 
 
 def _one_sided(nodes: Nodes, asked: Flags, support: Support, workers: Workers) -> Flags:

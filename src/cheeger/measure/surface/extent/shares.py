@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger._core.arrays import Floats
+from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.tree import Tree
@@ -22,7 +22,7 @@ class Shares(NamedTuple):
 
     `ends` are the shares of the nodes in a strip, one spacing wide, where the border ends. Those
     that are `suspect` may lie in a hole. `by_wall[face, node, axis]` is the change in a share when
-    that wall moves by its standard error. `spacing` is local.
+    that wall moves by its standard error. `spacing` is local, and `cornered` as in `Ends`.
     """
 
     values: Floats
@@ -31,6 +31,7 @@ class Shares(NamedTuple):
     suspect: Floats
     by_wall: Floats
     spacing: Floats
+    cornered: Flags
 
 
 def shares_of(nodes: Nodes, problem: Problem, setting: Setting, workers: Workers) -> Shares:
@@ -57,10 +58,15 @@ def shares_of(nodes: Nodes, problem: Problem, setting: Setting, workers: Workers
     shares, suspect = np.zeros((2, len(kept)))
     gaps = np.full(np.count_nonzero(kept), setting.gap)
     seeds = NearSeeds(to_band[kept], problem.band.lengths[found[kept, 0]], gaps, wider[kept])
-    shares[kept], strip, suspect[kept] = ends_of(nodes.where(kept), seeds, labelled, workers)
+    cornered = np.zeros(len(kept), bool)
+    shares[kept], strip, suspect[kept], cornered[kept] = ends_of(
+        nodes.where(kept), seeds, labelled, workers
+    )
     at_end[kept] = np.maximum(at_end[kept] * shares[kept], strip)
     by_wall *= shares[:, None]
-    return Shares(values * shares, slopes * shares, values * at_end, suspect, by_wall, spacing)
+    return Shares(
+        values * shares, slopes * shares, values * at_end, suspect, by_wall, spacing, cornered
+    )
 
 
 def _by_leaf(values: Floats, tree: Tree) -> Floats:
