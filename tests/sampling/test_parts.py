@@ -38,7 +38,7 @@ def noisy_stripes(rates, n=20_000):
 
 def neighbourhoods(labelled):
     contacts = find_contacts(labelled.cloud, labelled.codes, ONE)
-    return confusion.neighbourhoods_of(contacts, labelled.codes)
+    return confusion.neighbourhoods_of(contacts, labelled)
 
 
 @pytest.mark.parametrize("period", [np.inf, 1.0])

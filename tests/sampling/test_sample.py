@@ -32,7 +32,7 @@ def shells(dim, count):
         yield Sample(points[(radii >= inner) & (radii < outer)]), unit * volume, unit * area
 
 
-@pytest.mark.parametrize(("dim", "count"), [(2, 40)])
+@pytest.mark.parametrize(("dim", "count"), [(2, 40), (3, 8)])
 def test_volumes_and_free_surfaces_are_close_and_covered(dim, count):
     cases = list(shells(dim, count))
     volumes = [(sample.volume, volume) for sample, volume, _ in cases]
@@ -105,6 +105,11 @@ def test_far_past_the_corner_of_a_cloud_is_outside_it():
     np.testing.assert_allclose(distances, [400 * 2**0.5, 50], atol=2)  # a corner is rounded off
 
 
+def test_places_off_the_plane_of_a_flat_cloud_are_not_in_it():
+    sample = Sample(np.pad(SQUARE, [(0, 0), (0, 1)]))
+    assert sample.contains([[50, 50, 0], [50, 50, 30]]).tolist() == [True, False]
+
+
 def test_outliers_and_copies_are_marked_counted_and_printed():
     sample = Sample(np.r_[SQUARE, SQUARE[:7], [[300, 0], [300, 0], [-90, 40]]])
     assert np.flatnonzero(sample.outliers).tolist() == [10_007, 10_008, 10_009]
@@ -114,8 +119,9 @@ def test_outliers_and_copies_are_marked_counted_and_printed():
         assert words in repr(sample)
 
 
-def test_a_part_that_is_ten_times_sparser_is_no_void():
+def test_a_part_that_is_ten_times_sparser_is_neither_outliers_nor_a_void():
     sample = Sample(SQUARE[(SQUARE[:, 0] < 50) | (np.arange(10_000) % 10 == 0)])
+    assert sample.outliers.sum() <= 5
     assert sample.volume.value == pytest.approx(10_000, rel=0.04)
 
 

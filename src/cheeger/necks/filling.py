@@ -40,7 +40,7 @@ _BLOCK = 3  # voxels a side, which are asked about together first
 _GRAIN, _OFFSET = 1.5, 0.03
 # By dimension, the spacings by which the support lies outside a throat's curved wall. They make
 # the mean error of the smooth throats in `python -m benchmarks necks` about 0.
-_INSET = {2: 0.0, 3: 0.06}
+_INSET = {2: 0.0, 3: 0.03}
 
 
 def throats_between(sample: Sample, ends: Seeds, workers: Workers) -> Throats:

@@ -15,6 +15,7 @@ from cheeger.geometry.tree import Tree
 NEIGHBOURS = 12
 #: So many points give the usual reach to within 1%, and that of the sparser parts to within 3%.
 PROBES = 400
+_IDLE = 1e-3  # of a cloud's width: so thin an axis has no say in which points are drawn
 _COMB = 100_003.0  # planes: too many to follow a cloud's shape, too few to feel rounding
 
 
@@ -59,7 +60,9 @@ def probe_rows(tree: Tree, count: int) -> Integers:
     """
     columns, order, *_ = tree.blocks
     low, high = tree.boxes[0]
-    slant = np.sqrt(np.arange(len(low)) + np.pi) * _COMB / max((high - low).max(), 1e-300)
+    width = max((high - low).max(), 1e-300)
+    wide = high - low > _IDLE * width
+    slant = wide * np.sqrt(np.cumsum(wide) - 1 + np.pi) * _COMB / width
     phases = slant @ columns
     phases -= slant @ low - np.e
     phases -= np.floor(phases)

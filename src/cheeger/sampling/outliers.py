@@ -20,7 +20,7 @@ _COMPANY = 3  # neighbours, so that two or three strays do not vouch for each ot
 # of a plane cloud is expected to hold nine points.
 _ROOM = 2.2
 # A part of the cloud may be so many times sparser. Debris is usually several hundred times.
-_MOST_CONTRAST = 25.0
+_MOST_CONTRAST = 40.0
 
 
 def find_outliers(points: Floats, tree: Tree, reach: Floats, dim: int, workers: Workers) -> Flags:

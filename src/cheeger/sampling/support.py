@@ -29,6 +29,9 @@ LATTICE_AXES = 3
 _LEAST_RADIUS = {1: 1.2, 2: 1.13, 3: 1.12}
 _LEAST_RADIUS_BEYOND = 1.1
 _OWN_REACH = 0.95  # of a point's reach, within which no place is vacant
+# A point whose range is over so many least radii asks for voids as wide as that range, out to so
+# many times it. No edge or corner of an even cloud widens a range so much.
+_SPARSE, _SPEAKS_FOR = 1.9, 3.0
 _FINEST_CUBE = 0.42  # its side, over the radius of the balls that it gives
 # The centroid of the points next to a ball is at least the first, in radii, from its centre at a
 # flat edge. In a hole that it fills, the second is left of its overshoot.
@@ -38,11 +41,11 @@ _PLACES_AT_ONCE = 1 << 12
 # By dimension, how many spacings a ball with a radius of one spacing passes an edge by. That
 # grows with a power of the clumping, and is less by a share in a lattice.
 # `benchmarks/calibration/support.py` fits them.
-_OVERSHOOT = {1: 0.8, 2: 0.82, 3: 0.85, 4: 0.75, 5: 0.83}
+_OVERSHOOT = {1: 0.8, 2: 0.85, 3: 0.79, 4: 0.78, 5: 0.83}
 # Above three dimensions they are 1.3 times what it finds for lone places, since the close nodes of
 # a border share their balls, and the deepest counts.
-_OF_CLUMPS, _OF_ORDER = 0.6, 0.21
-_EDGE_ERROR = {1: 1.0, 2: 0.3, 3: 0.21}  # in spacings, for independent points
+_OF_CLUMPS, _OF_ORDER = 0.55, 0.23
+_EDGE_ERROR = {1: 1.0, 2: 0.32, 3: 0.2}  # in spacings, for independent points
 
 
 class Region(Protocol):
@@ -184,7 +187,15 @@ class Support:
     ) -> Floats:
         """Return how far places are from those that are not vacant, up to `limit`."""
         beyond = ranges.balls.distances(places, self.cloud.tree.period, limit, workers)
-        return np.minimum(self._within_walls(places, clearances) - self.radius, beyond)
+        least = np.full(len(places), self.radius)
+        sparse = ranges.balls.where(ranges.balls.radii > _SPARSE * self.radius)
+        if len(sparse.radii) and len(places):
+            # Next to a dense part, sparse points have a short reach. Those behind them speak up.
+            among = build_tree(sparse.centres, self.cloud.tree.period, workers)
+            rows, distances = nearest(among, places, 1, workers)
+            radii = sparse.radii[rows[:, 0]]
+            least = np.maximum(least, np.minimum(radii, _SPEAKS_FOR * radii - distances[:, 0]))
+        return np.minimum(self._within_walls(places, clearances) - least, beyond)
 
     def _within_walls(self, centres: Floats, radii: Floats) -> Floats:
         """Return the radii of whole balls as large as the parts of some balls within the walls."""

@@ -14,7 +14,7 @@ from cheeger.sampling.support import Support
 
 #: The error in the place of an edge that all of it shares, over its error at one spot.
 #: `benchmarks/calibration/support.py` fits it.
-EDGE_BIAS = 0.22
+EDGE_BIAS = 0.26
 _FINEST_CUBE = 0.4  # its side, over the least radius of a void
 _PROBES = 20_000
 _NEAR_WALLS = 0.05  # of the volume near walls, for the roughness of that normal spread

@@ -92,6 +92,7 @@ _FLAT_ERRORS, _CURVED_ERRORS = (5e-6, 0.07), (1e-4, 0.2)
 _OVERLAP_ERROR = 7e-5  # a further share, from the few lines across patches that overlap
 # A border is resolved if so little of it is forced, and its interval reaches no further to a side.
 _MOST_FORCED, _MOST_UNSURE = 0.05, 0.15
+_MOST_FLIPPED = 0.15  # of the labels next to a crossing on a line that is resolved
 _HIDDEN_IN_GAP = 1.2  # times `uneven` for each spacing of a gap, in which a corner can hide
 # By dimension, times the misfit of a chart: the area that its ripples add or its rounding loses.
 _WARPING = {2: 0.7, 3: 1.5, 4: 4.0, 5: 6.0}
@@ -103,7 +104,8 @@ def estimate_from(sums: Sums, problem: Problem, count: int) -> Estimate:
     terms, dim = sums.terms, problem.dim
     if dim == 1:
         crossings, error = float(round(terms.area)), math.sqrt(terms.forced)
-        return Estimate(crossings, error, METHOD, dim, count, resolved=not terms.forced)
+        clear = not terms.forced and problem.flip_rate < _MOST_FLIPPED
+        return Estimate(crossings, error, METHOD, dim, count, resolved=clear)
     signs, factors = signs_of(sums, problem), FACTORS[min(dim, 3)]
     correction = float(np.dot(signs, factors.correction))
     error = math.hypot(signs.spread, signs.loose_ends, CORRECTION_ERROR * correction)

@@ -9,13 +9,14 @@ from cheeger._core.jit import compiled
 from cheeger.measure.surface.band.contacts import ONE_SIDED, Contacts
 from cheeger.measure.surface.labelled import Codes, LabelledCloud
 
-_FEWEST_CASES, _LEAST_SHARE = 12, 0.02  # of a small class, from which a rate is worth taking
+_FEWEST_CASES, _LEAST_SHARE = 30, 0.02  # of a small class, from which a rate is worth taking
 _SHORTEST_RUN = 3
 _POOLED_CASES = 8.0  # the weight of all classes' rate in that of one
 # A class gathers if it is so much likelier among its own kind, and by so many standard deviations.
-_LEAST_ODDS, _LEAST_SCORE = 1.5, 3.0
+# Mutual neighbours count twice, so 4.2 of them are 3 true ones.
+_LEAST_ODDS, _LEAST_SCORE = 1.5, 4.2
 _LEAST_EXPOSURE = 0.4  # however much a point's neighbours lie to one side
-_SURROUNDED = 0.8  # the least `exposure` of a point that is not at an edge or a step in density
+SURROUNDED = 0.8  # the least `exposure` of a point that is not at an edge or a step in density
 
 
 class Neighbourhoods(NamedTuple):
@@ -31,9 +32,13 @@ class Neighbourhoods(NamedTuple):
     exposure: Floats
 
 
-def neighbourhoods_of(contacts: Contacts, codes: Codes) -> Neighbourhoods:
+def neighbourhoods_of(contacts: Contacts, labelled: LabelledCloud) -> Neighbourhoods:
     """Index the contacts that meet another class beside them."""
-    contacts = contacts.where(~contacts.across)
+    contacts, codes = contacts.where(~contacts.across), labelled.codes
+    # By a wall, a point may be all that shows of a region beyond it, however its neighbours fall.
+    depths = labelled.region.walls.depths(labelled.cloud.points[contacts.rows]).min(axis=(0, 2))
+    by_wall = 2 * ONE_SIDED * (1 - depths / contacts.reach)
+    contacts = contacts._replace(lean=np.maximum(contacts.lean, by_wall))
     places = np.full(len(codes), -1, np.int32)
     places[contacts.rows] = np.arange(len(contacts.rows))
     mutual = np.zeros(contacts.neighbours.shape, bool)
@@ -56,8 +61,8 @@ def confusion_of(labelled: LabelledCloud, near: Neighbourhoods) -> Floats:
     around, own = codes[contacts.neighbours], codes[contacts.rows]
     agree = (around == around[:, :1]) | (contacts.neighbours == contacts.rows[:, None])
     runs = np.where(agree.all(axis=1), count, agree.argmin(axis=1))
-    runs[(own != around[:, 0]) & (near.exposure < _SURROUNDED)] = 0
-    surrounded = contacts.lean < (2 - _SURROUNDED) * ONE_SIDED
+    runs[(own != around[:, 0]) & (near.exposure < SURROUNDED)] = 0
+    surrounded = contacts.lean < (2 - SURROUNDED) * ONE_SIDED
     inland = sizes - np.bincount(own, minlength=classes)
     hosts = around[:, 0].astype(np.int64)
     cases = np.bincount(hosts * (count + 1) + runs, minlength=classes * (count + 1))

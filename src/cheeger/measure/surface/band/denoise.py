@@ -14,6 +14,7 @@ from cheeger._core.jit import compiled
 from cheeger._core.workers import Workers
 from cheeger.graph.csr import Graph, components
 from cheeger.measure.surface.band.confusion import (
+    SURROUNDED,
     Neighbourhoods,
     confusion_of,
     gathering_classes,
@@ -31,7 +32,7 @@ _SWEEPS = 5
 # The log odds against an island beyond those against its place, since it can take many shapes: for
 # having several points, and for all the edges of one point that leave it. At 2% flips among 20,000
 # points they refuse four together, which most samples have, and keep five, which few do.
-_CLUSTER_COST, _OUTLINE_COST = 3.0, 1.3
+_CLUSTER_COST, _OUTLINE_COST = 3.0, 1.6
 _MERGINGS = 8
 _LEAST_RATE = 1e-12  # keeps the logarithms finite
 
@@ -68,7 +69,7 @@ def as_given(labelled: LabelledCloud, workers: Workers) -> Denoised:
 def denoise(labelled: LabelledCloud, workers: Workers) -> Denoised:
     """Overrule the labels that seem wrong, and leave out the classes that are scattered."""
     given = as_given(labelled, workers)
-    near = neighbourhoods_of(given.contacts, labelled.codes)
+    near = neighbourhoods_of(given.contacts, labelled)
     confusion = confusion_of(labelled, near)
     inland = labelled.sizes.sum() - len(near.contacts.rows)
     if confusion.diagonal().min() == 1 and inland >= FEWEST_POINTS:
@@ -151,7 +152,7 @@ def _without_chance_islands(
     places[rows] = np.arange(len(rows))
     given, listed = labelled.codes[rows], places[contacts.neighbours]
     exposures = np.append(near.exposure, np.ones(len(rows) - len(listed)))
-    ranked = np.sort(near.exposure)
+    ranked = np.sort(np.minimum(near.exposure, SURROUNDED))
     for _ in range(_MERGINGS):
         own, unlike = regions[rows], contacts.unlike(regions)
         # An island is joined by its points' nearer neighbours only.
@@ -171,8 +172,8 @@ def _without_chance_islands(
         # An island that is as little exposed as few points are has few places in which to arise.
         ranks = np.searchsorted(ranked, sums_by(pieces, exposures) / sizes, side="right")
         by_chance = np.log(labelled.sizes.sum() * np.maximum(ranks, 1) / len(ranked))
-        by_chance += _CLUSTER_COST * (1 - 1 / sizes)
-        by_chance += _OUTLINE_COST * np.bincount(pieces[starts], minlength=total) / count
+        outlines = np.bincount(pieces[starts], minlength=total) / count
+        by_chance += (_CLUSTER_COST + _OUTLINE_COST * outlines) * (1 - 1 / sizes)
         merged = ((odds < by_chance) & (host_size > sizes))[pieces]
         if not merged.any():
             break
