@@ -4,6 +4,7 @@ from . import plot as plot
 from . import shapes as shapes
 from . import studies as studies
 from . import tl as tl
+from ._core.estimate import Estimate as Estimate
 from .cluster.classifier import CheegerClassifier as CheegerClassifier
 from .cluster.estimator import CheegerClustering as CheegerClustering
 from .cluster.evidence import Evidence as Evidence
@@ -23,7 +24,6 @@ from .geometry.kernels import surface_tension as surface_tension
 from .geometry.kernels import variance_constant as variance_constant
 from .measure.boundary import Boundary as Boundary
 from .measure.boundary import boundary as boundary
-from .measure.estimate import Estimate as Estimate
 from .measure.graph_perimeter import total_variation as total_variation
 from .measure.interface_table import Interfaces as Interfaces
 from .measure.length_curve import LengthCurve as LengthCurve

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 import cheeger
 from cheeger import plot
-from cheeger.measure.estimate import Estimate
+from cheeger._core.estimate import Estimate
 from cheeger.measure.regions.bands import Bands
 from cheeger.measure.regions.masks import mask_regions
 from cheeger.plot.views import MOST_POINTS, lay_out

@@ -2,13 +2,13 @@
 
 from typing import Any, NamedTuple
 
+from cheeger._core.estimate import Estimate
 from cheeger.batch import Borders, Specimen
 from cheeger.cli.batches import Account
 from cheeger.cli.commands import Perimeter
 from cheeger.cli.series import draw_series, sample_columns, sample_lines, value_columns
 from cheeger.cli.wording import aligned, counted, in_unit, with_interval
 from cheeger.io import PointSet
-from cheeger.measure.estimate import Estimate
 from cheeger.plot.words import quantity
 
 _MOST_MIXED_PAIRS_LISTED = 6

@@ -4,9 +4,9 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 
+from cheeger._core.estimate import Estimate
 from cheeger.io.axes import unit_of
 from cheeger.io.images import Image
-from cheeger.measure.estimate import Estimate
 
 _MOST_ROWS = 80
 _MOST_DIGITS = 6

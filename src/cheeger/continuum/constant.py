@@ -7,6 +7,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from cheeger._core.arrays import Flags, Floats, Seed
+from cheeger._core.estimate import Estimate
 from cheeger._core.results import json_ready
 from cheeger._core.validation import as_generator
 from cheeger._core.workers import Progress, Workers
@@ -15,7 +16,6 @@ from cheeger.continuum.measured import MeasuredSet, measure_set
 from cheeger.continuum.sampled import SampledSpace, sample_space
 from cheeger.continuum.search import levels_of, search
 from cheeger.continuum.space import Space
-from cheeger.measure.estimate import Estimate
 from cheeger.partition.aside import deal
 from cheeger.sampling.sample import Domain, Sample, as_sample
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cheeger._core.arrays import Flags, Floats
+from cheeger._core.estimate import Estimate
 from cheeger.continuum.relax import diffuse, softened
 from cheeger.continuum.sampled import SampledSpace
 from cheeger.continuum.seeds import TOLERANCE
 from cheeger.continuum.space import Space
 from cheeger.graph.csr import components, subgraph
-from cheeger.measure.estimate import Estimate
 
 METHOD = "relaxed cut"
 

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cheeger._core.arrays import Flags, Floats, Seed
+from cheeger._core.estimate import Estimate
 from cheeger._core.validation import as_generator, as_values
 from cheeger._core.workers import Progress, Workers
 from cheeger.continuum.errors import estimate_of
 from cheeger.continuum.sampled import SampledSpace, sample_space
 from cheeger.continuum.search import Resolution, levels_of, search
 from cheeger.continuum.space import Space
-from cheeger.measure.estimate import Estimate
 from cheeger.sampling.sample import Domain, Sample, as_sample
 
 _USUAL_FRACTIONS = np.arange(1, 11) / 20

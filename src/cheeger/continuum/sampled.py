@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cheeger._core.arrays import Flags, Floats, Integers
+from cheeger._core.estimate import Estimate
 from cheeger._core.workers import Workers, chunks
 from cheeger.continuum.relax import diffuse
 from cheeger.continuum.space import Space, build_space
@@ -22,7 +23,6 @@ from cheeger.geometry.thinning import thin
 from cheeger.geometry.tree import build_tree
 from cheeger.geometry.voronoi import Cells
 from cheeger.graph.csr import Graph, components, numbered
-from cheeger.measure.estimate import Estimate
 from cheeger.measure.surface.labelled import LabelledCloud
 from cheeger.measure.surface.measurement import measure
 from cheeger.measure.surface.patchwork.softness import Softness

@@ -24,12 +24,12 @@ from cheeger.distributed.preparation import (
     spread_in,
 )
 from cheeger.distributed.tasks import each, gathered, require_room
-from cheeger.geometry.dimension import as_dimension
 from cheeger.measure import perimeter as in_memory
 from cheeger.measure.interface_table import Interfaces
 from cheeger.measure.question import Answer, as_scale, interfaces_of, sides_of
 from cheeger.measure.surface.labelled import FEWEST_POINTS, label_sample
 from cheeger.measure.surface.measurement import measure
+from cheeger.sampling.dimension import as_dimension
 from cheeger.sampling.sample import Domain, Sample
 from cheeger.sampling.support import Support
 

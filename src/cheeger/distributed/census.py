@@ -8,8 +8,8 @@ import numpy as np
 from cheeger._core.arrays import Floats
 from cheeger._core.labels import encode
 from cheeger.distributed.chunks import Chunk, Codes, recoded
-from cheeger.geometry.outermost import outermost
 from cheeger.measure.surface.labelled import MOST_CLASSES
+from cheeger.sampling.outermost import outermost
 
 _SAMPLE = 1 << 15  # a band of 1% of the cloud still has hundreds, from which to lay out tiles
 _LEAST_SAMPLE = 4096  # from a chunk, which might hold nearly all the rows

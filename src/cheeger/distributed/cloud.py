@@ -14,7 +14,7 @@ from cheeger.distributed.census import Census, Count, census_of, merged
 from cheeger.distributed.chunks import Chunk, Chunks, Codes, read_chunk, recoded
 from cheeger.distributed.tasks import Lazy, compute, each, fold
 from cheeger.geometry.box import Box, as_box, period_in, wrap_cloud
-from cheeger.geometry.strays import find_strays
+from cheeger.sampling.strays import find_strays
 
 
 class _Reader(NamedTuple):

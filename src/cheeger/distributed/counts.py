@@ -24,7 +24,6 @@ from cheeger.distributed.preparation import (
 )
 from cheeger.distributed.tasks import Lazy, Parcels, each, require_room
 from cheeger.distributed.tiles import Tile, Tiling, tiling_for
-from cheeger.geometry.dimension import as_dimension
 from cheeger.geometry.duplicates import find_copies
 from cheeger.geometry.kernels import INDICATOR, KernelLike, as_kernel
 from cheeger.geometry.pairs.sums import Neighbourhood
@@ -37,6 +36,7 @@ from cheeger.measure.graph_cut.survey import Survey
 from cheeger.measure.graph_cut.uniform import UniformTally, uniform_tally
 from cheeger.measure.graph_cut.weighted import Stencil, WeightedTally, weighted_tally
 from cheeger.sampling.cloud import Cloud
+from cheeger.sampling.dimension import as_dimension
 from cheeger.sampling.outliers import find_outliers
 from cheeger.sampling.outline import Outline, is_outline
 from cheeger.sampling.sample import Domain, Sample

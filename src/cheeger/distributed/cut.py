@@ -21,7 +21,6 @@ from cheeger.distributed.remains import Remains, remains_of, strays_that_turn
 from cheeger.distributed.tasks import SEEDS, each, gathered
 from cheeger.distributed.tiles import Tile
 from cheeger.geometry.box import upright
-from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
 from cheeger.geometry.kernels import as_kernel
 from cheeger.measure.graph_cut.counting import neighbourhood
 from cheeger.partition.answer import KEPT, note, score
@@ -30,6 +29,7 @@ from cheeger.partition.cut import cut as in_memory
 from cheeger.partition.result import Cut
 from cheeger.partition.twoway.objective import BY_DEGREE, INFEASIBLE
 from cheeger.partition.twoway.solve import Task
+from cheeger.sampling.dimension import as_dimension, intrinsic_dimension
 
 
 def cut(data: Any, **options: Any) -> Cut:

@@ -7,9 +7,9 @@ import numpy as np
 from dask.array.overlap import ensure_minimum_chunksize, overlap
 from numpy.typing import ArrayLike, NDArray
 
+from cheeger._core.estimate import Estimate
 from cheeger._core.workers import Progress, Workers
 from cheeger.distributed.tasks import compute, each, fold
-from cheeger.measure.estimate import Estimate
 from cheeger.measure.interface_table import Interfaces
 from cheeger.measure.masks.estimates import interfaces_from, perimeter_from
 from cheeger.measure.masks.layout import Layout, Window, lay_out

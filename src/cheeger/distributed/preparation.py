@@ -22,7 +22,6 @@ from cheeger.distributed.tiles import TILE_POINTS
 from cheeger.geometry.box import Box, upright
 from cheeger.geometry.sampling import sample_rows
 from cheeger.geometry.tree import build_tree
-from cheeger.geometry.walls import Layers, Outskirts, Walls, no_walls, walls_around
 from cheeger.measure.graph_cut.survey import SPACING_PROBES, Survey, survey_of
 from cheeger.sampling.cloud import NEIGHBOURS, Cloud, reach_of
 from cheeger.sampling.frame import Frame, flat_frame
@@ -30,6 +29,7 @@ from cheeger.sampling.outline import is_outline
 from cheeger.sampling.sample import Domain, Sample
 from cheeger.sampling.support import Support
 from cheeger.sampling.texture import Texture
+from cheeger.sampling.walls import Layers, Outskirts, Walls, no_walls, walls_around
 
 #: A cloud of up to so many rows is simply gathered on one worker.
 GATHERED_ROWS = TILE_POINTS

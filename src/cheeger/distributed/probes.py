@@ -17,9 +17,9 @@ from cheeger.distributed.chunks import Codes
 from cheeger.distributed.cloud import Spread
 from cheeger.distributed.tasks import end_to_end, fold
 from cheeger.geometry.duplicates import find_copies
-from cheeger.geometry.fine_structure import window_on, within_window
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.tree import build_tree
+from cheeger.sampling.fine_structure import window_on, within_window
 
 #: Which of a chunk's rows take part: packed bits, or None for all.
 Thinning: TypeAlias = NDArray[np.uint8] | None

@@ -5,7 +5,7 @@ import numpy as np
 from cheeger._core.arrays import Floats, Integers
 from cheeger._core.workers import chunks
 from cheeger.geometry.neighbours.rows import Rows
-from cheeger.geometry.strays import BEYOND_TAILS, find_strays
+from cheeger.sampling.strays import BEYOND_TAILS, find_strays
 
 _VALUES_PER_CHUNK = 1 << 21
 _COLUMN_WIDTH = 4  # points, if they filled a cube: about as wide as a neighbourhood

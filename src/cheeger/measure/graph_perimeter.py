@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cheeger._core.arrays import Flags
+from cheeger._core.estimate import Estimate
 from cheeger._core.labels import as_two_sided
 from cheeger._core.validation import as_positive, as_values
 from cheeger._core.workers import Progress, Workers
 from cheeger.geometry.box import wrap_cloud
 from cheeger.geometry.kernels import KernelLike, as_kernel
-from cheeger.measure.estimate import Estimate
 from cheeger.measure.graph_cut.counting import cut_weight, neighbourhood
 from cheeger.measure.graph_cut.estimator import as_options, estimate
 from cheeger.measure.graph_cut.source import SampleSource

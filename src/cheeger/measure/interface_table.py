@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from cheeger._core.estimate import Estimate
 from cheeger._core.results import json_ready
-from cheeger.measure.estimate import Estimate
 
 _PAIRS_SHOWN = 10
 _COLUMNS = ["a", "b", "value", "standard_error", "low", "high", "resolved", "mixed"]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cheeger._core.arrays import Floats
-from cheeger.measure.estimate import Estimate
+from cheeger._core.estimate import Estimate
 
 
 @dataclass(frozen=True, repr=False)

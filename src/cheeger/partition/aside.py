@@ -8,8 +8,8 @@ from cheeger._core.arrays import Flags, Floats, Integers, sums_by
 from cheeger._core.workers import Workers
 from cheeger.geometry.neighbours.rows import as_rows
 from cheeger.geometry.neighbours.search import find_neighbours
-from cheeger.geometry.strays import BEYOND_TAILS, find_strays
 from cheeger.graph.csr import Graph, Indices, renumbered
+from cheeger.sampling.strays import BEYOND_TAILS, find_strays
 
 
 def unjoined_strays(

@@ -10,8 +10,6 @@ import numpy as np
 from cheeger._core.arrays import Floats
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import shortest
-from cheeger.geometry.dimension import intrinsic_dimension
-from cheeger.geometry.fine_structure import shown_in_part
 from cheeger.geometry.grid import GRID_AXES
 from cheeger.geometry.kernels import INDICATOR, Kernel
 from cheeger.geometry.neighbours.rows import as_rows
@@ -19,6 +17,8 @@ from cheeger.geometry.neighbours.search import find_neighbours
 from cheeger.geometry.pairs.search import TIE_TOLERANCE, PairSearch
 from cheeger.geometry.sampling import sample_of
 from cheeger.partition.inputs import Joining
+from cheeger.sampling.dimension import intrinsic_dimension
+from cheeger.sampling.fine_structure import shown_in_part
 from cheeger.sampling.sample import Sample
 
 # A uniform sample is connected from about ln n neighbours. Below a few times that, the best cut

@@ -13,7 +13,7 @@ from cheeger._core.arrays import Flags, Floats
 from cheeger._core.results import json_ready
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import Box, wrap
-from cheeger.geometry.dimension import intrinsic_dimension
+from cheeger.sampling.dimension import intrinsic_dimension
 from cheeger.sampling.interpolation import interpolate
 
 _SUMMARY = (

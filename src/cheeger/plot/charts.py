@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from cheeger.measure.estimate import Estimate
+from cheeger._core.estimate import Estimate
 from cheeger.plot.style import COLOURS, add_legend, axes_for, look, looks_for, plain
 from cheeger.plot.words import quantity
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from cheeger._core.workers import Workers
 from cheeger.geometry.queries import nearest
-from cheeger.geometry.walls import Walls, find_walls
 from cheeger.sampling.cloud import NEIGHBOURS, Cloud
+from cheeger.sampling.walls import Walls, find_walls
 
 _PROBES = 32  # on each face
 # From a spot on a true face, the points within 1.3 times the distance of the nearest are few. From

@@ -21,6 +21,7 @@ _COMPANY = 3  # neighbours, so that two or three strays do not vouch for each ot
 _ROOM = 2.2
 # A part of the cloud may be so many times sparser. Debris is usually several hundred times.
 _MOST_CONTRAST = 40.0
+_USUAL_DEBRIS = 0.007  # of the points. More lonely ones than this may be sparser in proportion.
 
 
 def find_outliers(points: Floats, tree: Tree, reach: Floats, dim: int, workers: Workers) -> Flags:
@@ -36,7 +37,8 @@ def find_outliers(points: Floats, tree: Tree, reach: Floats, dim: int, workers: 
     if len(lonely) > 2 * _COMPANY:
         among = build_tree(points[lonely], tree.period, workers)
         others, apart = nearest(among, points[lonely], 2 * _COMPANY + 1, workers)
-        near = apart < usual * _MOST_CONTRAST ** (1 / dim)
+        contrast = _MOST_CONTRAST * max(len(lonely) / len(points) / _USUAL_DEBRIS, 1)
+        near = apart < usual * contrast ** (1 / dim)
         # The sparse parts are the points that have company enough, and that company.
         outliers[lonely[others[near[:, -1]]]] = False
     if outliers.any() and not outliers.all():

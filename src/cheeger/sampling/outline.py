@@ -6,7 +6,7 @@ import numpy as np
 
 from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers
-from cheeger.geometry.walls import no_walls
+from cheeger.sampling.walls import no_walls
 
 
 class Outline:

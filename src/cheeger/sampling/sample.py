@@ -12,19 +12,19 @@ from cheeger._core.estimate import Estimate
 from cheeger._core.validation import as_points
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import Box, as_box, upright, wrap, wrap_cloud
-from cheeger.geometry.dimension import as_dimension, intrinsic_dimension
 from cheeger.geometry.duplicates import Copies, find_copies
-from cheeger.geometry.fine_structure import one_a_cell, space_shown
 from cheeger.geometry.tree import build_tree
-from cheeger.geometry.walls import Walls, no_walls
 from cheeger.sampling.cloud import PROBES, Cloud, probe_rows, reach_of
+from cheeger.sampling.dimension import as_dimension, intrinsic_dimension
 from cheeger.sampling.faces import walls_of
+from cheeger.sampling.fine_structure import one_a_cell, space_shown
 from cheeger.sampling.frame import Frame, flat_frame
 from cheeger.sampling.holes import count_holes
 from cheeger.sampling.outliers import find_outliers
 from cheeger.sampling.outline import Outline, is_outline
 from cheeger.sampling.support import Region, Support
 from cheeger.sampling.volume import volume_of
+from cheeger.sampling.walls import Walls, no_walls
 
 #: A `Box`, or in the plane anything with `__geo_interface__`, such as a Shapely polygon.
 Domain: TypeAlias = Box | Any

@@ -16,11 +16,11 @@ from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.box import wrap
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.tree import Tree, build_tree
-from cheeger.geometry.walls import Walls
 from cheeger.sampling.balls import Balls
 from cheeger.sampling.cloud import NEIGHBOURS, Cloud, reach_of
 from cheeger.sampling.octree import cubes_over
 from cheeger.sampling.texture import Texture, texture_of
+from cheeger.sampling.walls import Walls
 
 #: Up to this many coordinates, vacant places are looked for on a lattice.
 LATTICE_AXES = 3
@@ -195,7 +195,8 @@ class Support:
             rows, distances = nearest(among, places, 1, workers)
             radii = sparse.radii[rows[:, 0]]
             least = np.maximum(least, np.minimum(radii, _SPEAKS_FOR * radii - distances[:, 0]))
-        return np.minimum(self._within_walls(places, clearances) - least, beyond)
+        vacancy: Floats = np.minimum(self._within_walls(places, clearances) - least, beyond)
+        return vacancy
 
     def _within_walls(self, centres: Floats, radii: Floats) -> Floats:
         """Return the radii of whole balls as large as the parts of some balls within the walls."""

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from cheeger._core.arrays import Flags, Floats, Seed
+from cheeger._core.estimate import Estimate
 from cheeger.geometry.kernels import ball_volume, surface_tension, variance_constant
-from cheeger.measure.estimate import Estimate
 from cheeger.measure.graph_perimeter import cut_size, graph_perimeter
 from cheeger.partition.cut import cut
 from cheeger.partition.result import Cut

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from cheeger._core.arrays import Floats
-from cheeger.geometry.walls import Walls
+from cheeger.sampling.walls import Walls
 
 _HEIGHTS = np.linspace(-1, 1, 513)  # interpolating between so many is good to four digits
 

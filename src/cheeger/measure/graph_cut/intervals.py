@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict, dataclass, replace
 from statistics import NormalDist
 
-from cheeger.measure.estimate import Estimate, standard_score
+from cheeger._core.estimate import Estimate, standard_score
 
 VARIANCES = ("exact", "asymptotic")
 _MANY_EDGES = 100  # worth of information, from which a normal interval is accurate

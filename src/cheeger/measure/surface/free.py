@@ -12,12 +12,12 @@ from cheeger._core.workers import Workers
 from cheeger.geometry.box import shortest, wrap
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.tree import build_tree
-from cheeger.geometry.walls import Walls, no_walls
 from cheeger.measure.surface.labelled import FEWEST_POINTS, LabelledCloud
 from cheeger.measure.surface.patchwork.softness import Softness
 from cheeger.sampling.outline import Outline
 from cheeger.sampling.sample import Sample
 from cheeger.sampling.support import LATTICE_AXES, Support
+from cheeger.sampling.walls import Walls, no_walls
 
 _DEPTH = 1.2  # least radii of a void, to which points are mirrored: a band is no deeper
 _SHELL = 0.7  # and to which a fitted surface may stray outside the support

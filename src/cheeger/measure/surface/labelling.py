@@ -121,8 +121,8 @@ class FittedLabelling:
                 np.array([band.gap for band in bands])[self._owners[seeds]],
                 np.maximum(self.seed_spacing[seeds], self.spacing),
             )
-        found = [self.seeds[:0], *(b.sums.corners for b in self.borders.values() if b.sums)]
-        centres = np.concatenate(found)
+        listed = [self.seeds[:0], *(b.sums.corners for b in self.borders.values() if b.sums)]
+        centres = np.concatenate(listed)
         corners = Balls(centres, np.full(len(centres), _AROUND_CORNER * self.spacing + scale))
         return ends_of(nodes, near, self.regions, workers, corners), near.spacing
 

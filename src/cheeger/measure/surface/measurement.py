@@ -81,9 +81,9 @@ def measure(
         elif not borders:
             nothing = replace(nothing, overruled=nothing.overruled + count)
     mixed = denoised.mixed.copy()
-    for pair, estimate in pairs.items():
+    for pair in borders if cloud.dim == 1 else ():
         # On a line there is no rough border: crossings that crowd together are a mixture.
-        mixed[pair] |= cloud.dim == 1 and not estimate.resolved
+        mixed[pair] |= not pairs.get(pair, nothing).resolved
     return Measurement(
         pairs | _as_mixed(mixed, nothing), nothing, denoised.labelled, fitted, fitted
     )

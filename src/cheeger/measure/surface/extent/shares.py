@@ -8,11 +8,11 @@ from cheeger._core.arrays import Flags, Floats
 from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.tree import Tree
-from cheeger.geometry.walls import Walls
 from cheeger.measure.surface.extent.ends import NearSeeds, ends_of
 from cheeger.measure.surface.extent.nodes import Nodes, Setting, nodes_at_once
 from cheeger.measure.surface.extent.witnesses import testimony
 from cheeger.measure.surface.patchwork.cover import Problem
+from cheeger.sampling.walls import Walls
 
 _FAR_FROM_BAND = 14.0  # spacings; chance leaves no longer break in a band
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from cheeger._core.arrays import Floats, Integers
 from cheeger.geometry.box import Box
-from cheeger.geometry.outermost import OUTERMOST, outermost
 from cheeger.geometry.sampling import sample_of
+from cheeger.sampling.outermost import OUTERMOST, outermost
 
 _SAMPLE = 1 << 15  # has hundreds of points in the layers behind a face, up to 10⁸ points in 3-D
 _FOR_DEPTH = 8  # of the outermost give the density at a face
@@ -115,7 +115,7 @@ def _wall(
     if depths[min(_FOR_DEPTH // 2, count - 1)] <= rounding:  # a layer of a lattice
         pitch = heights[heights > bottom + rounding].min() - bottom
         return float(bottom - pitch / 2), 0.0
-    sampled = np.count_nonzero(inward * cloud.sample[:, axis] <= top)
+    sampled = int(np.count_nonzero(inward * cloud.sample[:, axis] <= top))
     rise = (top - bottom) / max(sampled, 1) * len(cloud.sample) / cloud.total
     if sampled > _FEWEST_IN_LAYERS and depths[-1] > _THINS_OUT * rise * count:
         return -np.inf, 0.0

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from cheeger.geometry.outermost import OUTERMOST, outermost
-from cheeger.geometry.walls import find_walls
+from cheeger.sampling.outermost import OUTERMOST, outermost
+from cheeger.sampling.walls import find_walls
 
 RNG = np.random.default_rng(0)
 LATTICE = np.ascontiguousarray(np.indices((40, 40, 40), float).reshape(3, -1).T)

@@ -3,7 +3,7 @@ import pytest
 
 from cheeger import shapes
 from cheeger._core.workers import Workers
-from cheeger.geometry.dimension import intrinsic_dimension
+from cheeger.sampling.dimension import intrinsic_dimension
 
 
 def dimension(points):

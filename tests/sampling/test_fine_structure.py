@@ -6,8 +6,8 @@ from sklearn.datasets import make_circles, make_swiss_roll
 
 from cheeger import cheeger_constant, cut, graph_perimeter, perimeter, shapes
 from cheeger._core.workers import Workers
-from cheeger.geometry.fine_structure import Shown, one_a_cell, space_shown
 from cheeger.geometry.tree import build_tree
+from cheeger.sampling.fine_structure import Shown, one_a_cell, space_shown
 
 RNG = np.random.default_rng(0)
 SITES = RNG.random((5000, 2))

@@ -5,7 +5,7 @@ import numpy as np
 from cheeger._core.arrays import Floats, Integers
 from cheeger.geometry.duplicates import distinct_rows
 from cheeger.geometry.sampling import sample_rows
-from cheeger.geometry.strays import outside_of
+from cheeger.sampling.strays import outside_of
 
 #: So many of the outermost points at a face tell where it is.
 OUTERMOST = 24

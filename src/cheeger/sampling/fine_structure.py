@@ -12,13 +12,13 @@ import numpy as np
 from cheeger._core.arrays import Floats, Integers
 from cheeger._core.workers import Workers
 from cheeger.geometry.box import shortest
-from cheeger.geometry.dimension import intrinsic_dimension
 from cheeger.geometry.duplicates import distinct_rows, find_copies
 from cheeger.geometry.grid import GRID_AXES
 from cheeger.geometry.queries import nearest
 from cheeger.geometry.sampling import sample_of
-from cheeger.geometry.strays import outside_of
 from cheeger.geometry.tree import Tree, build_tree
+from cheeger.sampling.dimension import intrinsic_dimension
+from cheeger.sampling.strays import outside_of
 
 _PROBES = 48
 _OVERVIEW = 1200  # points, in which a neighbourhood is a fortieth of the cloud
