@@ -9,7 +9,6 @@ import pytest
 from cheeger import Box, cheeger_constant, perimeter, shapes
 
 POINTS = shapes.Sphere().sample(2000)[0]
-FALSE_VOIDS = pytest.mark.xfail(reason="the support finds voids in parts that are far sparser")
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +54,7 @@ def assert_covers(result, truth, rel):
     assert result.value == pytest.approx(truth, rel=rel)
 
 
-@pytest.mark.parametrize("ratio", [4, 10, pytest.param(50, marks=FALSE_VOIDS)])
+@pytest.mark.parametrize("ratio", [4, 10, 50])
 def test_a_cut_along_a_jump_in_density(ratio):
     points, dense = shapes.Rectangle().sample(30_000)
     kept = dense | (np.arange(len(points)) % ratio == 0)
@@ -78,7 +77,7 @@ def test_a_surface_with_creases():
     assert_covers(cheeger_constant(points.reshape(-1, 3)), 4 / 3, rel=0.025)
 
 
-@FALSE_VOIDS
+@pytest.mark.xfail(reason="the fringe of a fading edge adds more volume than border: 8% low")
 def test_a_shell_of_thick_noise():
     points = np.random.default_rng(0).normal(shapes.Sphere().sample(60_000)[0], 0.03)
     assert_covers(cheeger_constant(points), 1, rel=0.06)

@@ -14,6 +14,7 @@ _IF_THINNED = 0.4  # the share of the errors from chance that an evenly thinned 
 _HULL_BIAS = {1: 1.0, 2: 1.0, 3: 1.3, 4: 2.0}
 _HULL_BIAS_BEYOND = 10.0
 _MARGIN = 3.0  # on the three small factors, since noisy and fading edges pass the fitted ones
+_FADING = 0.25  # the widening of the gaps in a cloud whose edge is a Gaussian's tail
 _RESOLVED = 0.1  # of the value: the most by which a resolved interval reaches either way
 
 
@@ -46,6 +47,11 @@ def estimate_of(
         return sampled.noted(Estimate(0.0, 0.0, "components", dim, sampled.n))
     error, signs = signs_of(sampled, found, volume_power)
     shortfall, excess = allowances(found.border, signs)
+    source = sampled.source
+    if source.support.has_lattice and (unevenness := source.support.texture.clumping - 1):
+        # Where the cloud fades out or comes in clumps, its very volume is in doubt.
+        doubt = source.volume.standard_error / source.volume.value * min(unevenness / _FADING, 1)
+        error = math.hypot(error, volume_power * doubt)
     estimate = Estimate(
         value,
         value * error,
