@@ -1,6 +1,6 @@
 """Fit the surface fit's `FACTORS`: `python -m benchmarks.calibration.perimeter`, in ten minutes.
 
-The cases are scenes with every kind of noise, clean shapes, and coastlines. A correction lowers the
+The cases are scenes with every kind of noise, and clean shapes. A correction lowers the
 geometric mean of the errors. An allowance lowers the interval score of Gneiting and Raftery,
 "Strictly proper scoring rules, prediction, and estimation" (2007). A factor that gains little is 0.
 """
@@ -16,13 +16,13 @@ from scipy.sparse import coo_array, eye_array, hstack
 
 from benchmarks import scenes
 from benchmarks.perimeter import standard_shapes
-from cheeger import Sample, shapes
+from cheeger import Sample
 from cheeger._core.workers import Workers
 from cheeger.measure.question import one_border
 from cheeger.measure.surface.area.calibration import CORRECTION_ERROR, Factors, Signs, signs_of
 
-_MISSES = 0.055  # the share of the cases that an interval may miss
-_LEAST_GAIN = 0.004  # in the mean loss, for which a factor is kept
+_MISSES = 0.05  # the share of the cases that an interval may miss
+_LEAST_GAIN = 0.001  # in the mean loss, for which a factor is kept
 
 
 class Cases(NamedTuple):
@@ -41,27 +41,11 @@ class Cases(NamedTuple):
         return np.hypot(signs.spread, signs.loose_ends)
 
 
-def coastline(seed: int) -> shapes.Region:
-    """Return an island whose outline has detail down to a third of a spacing of 5,000 points."""
-    rng, turns = np.random.default_rng(seed), np.linspace(0, 2 * np.pi, 20_001)
-    waves = np.arange(2, 400)
-    heights = (
-        rng.normal(size=len(waves)) * rng.uniform(0.05, 0.12) * waves ** -rng.uniform(1.25, 1.6)
-    )
-    radii = 0.3 + heights @ np.cos(np.outer(waves, turns) + rng.uniform(0, 7, (len(waves), 1)))
-
-    def height(x: np.ndarray) -> np.ndarray:
-        angles = np.arctan2(*(x - 0.5).T) % (2 * np.pi)
-        return np.linalg.norm(x - 0.5, axis=1) - np.interp(angles, turns, radii)
-
-    return shapes.Region(height, 2, np.abs(np.diff(radii * np.exp(1j * turns))).sum())
-
-
 def clean_samples(repeats: int) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
-    """Sample the standard shapes and coastlines, on seeds that the benchmark does not use."""
+    """Sample the standard shapes, on seeds that the benchmark does not use."""
     for seed in range(1000, 1000 + repeats):
         for dim, n in ((2, 2000), (2, 20_000), (3, 20_000)):
-            for shape in [*standard_shapes(dim), *([coastline(seed + n)] if dim == 2 else [])]:
+            for shape in standard_shapes(dim):
                 points, labels = shape.sample(n, grading=1 + 3 * (seed % 2), rng=seed)
                 flips = np.random.default_rng(seed + 1).random(n) < 0.02 * (seed % 4 == 0)
                 yield points, labels ^ flips, shape.perimeter
@@ -94,6 +78,7 @@ def _allowances(cases: Cases, correction: np.ndarray, used: np.ndarray) -> tuple
     units = 4 * cases.deviations + sizes @ np.abs(correction) + np.abs(errors) / 2
     sizes, beyond = sizes / units[:, None], (errors - 1.96 * deviations) / units
     costs = np.append(sizes.mean(axis=0), np.full(len(units), 2 / _MISSES / len(units)))
+    used = used & (np.array(Signs._fields) != "spread")  # the posterior's own error stands as it is
     bounds = [(0, None if each else 0) for each in used] + [(0, None)] * len(units)
     found = linprog(
         costs, -hstack([coo_array(sizes), eye_array(len(units))]), -beyond, bounds=bounds
@@ -103,7 +88,8 @@ def _allowances(cases: Cases, correction: np.ndarray, used: np.ndarray) -> tuple
 
 def _correction(cases: Cases, used: np.ndarray) -> tuple[np.ndarray, float]:
     signed = {"soft_jump": (-math.inf, math.inf), "soft_ends": (-math.inf, 0)}
-    signed |= dict.fromkeys(["spread", "abrupt"], (0, 0))  # a tight smooth bend is abrupt too
+    # Tight smooth bends show these signs as corners do, and are not to be lengthened by them.
+    signed |= {"spread": (0, 0), "abrupt": (0, 0), "uneven": (0, 0.05), "rounding": (0, 0.3)}
     bounds = [
         signed.get(name, (0, math.inf)) if on else (0, 0)
         for name, on in zip(Signs._fields, used, strict=True)

@@ -61,21 +61,40 @@ class Factors(NamedTuple):
 #: For curves, and for surfaces of any higher dimension.
 FACTORS = {
     2: Factors(
-        Signs(shrinkage=2.1, uneven=0.14, corners=1.4, soft_jump=0.52),
-        Signs(shrinkage=23.0, rounding=2.9, forced=1.5, loose_ends=1.9),
         Signs(
-            forced=0.083,
-            corners=0.86,
-            jump=0.55,
-            soft_jump=0.65,
+            shrinkage=1.9,
+            rounding=0.3,
+            uneven=0.05,
+            corners=1.5,
+            jump=0.58,
+            soft_jump=0.44,
+            loose_ends=0.17,
+        ),
+        Signs(
+            shrinkage=2.3,
+            abrupt=4.4,
+            uneven=0.18,
+            jump=4.6,
+            flip_bends=0.73,
+            soft_pieces=0.24,
+            loose_ends=2.8,
+        ),
+        Signs(
+            rounding=0.44,
+            forced=0.12,
+            corners=0.79,
+            jump=1.6,
+            soft_jump=0.76,
+            soft_ends=0.15,
             flip_pieces=0.11,
-            soft_pieces=0.63,
         ),
     ),
     3: Factors(
-        Signs(shrinkage=2.0, forced=0.36, corners=0.92, jump=0.83, soft_jump=0.19, soft_ends=-0.12),
-        Signs(shrinkage=4.3, jump=2.6, soft_bends=0.12, soft_jump=0.035, loose_ends=2.9),
-        Signs(flip_bends=0.18, soft_jump=0.46, soft_ends=0.28, soft_pieces=1.6),
+        Signs(
+            shrinkage=2.0, forced=0.46, corners=0.86, jump=0.78, soft_jump=0.25, soft_ends=-0.075
+        ),
+        Signs(shrinkage=4.3, jump=3.3, soft_bends=0.12, soft_jump=0.078, loose_ends=2.3),
+        Signs(bluntness=0.092, soft_jump=0.43, soft_ends=0.36, soft_pieces=1.1),
     ),
 }
 # Noise alone makes a fit a little abrupt, so corners are phased in between two numbers of standard

@@ -30,7 +30,8 @@ _WORTH_RETRACING = 0.75  # of the radius, which nearly doubles the nodes on a su
 class Sums(NamedTuple):
     """The patches' terms added up, some `places` on the border, and those at its `corners`.
 
-    The variances come from where the points happened to fall, along the border and at its ends.
+    The variances come from where the points happened to fall, along the border and its walls,
+    and at its other ends.
     `strip` is the area within half a spacing of an end, and `suspect` what may lie in holes.
     `contrast` is the later class's density less the
     earlier's, over their sum.
@@ -62,7 +63,7 @@ def integrate(
     shares = shares_of(nodes, problem, setting, workers)
     parts, slopes = areas * _blend(patches, nodes, bounds, problem.tree.period, workers)
     end_variance = variance_of_ends(parts * shares.ends, shares.spacing, setting.labelled)
-    end_variance += float(np.square(parts @ shares.by_wall).sum())
+    by_walls = float(np.square(parts @ shares.by_wall).sum())
     steepest = areas / shares.spacing  # exceeded only on the fringe of every support
     slopes = np.clip(slopes, -steepest, steepest) * shares.values + parts * shares.slopes
     weights = Weights(areas * shares.values, parts * shares.values, slopes, shares.spacing)
@@ -82,7 +83,7 @@ def integrate(
         total += terms
     contrast = density_contrast(nodes.where(counted), shares.spacing[counted], setting, workers)
     errors = (
-        float(influence @ influence),
+        float(influence @ influence) + by_walls,
         end_variance,
         float(parts @ shares.ends),
         float(weights.parts @ shares.suspect),
