@@ -16,11 +16,12 @@ def distances_to_balls(places, centres, radii, period, limit):
     return np.minimum((distances(places, centres, period) - radii).min(axis=1), limit)
 
 
-def outliers(points, radius, sparse_radius, period=np.inf):
+def outliers(points, radius, sparse_radius_for, period=np.inf):
     """Mark the points with under three neighbours, but for groups of seven such points."""
     apart = distances(points, points, period)
     lonely = np.flatnonzero((apart <= radius).sum(axis=1) < 4)
     marks = np.isin(np.arange(len(points)), lonely)
+    sparse_radius = sparse_radius_for(marks.mean())
     for row in lonely:
         group = lonely[np.argsort(apart[row, lonely])[:7]]
         if len(group) == 7 and apart[row, group].max() < sparse_radius:

@@ -54,15 +54,20 @@ def test_the_distance_to_a_union_of_balls(dim, period):
 @pytest.mark.parametrize("dim", [2, 3, 12])
 def test_outliers_are_the_lonely_points_outside_any_sparse_part(dim, period):
     rng, filled = np.random.default_rng(dim), min(dim, 3)
-    dense, sparse = rng.random((1200, filled)), rng.random((60, filled)) + np.eye(filled)[0]
+    dense, sparse = rng.random((2000, filled)), rng.random((60, filled)) + np.eye(filled)[0]
     points = np.r_[dense, sparse, rng.uniform(0, 4, (15, filled))]
     points = np.pad(points, [(0, 0), (0, dim - filled)])
     tree = tree_of(points, period)
     reach = reach_of(points, tree, ONE)
     np.testing.assert_allclose(reach, naive.reach(points, period))
     usual = np.quantile(reach, outliers._SPARSE)
-    radii = usual * np.array([outliers._ROOM, outliers._MOST_CONTRAST]) ** (1 / filled)
-    expected = naive.outliers(points, *radii, period)
+
+    def sparse_radius_for(lonely_share):
+        contrast = outliers._MOST_CONTRAST * max(lonely_share / outliers._USUAL_DEBRIS, 1)
+        return usual * contrast ** (1 / filled)
+
+    radius = usual * outliers._ROOM ** (1 / filled)
+    expected = naive.outliers(points, radius, sparse_radius_for, period)
     assert 5 < expected.sum() < 40
     np.testing.assert_array_equal(
         outliers.find_outliers(points, tree, reach, filled, ONE), expected

@@ -69,9 +69,12 @@ def ends_of(
     # Where one class ends on the other, as a drop does on a plate, the surface skims the plate and
     # never leaves the sample. The support also fills the corner between them.
     to_edges = np.hypot(to_seed, (lengths - gaps) / 2) / spacing
-    skims = _one_sided(nodes, (to_edges > _ASTRAY) & (corners is None), support, workers)
-    if skims.any():
-        clearances[skims] = 2 * support.radius  # so that the void is looked for
+    astray = to_edges > _ASTRAY
+    skims = _one_sided(nodes, astray & (corners is None), support, workers)
+    if astray.any():
+        # Such a node may follow an edge, near its points and yet outside, so its void is sought.
+        sought = skims | (to_edges > _ASTRAY * support.texture.clumping)
+        clearances[sought] = np.maximum(clearances[sought], 2 * support.radius)
     depths = labelled.region.depths_along(nodes.points, clearances, 2 * spacing.max(), workers)
     skims &= abs(depths) < _MOST_INSET * spacing
     if skims.any() and labelled.region.edge_error:
