@@ -4,20 +4,20 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from cheeger._core.arrays import Flags, Floats, Seed
 from cheeger._core.validation import as_count, require_one_per_point
 from cheeger._core.workers import Progress, Workers
-from cheeger.cluster.arguments import PRECOMPUTED, as_wiring
+from cheeger.cluster.arguments import as_wiring
 from cheeger.cluster.classification import UNKNOWN, classify
-from cheeger.cluster.estimator import affinity_for, as_seed, validated
-from cheeger.cluster.storage import packed, unpacked
+from cheeger.cluster.estimator import GraphEstimator, affinity_for, as_seed, validated
+from cheeger.cluster.storage import unpacked
 
 
-class CheegerClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class CheegerClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
     """Classify points or a network's vertices from a few labels, as few as one for each class.
 
     It weakens the edges of `CheegerClustering`'s graph that its cuts pass through, and spreads the
@@ -118,15 +118,6 @@ class CheegerClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Return the likeliest class of each row."""
         likeliest = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.affinity in PRECOMPUTED
-        return tags
-
-    def __getstate__(self) -> dict[str, Any]:
-        return packed(self.__dict__)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(unpacked(state))

@@ -17,7 +17,22 @@ from cheeger.cluster.storage import packed, unpacked
 from cheeger.graph.convert import adjacency_of, is_network
 
 
-class CheegerClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+class GraphEstimator(BaseEstimator):  # type: ignore[misc]
+    """An estimator that takes features or a precomputed graph, and is stored in a fixed format."""
+
+    affinity: str
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.affinity in PRECOMPUTED
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return packed(self.__dict__)
+
+
+class CheegerClustering(ClusterMixin, GraphEstimator):  # type: ignore[misc]
     """Cluster points or a network by cutting a graph.
 
     By default it finds k clusters that minimise their *contrast*: the weight of the edges that are
@@ -189,15 +204,6 @@ class CheegerClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         """Return a summary of the fit, ready for JSON."""
         check_is_fitted(self)
         return self._clustering().to_dict()
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.affinity in PRECOMPUTED
-        return tags
-
-    def __getstate__(self) -> dict[str, Any]:
-        return packed(self.__dict__)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(CheegerClustering().get_params() | unpacked(state))

@@ -134,14 +134,7 @@ def _cast_rays(
             nearness[ray], extent[ray] = 1 / radius, 0.0
         bend = _bend(flat[point], distances[point])
         for j in range(count):
-            squared = 0.0
-            for ray in range(rays):
-                along[ray] = 0.0
-            for axis in range(dim):
-                offset = flat[point, j, axis]
-                squared += offset * offset
-                for ray in range(rays):
-                    along[ray] += offset * fan[axis, ray]
+            squared = project_on_rays(along, flat[point, j], fan)
             height = max(distances[point, j] ** 2 - squared - noise, 0.0)
             if height > (_OFF_PLANE * radius) ** 2 or squared == 0:
                 squared = distances[point, j] ** 2
@@ -159,6 +152,20 @@ def _cast_rays(
                 power *= nearness[ray]
             total += 1 / power
         found[point, 0], found[point, 1], found[point, 2] = total / rays, depth, bend * radius**2
+
+
+@compiled(inline=True)
+def project_on_rays(along: Floats, offset: Floats, fan: Floats) -> float:
+    """Store how far an offset goes along each ray of a fan, and return its squared length."""
+    squared = 0.0
+    for ray in range(len(along)):
+        along[ray] = 0.0
+    for axis in range(len(offset)):
+        step = offset[axis]
+        squared += step * step
+        for ray in range(len(along)):
+            along[ray] += step * fan[axis, ray]
+    return squared
 
 
 @compiled(inline=True)

@@ -13,7 +13,7 @@ from cheeger._core.workers import Workers, chunks
 from cheeger.geometry.box import wrap
 from cheeger.geometry.kernels import ball_volume
 from cheeger.geometry.queries import nearest
-from cheeger.geometry.voronoi import ray_fans
+from cheeger.geometry.voronoi import project_on_rays, ray_fans
 from cheeger.sampling.cloud import NEIGHBOURS, Cloud
 from cheeger.sampling.support import Region, Support
 
@@ -94,14 +94,7 @@ def _shorten(
             for ray in range(rays):
                 nearness[ray] = max(nearness[ray], fan[axis, ray] * below, fan[axis, ray] * above)
         for other in range(offsets.shape[1]):
-            squared = 0.0
-            for ray in range(rays):
-                along[ray] = 0.0
-            for axis in range(dim):
-                offset = offsets[point, other, axis]
-                squared += offset * offset
-                for ray in range(rays):
-                    along[ray] += offset * fan[axis, ray]
+            squared = project_on_rays(along, offsets[point, other], fan)
             for ray in range(rays):
                 wall = along[ray] * (2 / squared)
                 nearness[ray] = wall if wall > nearness[ray] else nearness[ray]
